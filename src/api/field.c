@@ -1,6 +1,7 @@
 // Random fields: opening, printing, compiling and solving them.
 #include "api/problem.h"
 #include "frontend/uai/uai.h"
+#include "ir/dump/dump.h"
 #include "search/map/map.h"
 
 #include <stdlib.h>
@@ -32,7 +33,7 @@ milpc_status milpc_open_field(const char *path, const char *evidence_path, milpc
 
 static bool fill_with_field(FILE *stream, const void *field, Error *error) {
     (void)error;
-    field_print(field, stream);
+    dump_field(field, stream);
     return true;
 }
 

@@ -1,7 +1,7 @@
 #include "backend/write.h"
 
-#include "backend/writing/number.h"
 #include "backend/writing/writer.h"
+#include "support/decimal.h"
 #include "support/file.h"
 
 #include <strings.h>

@@ -6,17 +6,6 @@
 #include <float.h>
 #include <math.h>
 #include <stdarg.h>
-#include <stdlib.h>
-
-NumberText number_text(double value) {
-    NumberText number = {"none"};
-    for (int digits = DBL_DIG; !isnan(value) && digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(number.text, sizeof number.text, "%.*g", digits, value);
-        if (strtod(number.text, NULL) == value)
-            break;
-    }
-    return number;
-}
 
 void print_vector(const char *name, milpc_vector vector) {
     if (!vector.values)

@@ -4,16 +4,11 @@
 
 #include "cli/command.h"
 #include "milpc.h"
+#include "support/decimal.h"
 
 #include <jansson.h>
 #include <stdio.h>
 
-typedef struct {
-    char text[32];
-} NumberText;
-
-// Reads back exactly, and has no digits that a decimal of up to 15 would not need. NaN is "none".
-NumberText number_text(double value);
 // One line, such as "y: 1 -0.5". Nothing if the vector has no values.
 void print_vector(const char *name, milpc_vector vector);
 // Names come from files, so this keeps their control characters from reaching a terminal.

@@ -1,7 +1,6 @@
 #include "frontend/text.h"
 
 #include <float.h>
-#include <locale.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -66,14 +65,6 @@ static bool convert_quickly(const Decimal *decimal, double *value) {
     return wide == *value || mirrored != (double)mirrored;
 }
 
-static bool convert_slowly(const char *digits, double *value) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    TRY(plain);
-    *value = strtod_l(digits, NULL, plain);
-    freelocale(plain);
-    return isfinite(*value);
-}
-
 const char *text_number(const char *at, double *value) {
     const char *digits = at + (*at == '-' || *at == '+');
     if (!text_is_digit(digits[*digits == '.']))
@@ -87,7 +78,9 @@ const char *text_number(const char *at, double *value) {
     }
     if (*end == 'e' || *end == 'E')
         end = read_exponent(end, &decimal);
-    if (!convert_quickly(&decimal, value) && !convert_slowly(digits, value))
+    if (!convert_quickly(&decimal, value))
+        *value = strtod(digits, NULL);
+    if (!isfinite(*value))
         return NULL;
     *value = *at == '-' ? -*value : *value;
     return end;

@@ -15,7 +15,7 @@ typedef struct {
 // `data` has a NUL after its `size` bytes. Refuses any other NUL, so that the last one can end
 // every scan, and sets `start` past a byte-order mark.
 bool text_begin(const char *data, size_t size, const char **start, Error *error);
-// Reads a decimal number to the nearest double, whatever the locale, and returns where it ends.
+// Reads a decimal number to the nearest double, and returns where it ends.
 // NULL if none starts at `at` (nan and inf are none), or if it is too large for a double.
 const char *text_number(const char *at, double *value);
 // The line of `at`, counted from 1. It scans from `start`, so call it only for a message.

@@ -6,7 +6,6 @@
 #include "support/arena.h"
 
 #include <stdint.h>
-#include <stdio.h>
 
 // Frontends refuse more nodes or links, so that indices and their small multiples fit 32 bits.
 enum { MAX_FIELD_NODES = 10000000, MAX_FIELD_LINKS = 100000000 };
@@ -58,7 +57,6 @@ double field_floor(const Field *field);
 double field_largest_cost(const Field *field);
 // NULL if the two variables share no edge.
 const Neighbor *field_neighbor(const Field *field, uint32_t variable, uint32_t other);
-void field_print(const Field *field, FILE *stream);
 
 static inline uint32_t field_labels(const Field *field, uint32_t variable) {
     return field->first_node[variable + 1] - field->first_node[variable];

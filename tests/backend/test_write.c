@@ -1,42 +1,12 @@
 #include "backend/write.h"
-#include "backend/writing/number.h"
 #include "helpers/networks.h"
 #include "helpers/suite.h"
 #include "support/file.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static const char *text_of(double value, char text[NUMBER_CAPACITY]) {
-    *put_decimal(value, text) = '\0';
-    return text;
-}
-
-START_TEST(numbers_read_back_exactly) {
-    Random random = {1};
-    char text[NUMBER_CAPACITY];
-    for (int trial = 0; trial < 100000; trial++) {
-        uint64_t bits = random_bits(&random);
-        double any = 0;
-        memcpy(&any, &bits, sizeof any);
-        double usual = random_between(&random, -1, 1) * pow(10, random_between(&random, -14, 19));
-        double edge = pow(trial % 2 ? 2 : 10, trial % 101 - 50);
-        double values[] = {
-            isfinite(any) ? any : DBL_MAX, usual, (float)usual, edge, nextafter(edge, 0),
-            round(usual * 1000) / 1000};
-        for (size_t i = 0; i < sizeof values / sizeof *values; i++)
-            if (strtod(text_of(values[i], text), NULL) != values[i])
-                ck_abort_msg("%a is written as %s", values[i], text);
-    }
-    ck_assert_str_eq(text_of(-0.0, text), "0");
-    ck_assert_str_eq(text_of(-1200, text), "-1200");
-    ck_assert_str_eq(text_of(0.1, text), "0.1");
-    ck_assert_str_eq(text_of(12.75, text), "12.75");
-    ck_assert_str_eq(text_of(2.5e-7, text), "2.5e-7");
-}
 
 // Every kind of row and bound, each one binding. The maximum is 37.5.
 static Program program_of_every_kind(void) {
@@ -118,7 +88,7 @@ START_TEST(a_cancelled_write_leaves_the_old_file) {
 }
 
 void add_tests(TCase *tests) {
-    tcase_add_test(tests, numbers_read_back_exactly);
+
     tcase_add_test(tests, other_solvers_read_every_kind_of_row_and_bound);
     tcase_add_test(tests, a_cancelled_write_leaves_the_old_file);
 }

@@ -1,5 +1,6 @@
 #include "frontend/uai/uai.h"
 #include "helpers/suite.h"
+#include "ir/dump/dump.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ static void assert_prints(Field *field, const char *wanted) {
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
-    field_print(field, stream);
+    dump_field(field, stream);
     fclose(stream);
     ck_assert_str_eq(strchr(text, '\n') + 1, wanted);
     free(text);

@@ -1,8 +1,12 @@
 #include "helpers/suite.h"
 #include "support/arena.h"
+#include "support/decimal.h"
 #include "support/file.h"
 #include "support/job.h"
+#include "support/random.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -75,7 +79,32 @@ START_TEST(each_thread_runs_once) {
     ck_assert_uint_eq(seen, 31);
 }
 
+START_TEST(numbers_read_back_exactly) {
+    Random random = {1};
+    for (int trial = 0; trial < 100000; trial++) {
+        uint64_t bits = random_bits(&random);
+        double any = 0;
+        memcpy(&any, &bits, sizeof any);
+        double usual = random_between(&random, -1, 1) * pow(10, random_between(&random, -14, 19));
+        double edge = pow(trial % 2 ? 2 : 10, trial % 101 - 50);
+        double values[] = {
+            isfinite(any) ? any : DBL_MAX, usual, (float)usual, edge, nextafter(edge, 0),
+            round(usual * 1000) / 1000};
+        for (size_t i = 0; i < sizeof values / sizeof *values; i++)
+            if (strtod(number_text(values[i]).text, NULL) != values[i])
+                ck_abort_msg("%a is written as %s", values[i], number_text(values[i]).text);
+    }
+    ck_assert_str_eq(number_text(-0.0).text, "0");
+    ck_assert_str_eq(number_text(-1200).text, "-1200");
+    ck_assert_str_eq(number_text(0.1).text, "0.1");
+    ck_assert_str_eq(number_text(12.75).text, "12.75");
+    ck_assert_str_eq(number_text(2.5e-7).text, "2.5e-7");
+    ck_assert_str_eq(number_text(1e-20).text, "1e-20");
+    ck_assert_str_eq(number_text(-INFINITY).text, "-inf");
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, numbers_read_back_exactly);
     tcase_add_test(tests, an_arena_gives_zeroed_aligned_memory_and_remembers_a_failure);
     tcase_add_test(tests, a_failed_write_leaves_the_old_file_and_nothing_else);
     tcase_add_test(tests, gzip_is_unpacked_up_to_the_limit_and_not_when_cut_short);

@@ -2,6 +2,7 @@
 #ifndef MILPC_IR_DUMP_DUMP_H
 #define MILPC_IR_DUMP_DUMP_H
 
+#include "ir/field.h"
 #include "ir/problem.h"
 
 #include <stdio.h>
@@ -19,5 +20,7 @@ typedef struct {
 
 // Errors of the stream are left for the caller to find.
 bool dump_write(FILE *stream, const Dump *dump, Error *error);
+// Every cost of the field, as text.
+void dump_field(const Field *field, FILE *stream);
 
 #endif

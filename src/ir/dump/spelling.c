@@ -1,19 +1,7 @@
 #include "ir/dump/spelling.h"
 
-#include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-NumberText number_text(double value) {
-    NumberText number;
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        (void)snprintf(number.text, sizeof number.text, "%.*g", digits, value == 0 ? 0 : value);
-        if (strtod(number.text, NULL) == value)
-            break;
-    }
-    return number;
-}
 
 // Controls, invisible and directional marks, line separators, surrogates and non-characters.
 static bool is_unprintable(uint32_t code) {

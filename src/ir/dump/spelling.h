@@ -3,17 +3,12 @@
 #define MILPC_IR_DUMP_SPELLING_H
 
 #include "ir/problem.h"
+#include "support/decimal.h"
 
 #include <stdio.h>
 
 typedef enum { SYNTAX_PLAIN, SYNTAX_DOT, SYNTAX_HTML } Syntax;
 
-typedef struct {
-    char text[32];
-} NumberText;
-
-// The fewest digits, from 15, that read back as `value`.
-NumberText number_text(double value);
 // Untrusted bytes as one line of UTF-8, or NULL without memory. Invalid bytes, and characters that
 // move or hide text, become \xNN; a backslash and a double quote get a backslash.
 const char *printable(Arena *arena, const char *bytes);

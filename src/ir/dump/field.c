@@ -1,20 +1,18 @@
-#include "ir/field.h"
+#include "ir/dump/dump.h"
+#include "support/decimal.h"
 
 #include <math.h>
 
 static void print_costs(const double *costs, uint32_t count, FILE *stream) {
     fputs(" [", stream);
     for (uint32_t k = 0; k < count; k++) {
-        fputs(k ? " " : "", stream);
-        if (isinf(costs[k]))
-            fputs("forbidden", stream);
-        else
-            fprintf(stream, "%.17g", costs[k]);
+        fprintf(stream, "%s%s", k ? " " : "",
+                isinf(costs[k]) ? "forbidden" : number_text(costs[k]).text);
     }
     fputc(']', stream);
 }
 
-void field_print(const Field *field, FILE *stream) {
+void dump_field(const Field *field, FILE *stream) {
     fprintf(stream, "field of %u variables, %u edges, %u nodes, %u links\nconstant",
             field->variable_count, field->edge_count, field->node_count, field->link_count);
     print_costs(&field->constant, 1, stream);

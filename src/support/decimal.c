@@ -1,4 +1,4 @@
-#include "backend/writing/number.h"
+#include "support/decimal.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -9,7 +9,8 @@
 
 __extension__ typedef unsigned __int128 Wide;
 
-enum { DIGITS = 17, MANTISSA_BITS = 53, LARGEST_POWER = 27, LARGEST_EXACT_POWER = 22 };
+enum { DIGITS = 17, BRIEF_DIGITS = 15 };
+enum { MANTISSA_BITS = 53, LARGEST_POWER = 27, LARGEST_EXACT_POWER = 22 };
 
 // digits × 10^exponent
 typedef struct {
@@ -25,13 +26,18 @@ static uint64_t power_of_five(int exponent) {
 
 static Decimal decimal_by_printf(double value) {
     char text[NUMBER_CAPACITY];
-    (void)snprintf(text, sizeof text, "%.*e", DIGITS - 1, value);
+    int digits = BRIEF_DIGITS;
+    (void)snprintf(text, sizeof text, "%.*e", digits - 1, value);
+    if (strtod(text, NULL) != value) {
+        digits = DIGITS;
+        (void)snprintf(text, sizeof text, "%.*e", digits - 1, value);
+    }
     Decimal decimal = {0};
     const char *at = text;
     for (; *at != 'e'; at++)
         if (*at >= '0' && *at <= '9')
             decimal.digits = 10 * decimal.digits + (uint64_t)(*at - '0');
-    decimal.exponent = (int)strtol(at + 1, NULL, 10) - (DIGITS - 1);
+    decimal.exponent = (int)strtol(at + 1, NULL, 10) - (digits - 1);
     return decimal;
 }
 
@@ -100,4 +106,14 @@ char *put_decimal(double value, char text[NUMBER_CAPACITY]) {
     text = append(text, "e-", point > 0 ? 1 : 2);
     digits = digits_before(end, (uint64_t)abs(point - 1));
     return append(text, digits, (int)(end - digits));
+}
+
+NumberText number_text(double value) {
+    if (isnan(value))
+        return (NumberText){"none"};
+    if (isinf(value))
+        return value < 0 ? (NumberText){"-inf"} : (NumberText){"inf"};
+    NumberText number;
+    *put_decimal(value, number.text) = '\0';
+    return number;
 }
