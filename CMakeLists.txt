@@ -25,13 +25,16 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 # Every folder of src/ but the two programs makes up the library.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/(cli|worker)/")
 add_library(milpc_core OBJECT ${core_sources})
 target_include_directories(milpc_core PUBLIC src include)
-target_link_libraries(milpc_core PUBLIC Threads::Threads ZLIB::ZLIB m)
+target_link_libraries(milpc_core PUBLIC
+  PkgConfig::JANSSON ${CSV_LIBRARY} Threads::Threads ZLIB::ZLIB m)
 set_source_files_properties(src/api/about.c PROPERTIES
   COMPILE_DEFINITIONS MILPC_VERSION="${PROJECT_VERSION}")
 

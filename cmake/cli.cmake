@@ -1,8 +1,6 @@
 # The command. It holds the library's code itself, which starts faster than loading it.
-find_library(CSV_LIBRARY csv REQUIRED)
-
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(milpc ${cli_sources} src/support/decimal.c)
 add_dependencies(milpc milpc-worker)
 target_include_directories(milpc PRIVATE src)
-target_link_libraries(milpc PRIVATE milpc_static PkgConfig::JANSSON ${CSV_LIBRARY})
+target_link_libraries(milpc PRIVATE milpc_static PkgConfig::JANSSON)

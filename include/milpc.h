@@ -351,6 +351,46 @@ milpc_status milpc_compile_field(const milpc_field *field, milpc_relaxation rela
                                  const milpc_options *options, milpc_program **program,
                                  milpc_error *error);
 
+// ---- Batches ----------------------------------------------------------------------------------
+
+typedef struct {
+    const char *model, *property;           // as the list spells them
+    const char *model_path, *property_path; // the same, from the list's folder
+    double timeout;                         // INFINITY for none
+} milpc_instance;
+
+typedef struct {
+    const milpc_instance *instances;
+    size_t count;
+    const char *journal_path; // where its results go by default
+} milpc_instance_list;
+
+// Reads a CSV list in VNN-COMP's format.
+milpc_status milpc_read_instances(const char *path, milpc_instance_list **list, milpc_error *error);
+
+// One line of a batch's results.
+typedef struct {
+    const char *model, *property;
+    const char *verdict; // "sat", "unsat", "unknown", "timed-out" or "error"
+    double seconds;
+    const char *message;
+} milpc_record;
+
+// A CSV file of results, which stays locked until this is freed. One thread at a time uses it.
+typedef struct milpc_journal milpc_journal;
+
+// Creates the file, or reads it and drops a last line that a kill left unfinished.
+milpc_status milpc_open_journal(const char *path, milpc_journal **journal, milpc_error *error);
+
+// A record that the file held when it was opened, or NULL. Each is given out once, and lives as
+// long as the journal.
+const milpc_record *milpc_take_record(milpc_journal *journal, const char *model,
+                                      const char *property);
+
+// Returns once the line is on disk. Line breaks in the message become spaces.
+milpc_status milpc_append_record(milpc_journal *journal, const milpc_record *record,
+                                 milpc_error *error);
+
 // ---- Files and text ---------------------------------------------------------------------------
 
 // Reads numbers from a .npy or text file.

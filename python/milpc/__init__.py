@@ -4,12 +4,12 @@
 'unsat'
 """
 
-from milpc._batch import batch
+from milpc._batch import Instance, batch
 from milpc._bindings import library as _library
 from milpc._call import Options, Progress
 from milpc._embedding import CvxpyEmbedding, Scaler
 from milpc._fields import Labelling, map
-from milpc._instances import Instance, Result
+from milpc._journal import Result
 from milpc._networks import Model, Network, to_onnx
 from milpc._program import Layer, Program, Selector
 from milpc._questions import (

@@ -1,24 +1,35 @@
 """Many verifications, on one machine or a cluster, that resume where they stopped."""
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import fields, is_dataclass
-from pathlib import Path
+from dataclasses import dataclass, fields, is_dataclass
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from milpc._call import Call, Options
-from milpc._instances import Instance, Result, open_journal, read_list
+from milpc import _bindings as c
+from milpc._call import Call, Options, Owned
+from milpc._journal import Journal, Result
 from milpc._networks import Model, Network, Networks, serialize
-from milpc._regions import Property, describe, sample_shape
+from milpc._regions import Property, Region, describe, sample_shape
 from milpc._runner import MODELS_KEPT, Runner, Task
-from milpc._values import Error, FilePath, is_instance
+from milpc._values import FilePath, is_instance, string
 
 if TYPE_CHECKING:
     from distributed import Client
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One question of a batch. `name` marks its line in the results, if the region is no file."""
+
+    model: Model
+    region: Region
+    timeout: float = math.inf
+    name: str = "region"
 
 
 def batch(
@@ -41,16 +52,15 @@ def batch(
     if options.get("progress"):
         raise TypeError("a batch reports through on_result, not progress")
     if isinstance(instances, str | os.PathLike):
-        tasks = _listed_tasks(read_list(instances), Path(instances), real, options)
-        if results is None:
-            name = os.fspath(instances)
-            results = (name[:-4] if name.lower().endswith(".csv") else name) + ".results.csv"
+        listed = Call({}).get(c.library.milpc_read_instances, string(instances))
+        tasks = _listed_tasks(listed, real, options)
+        results = os.fsdecode(listed.fields.journal_path) if results is None else results
     else:
         tasks = _given_tasks(instances, options)
 
     found: dict[int, Result] = {}
     with ExitStack() as stack:
-        journal = None if results is None else stack.enter_context(open_journal(results))
+        journal = None if results is None else stack.enter_context(closing(Journal(results)))
         runner = stack.enter_context(closing(Runner()))
 
         def pending() -> Iterator[tuple[int, Task]]:
@@ -82,13 +92,12 @@ def _with_timeout(options: Options, timeout: float) -> Options:
     return own
 
 
-def _listed_tasks(
-    listed: list[tuple[str, str, float]], path: Path, real: bool, options: Options
-) -> Iterator[Task]:
-    for model, region, timeout in listed:
-        networks = {"": Network(path.parent / model)}
-        question = Property(path.parent / region, real=real)
-        yield Task((model, region), networks, question, _with_timeout(options, timeout))
+def _listed_tasks(listed: Owned, real: bool, options: Options) -> Iterator[Task]:
+    for instance in listed.fields.instances[: listed.fields.count]:
+        names = os.fsdecode(instance.model), os.fsdecode(instance.property)
+        networks = {"": Network(os.fsdecode(instance.model_path))}
+        question = Property(os.fsdecode(instance.property_path), real=real)
+        yield Task(names, networks, question, _with_timeout(options, instance.timeout))
 
 
 def _given_tasks(instances: Iterable[Instance], options: Options) -> Iterator[Task]:
@@ -108,10 +117,7 @@ def _given_tasks(instances: Iterable[Instance], options: Options) -> Iterator[Ta
         _, networks, model_name = recent[key]
         path = region.path if isinstance(region, Property) else None
         name = f"{instance.name}#{_digest(region)}" if path is None else os.fspath(path)
-        if {"\r", "\n", "\0"} & set(model_name + name):
-            raise Error(f"{model_name!r} and {name!r} cannot stand on a line of the results")
-        names = model_name.strip(" \t"), name.strip(" \t")
-        yield Task(names, networks, region, _with_timeout(options, instance.timeout))
+        yield Task((model_name, name), networks, region, _with_timeout(options, instance.timeout))
 
 
 def _digest(value: Any) -> str:

@@ -218,12 +218,32 @@ class MapAnswer(Structure):
     )
 
 
+class Instance(Structure):
+    _fields_ = _fields(
+        model=c_char_p,
+        property=c_char_p,
+        model_path=c_char_p,
+        property_path=c_char_p,
+        timeout=c_double,
+    )
+
+
+class InstanceList(Structure):
+    _fields_ = _fields(instances=POINTER(Instance), count=c_size_t, journal_path=c_char_p)
+
+
+class Record(Structure):
+    _fields_ = _fields(
+        model=c_char_p, property=c_char_p, verdict=c_char_p, seconds=c_double, message=c_char_p
+    )
+
+
 def _fallible(*arguments: Any, gives: Any = None) -> tuple[Any, ...]:
     results = [POINTER(gives)] if gives else []
     return (c_int, *arguments, *results, POINTER(Error))
 
 
-_Problem = _Field = c_void_p
+_Problem = _Field = _Journal = c_void_p
 _Options = POINTER(Options)
 
 # Each function's result, then its arguments.
@@ -243,6 +263,10 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "milpc_radius": _fallible(_Problem, c_int, _Options, gives=POINTER(Answer)),
     "milpc_open_field": _fallible(c_char_p, c_char_p, gives=_Field),
     "milpc_map": _fallible(_Field, c_int, c_int, _Options, gives=POINTER(MapAnswer)),
+    "milpc_read_instances": _fallible(c_char_p, gives=POINTER(InstanceList)),
+    "milpc_open_journal": _fallible(c_char_p, gives=_Journal),
+    "milpc_take_record": (POINTER(Record), _Journal, c_char_p, c_char_p),
+    "milpc_append_record": _fallible(_Journal, POINTER(Record)),
 }
 
 library = CDLL(Path(__file__).with_name("native").joinpath("libmilpc.so").as_posix())

@@ -46,12 +46,12 @@ class Options(TypedDict, total=False):
 
 
 class Owned:
-    """A result of the library, which is released when this is collected."""
+    """A result of the library, which is released when this is collected, or before."""
 
     def __init__(self, result: Any) -> None:
         self._as_parameter_ = result
-        # At exit, another thread may still be using it.
-        weakref.finalize(self, c.library.milpc_free, result).atexit = False
+        self.release = weakref.finalize(self, c.library.milpc_free, result)
+        self.release.atexit = False  # another thread may still be using it then
 
     @property
     def fields(self) -> Any:

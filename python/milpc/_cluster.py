@@ -15,7 +15,7 @@ import onnx
 from distributed import Client, Future, as_completed
 from google.protobuf.message import DecodeError
 
-from milpc._instances import Result
+from milpc._journal import Result
 from milpc._regions import Property
 from milpc._runner import MODELS_KEPT, Runner, Task
 

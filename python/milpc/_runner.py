@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection, Pipe
 from typing import NoReturn
 
 from milpc._call import Options
-from milpc._instances import Result
+from milpc._journal import Result
 from milpc._networks import Networks
 from milpc._questions import verify
 from milpc._regions import Described

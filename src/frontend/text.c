@@ -21,11 +21,15 @@ typedef struct {
     int64_t digits, exponent;
 } Decimal;
 
+const char *text_skip_mark(const char *text) {
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+}
+
 bool text_begin(const char *data, size_t size, const char **start, Error *error) {
     if (strlen(data) < size)
         return FAIL(error, "not UTF-8 text, as it holds a NUL byte; if it is UTF-16, save it as "
                            "UTF-8");
-    *start = strncmp(data, "\xef\xbb\xbf", 3) == 0 ? data + 3 : data;
+    *start = text_skip_mark(data);
     return true;
 }
 

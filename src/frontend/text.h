@@ -12,6 +12,9 @@ typedef struct {
     char text[4 * EXCERPT_BYTES + 4];
 } Excerpt;
 
+// Skips a byte-order mark, if there is one.
+const char *text_skip_mark(const char *text);
+
 // `data` has a NUL after its `size` bytes. Refuses any other NUL, so that the last one can end
 // every scan, and sets `start` past a byte-order mark.
 bool text_begin(const char *data, size_t size, const char **start, Error *error);

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -87,6 +88,15 @@ def test_another_file_is_not_taken_for_results(milpc):
         "notes.csv: exists" in milpc("batch", "instances.csv", "-o", "notes.csv", status=1).stderr
     )
     assert Path("notes.csv").read_text() == "precious"
+
+
+@pytest.mark.parametrize(("mark", "end"), [("", "\r\n"), ("\ufeff", "\n")])
+def test_results_resume_after_an_editor_has_saved_them(milpc, mark, end):
+    Path("list.csv").write_text("abs.onnx,sat.vnnlib\nabs.onnx,unsat.vnnlib\n" * 2)
+    milpc("batch", "list.csv")
+    RESULTS.write_bytes((mark + end.join(RESULTS.read_text().splitlines()[:-1]) + end).encode())
+    assert re.findall(r"\[(\d)/4\]", milpc("batch", "list.csv").stderr) == ["4"]
+    assert verdicts() == ["sat", "unsat", "sat", "unsat"]
 
 
 def test_a_crash_costs_one_instance(stalled):

@@ -1,11 +1,8 @@
-// Runs `verify` on each instance of a list, each in a process of its own, so that a crash costs
-// one.
-#include "cli/instances.h"
+// Runs `verify` on each instance of a list in a process of its own, so that a crash costs only one.
 #include "cli/print.h"
 #include "cli/watch.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
@@ -16,47 +13,39 @@
 
 enum { MESSAGE_BYTES = 1024 };
 
+static const char *const VERDICTS[] = {"sat", "unsat", "unknown", "timed-out", "error"};
+enum { VERDICT_COUNT = sizeof VERDICTS / sizeof *VERDICTS, VERDICT_ERROR = VERDICT_COUNT - 1 };
+
 typedef struct {
-    char text[2 * PATH_MAX];
-} Path;
+    const Arguments *arguments;
+    milpc_instance_list *list;
+    milpc_journal *journal;
+    size_t counts[VERDICT_COUNT], done;
+} Batch;
 
-// A relative path in the list starts from the list's folder.
-static Path beside(const char *list, const char *name) {
-    const char *slash = strrchr(list, '/');
-    Path path;
-    snprintf(path.text, sizeof path.text, "%.*s%s",
-             slash && *name != '/' ? (int)(slash + 1 - list) : 0, list, name);
-    return path;
+// Any other word counts as an error.
+static size_t find_verdict(const char *word) {
+    size_t verdict = 0;
+    while (verdict < VERDICT_ERROR && strcmp(word, VERDICTS[verdict]) != 0)
+        verdict++;
+    return verdict;
 }
 
-static Path results_path(const Arguments *arguments) {
-    const char *list = arguments->operands[0];
-    const char *dot = strrchr(list, '.');
-    Path path;
-    if (is_given(arguments, OPTION_OUT))
-        snprintf(path.text, sizeof path.text, "%s", text_of(arguments, OPTION_OUT));
-    else
-        snprintf(path.text, sizeof path.text, "%.*s.results.csv",
-                 dot && strcasecmp(dot, ".csv") == 0 ? (int)(dot - list) : INT_MAX, list);
-    return path;
-}
-
-static _Noreturn void verify_in_child(const Arguments *arguments, const Instance *instance,
+static _Noreturn void verify_in_child(const Batch *batch, const milpc_instance *instance,
                                       pid_t parent, int out, int err) {
+    milpc_free(batch->journal); // or a child that is still dying after a kill would hold the lock
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent || dup2(out, STDOUT_FILENO) < 0 || dup2(err, STDERR_FILENO) < 0)
         _exit(STATUS_FAILED);
-    Path model = beside(arguments->operands[0], instance->model);
-    Path property = beside(arguments->operands[0], instance->property);
-    Arguments own = *arguments;
+    Arguments own = *batch->arguments;
     own.command = &VERIFY_COMMAND;
-    own.operands[0] = model.text;
-    own.operands[1] = property.text;
+    own.operands[0] = instance->model_path;
+    own.operands[1] = instance->property_path;
     own.operand_count = 2;
     own.values[OPTION_JSON].given = false;
     own.values[OPTION_TIMEOUT] =
-        is_given(arguments, OPTION_EACH_TIMEOUT)
-            ? arguments->values[OPTION_EACH_TIMEOUT]
+        is_given(&own, OPTION_EACH_TIMEOUT)
+            ? own.values[OPTION_EACH_TIMEOUT]
             : (Value){isfinite(instance->timeout), .number = instance->timeout};
     watch_begin(&own);
     // An instance that is cut short must not pass for one that ran out of time.
@@ -67,26 +56,22 @@ static _Noreturn void verify_in_child(const Arguments *arguments, const Instance
     _exit((int)status);
 }
 
-// The start of a file, with its lines joined.
+// The start of a file, without a last line break.
 static void read_start(int file, char text[MESSAGE_BYTES]) {
     ssize_t size = pread(file, text, MESSAGE_BYTES - 1, 0);
-    size = size > 0 ? size - (text[size - 1] == '\n') : 0;
-    text[size] = '\0';
-    for (char *c = text; (c = strpbrk(c, "\r\n"));)
-        *c = ' ';
+    text[size > 0 ? size - (text[size - 1] == '\n') : 0] = '\0';
 }
 
-static Result read_outcome(int ending, int out, int err, char message[MESSAGE_BYTES]) {
+static const char *read_verdict(int ending, int out, int err, char message[MESSAGE_BYTES]) {
     if (WIFSIGNALED(ending)) {
         snprintf(message, MESSAGE_BYTES, "crashed: %s", strsignal(WTERMSIG(ending)));
-        return RESULT_ERROR;
+        return VERDICTS[VERDICT_ERROR];
     }
     read_start(out, message);
-    message[strcspn(message, " ")] = '\0';
-    Result result =
-        WEXITSTATUS(ending) == STATUS_ANSWERED ? result_of_word(message) : RESULT_PENDING;
+    message[strcspn(message, "\n")] = '\0';
+    size_t verdict = WEXITSTATUS(ending) == STATUS_ANSWERED ? find_verdict(message) : VERDICT_ERROR;
     read_start(err, message);
-    return result ? result : RESULT_ERROR;
+    return VERDICTS[verdict];
 }
 
 static bool wait_for(pid_t child, int *ending) {
@@ -100,69 +85,98 @@ static bool wait_for(pid_t child, int *ending) {
     }
 }
 
-// Leaves the instance pending after Ctrl-C.
-static Status run_instance(const Arguments *arguments, Instance *instance,
+// After Ctrl-C, it leaves the verdict NULL.
+static Status verify_apart(const Batch *batch, const milpc_instance *instance, const char **verdict,
                            char message[MESSAGE_BYTES]) {
     int out = memfd_create("stdout", MFD_CLOEXEC);
     int err = memfd_create("stderr", MFD_CLOEXEC);
     pid_t parent = getpid();
     pid_t child = out < 0 || err < 0 ? -1 : fork();
     if (child == 0)
-        verify_in_child(arguments, instance, parent, out, err);
+        verify_in_child(batch, instance, parent, out, err);
     int ending = 0;
     Status status = child > 0 && wait_for(child, &ending)
                         ? STATUS_ANSWERED
                         : fail("cannot run an instance: %s", strerror(errno));
     if (!status && !watch_interrupted())
-        instance->result = read_outcome(ending, out, err, message);
+        *verdict = read_verdict(ending, out, err, message);
     close(out);
     close(err);
     return status;
 }
 
-static Status run_pending(const Arguments *arguments, Batch *batch) {
-    for (size_t i = 0; i < batch->count && !watch_interrupted(); i++) {
-        Instance *instance = &batch->instances[i];
-        if (instance->result)
-            continue;
-        fprintf(stderr, "[%zu/%zu] ", i + 1, batch->count);
-        print_untrusted(stderr, instance->model);
-        fputc(' ', stderr);
-        print_untrusted(stderr, instance->property);
-        char message[MESSAGE_BYTES] = "";
-        double start = watch_seconds();
-        Status status = run_instance(arguments, instance, message);
-        double seconds = watch_seconds() - start;
-        if (status || (instance->result && batch_record(batch, instance, seconds, message)))
+static void count(Batch *batch, const milpc_record *record) {
+    batch->counts[find_verdict(record->verdict)]++;
+    batch->done++;
+}
+
+static Status run_instance(Batch *batch, size_t index) {
+    const milpc_instance *instance = &batch->list->instances[index];
+    fprintf(stderr, "[%zu/%zu] ", index + 1, batch->list->count);
+    print_untrusted(stderr, instance->model);
+    fputc(' ', stderr);
+    print_untrusted(stderr, instance->property);
+    char message[MESSAGE_BYTES] = "";
+    milpc_record record = {instance->model, instance->property, .message = message};
+    double start = watch_seconds();
+    if (verify_apart(batch, instance, &record.verdict, message))
+        return STATUS_FAILED;
+    record.seconds = watch_seconds() - start;
+    milpc_error error;
+    if (record.verdict && milpc_append_record(batch->journal, &record, &error))
+        return fail("%s", error.message);
+    if (record.verdict)
+        count(batch, &record);
+    fprintf(stderr, ": %s, %.2f s%s", record.verdict ? record.verdict : "pending", record.seconds,
+            *message ? "\n  " : "");
+    print_untrusted(stderr, message);
+    fputc('\n', stderr);
+    return STATUS_ANSWERED;
+}
+
+// Earlier results are counted even after Ctrl-C, for the summary.
+static Status run_instances(Batch *batch) {
+    for (size_t i = 0; i < batch->list->count; i++) {
+        const milpc_instance *instance = &batch->list->instances[i];
+        const milpc_record *earlier =
+            milpc_take_record(batch->journal, instance->model, instance->property);
+        if (earlier)
+            count(batch, earlier);
+        else if (!watch_interrupted() && run_instance(batch, i))
             return STATUS_FAILED;
-        fprintf(stderr, ": %s, %.2f s%s", RESULT_WORDS[instance->result], seconds,
-                *message ? "\n  " : "");
-        print_untrusted(stderr, message);
-        fputc('\n', stderr);
     }
     return STATUS_ANSWERED;
 }
 
-static Status summarize(const Arguments *arguments, const Batch *batch, const char *path) {
-    size_t counts[RESULT_COUNT] = {0};
-    for (size_t i = 0; i < batch->count; i++)
-        counts[batch->instances[i].result]++;
-    if (is_given(arguments, OPTION_JSON)) {
-        json_t *summary = json_pack("{sI}", "instances", (json_int_t)batch->count);
-        for (Result result = 0; result < RESULT_COUNT; result++)
-            json_object_set_new(summary, RESULT_WORDS[result],
-                                json_integer((json_int_t)counts[result]));
+static Status summarize(const Batch *batch, const char *path) {
+    size_t total = batch->list->count;
+    if (is_given(batch->arguments, OPTION_JSON)) {
+        json_t *summary = json_pack("{sI sI}", "instances", (json_int_t)total, "pending",
+                                    (json_int_t)(total - batch->done));
+        for (size_t v = 0; v < VERDICT_COUNT; v++)
+            json_object_set_new(summary, VERDICTS[v], json_integer((json_int_t)batch->counts[v]));
         if (print_json(summary))
             return STATUS_FAILED;
     } else {
-        printf("%s: %zu of %zu done", path, batch->count - counts[RESULT_PENDING], batch->count);
-        for (Result result = RESULT_SAT; result < RESULT_COUNT; result++)
-            printf(", %zu %s", counts[result], RESULT_WORDS[result]);
+        printf("%s: %zu of %zu done", path, batch->done, total);
+        for (size_t v = 0; v < VERDICT_COUNT; v++)
+            printf(", %zu %s", batch->counts[v], VERDICTS[v]);
         putchar('\n');
     }
-    if (counts[RESULT_PENDING])
+    if (batch->done < total)
         return fail("interrupted; the same command resumes");
-    return counts[RESULT_ERROR] ? STATUS_FAILED : STATUS_ANSWERED;
+    return batch->counts[VERDICT_ERROR] ? STATUS_FAILED : STATUS_ANSWERED;
+}
+
+static Status run_list(Batch *batch) {
+    const char *given = text_of(batch->arguments, OPTION_OUT);
+    const char *path = given ? given : batch->list->journal_path;
+    milpc_error error;
+    if (milpc_open_journal(path, &batch->journal, &error))
+        return fail("%s%s", error.message, given ? "" : "; -o names another file for the results");
+    Status status = run_instances(batch);
+    milpc_free(batch->journal);
+    return status ? status : summarize(batch, path);
 }
 
 static Status run(const Arguments *arguments) {
@@ -170,13 +184,12 @@ static Status run(const Arguments *arguments) {
         return usage_error(arguments, "give the list of instances, a CSV file");
     watch_end();              // each instance has a watch of its own
     signal(SIGCHLD, SIG_DFL); // if it were ignored, no child's status would reach us
-    Path results = results_path(arguments);
-    Batch batch = {0};
-    Status status = batch_read_list(&batch, arguments->operands[0]);
-    status = status ? status : batch_resume(&batch, results.text);
-    status = status ? status : run_pending(arguments, &batch);
-    status = status ? status : summarize(arguments, &batch, results.text);
-    batch_free(&batch);
+    Batch batch = {.arguments = arguments};
+    milpc_error error;
+    if (milpc_read_instances(arguments->operands[0], &batch.list, &error))
+        return fail("%s", error.message);
+    Status status = run_list(&batch);
+    milpc_free(batch.list);
     return status;
 }
 

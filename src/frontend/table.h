@@ -1,0 +1,21 @@
+// Rows of CSV text, parted by commas or, as spreadsheets also save them, semicolons or tabs.
+#ifndef MILPC_FRONTEND_TABLE_H
+#define MILPC_FRONTEND_TABLE_H
+
+#include "support/arena.h"
+
+enum { MAX_TABLE_BYTES = 256 << 20, MAX_TABLE_COLUMNS = 32 };
+
+// Missing cells are empty, and those past the limit are dropped.
+typedef struct {
+    const char *cells[MAX_TABLE_COLUMNS + 1]; // the last is always empty
+} TableRow;
+
+typedef bool TakeRow(void *context, const TableRow *row, Error *error);
+
+// Hands over each row that is not blank, with its cells in `arena`. `data` has a NUL after its
+// `size` bytes. Messages get `path` and the line.
+bool table_parse(const char *path, const char *data, size_t size, Arena *arena, TakeRow *take_row,
+                 void *context, Error *error);
+
+#endif
