@@ -34,6 +34,25 @@ Arena *result_arena(void *result) {
     return &owner_of(result)->arena;
 }
 
+static void release_text(void *text) {
+    free((char *)((milpc_text *)text)->data);
+}
+
+bool call_text_result(Call *call, bool (*fill)(FILE *stream, const void *content, Error *error),
+                      const void *content) {
+    milpc_text *text = call_result(call, sizeof *text, release_text);
+    TRY(text);
+    char *data = NULL;
+    FILE *stream = open_memstream(&data, &text->size);
+    if (!stream)
+        return FAIL_MEMORY(&call->error);
+    bool ok = fill(stream, content, &call->error);
+    bool written = !ferror(stream);
+    written &= fclose(stream) == 0;
+    text->data = data;
+    return ok && (written || FAIL_MEMORY(&call->error));
+}
+
 void milpc_free(void *result) {
     if (!result)
         return;

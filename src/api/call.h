@@ -11,6 +11,7 @@
 #include "support/job.h"
 
 #include <locale.h>
+#include <stdio.h>
 
 typedef struct {
     milpc_options options;
@@ -27,6 +28,9 @@ bool call_begin(Call *call, const milpc_options *options, milpc_error *error);
 // Allocates the call's result, zeroed. `milpc_free` calls `release` on it, unless that is NULL,
 // and then frees its arena. NULL on failure.
 void *call_result(Call *call, size_t size, void (*release)(void *result));
+// Makes the call's result the milpc_text that `fill` writes.
+bool call_text_result(Call *call, bool (*fill)(FILE *stream, const void *content, Error *error),
+                      const void *content);
 // Where to put what a result points to.
 Arena *result_arena(void *result);
 // Stores the result in `*result_address` if `ok`, and otherwise frees it, stores NULL and passes

@@ -1,5 +1,6 @@
 // Random fields: opening, printing, compiling and solving them.
 #include "api/problem.h"
+#include "api/program.h"
 #include "frontend/uai/uai.h"
 #include "ir/dump/dump.h"
 #include "search/map/map.h"
@@ -39,7 +40,8 @@ static bool fill_with_field(FILE *stream, const void *field, Error *error) {
 
 milpc_status milpc_dump_field(const milpc_field *field, milpc_text **text, milpc_error *error) {
     Call call;
-    bool ok = call_begin(&call, NULL, error) && publish_text(&call, fill_with_field, &field->field);
+    bool ok =
+        call_begin(&call, NULL, error) && call_text_result(&call, fill_with_field, &field->field);
     return call_end(&call, ok, text);
 }
 
@@ -96,7 +98,7 @@ milpc_status milpc_compile_field(const milpc_field *field, milpc_relaxation rela
     bool ok = call_begin(&call, options, error) && settings_of(&call, relaxation, 0, &settings) &&
               map_compile(&field->field, settings.relaxation, call.options.prefix, &call.job,
                           &lowered, &call.error) &&
-              publish_program(&call, &lowered);
+              publish_field_program(&call, &lowered);
     program_free(&lowered);
     return call_end(&call, ok, program);
 }

@@ -1,9 +1,20 @@
-// The questions that stop at the passes: bounds and dumps.
+// The questions that need no search: evaluation, bounds and dumps.
 #include "api/pipeline.h"
 #include "ir/census.h"
 #include "ir/dump/dump.h"
 
-#include <stdlib.h>
+static bool evaluate(Call *call, const Graph *graph, const milpc_vector *x) {
+    milpc_vector *y = call_result(call, sizeof *y, NULL);
+    return y && check_inputs(graph, x, &call->error) &&
+           evaluate_outputs(graph, x->values, result_arena(y), y, &call->error);
+}
+
+milpc_status milpc_eval(const milpc_problem *problem, const milpc_vector *x, milpc_vector **y,
+                        milpc_error *error) {
+    Call call;
+    bool ok = call_begin(&call, NULL, error) && evaluate(&call, &problem->problem.graph, x);
+    return call_end(&call, ok, y);
+}
 
 static bool enclose(Call *call, const Problem *problem) {
     milpc_enclosure *enclosure = call_result(call, sizeof *enclosure, NULL);
@@ -25,29 +36,10 @@ milpc_status milpc_bounds(const milpc_problem *problem, const milpc_options *opt
     Problem copy = {0};
     bool ok =
         call_begin(&call, options, error) &&
-        pipeline_run(&call, problem, (Plan){.last = PASS_TIGHTEN, .keep_relus = true}, &copy) &&
+        pipeline_run(&call, problem, (Pipeline){.last = PASS_TIGHTEN, .keep_relus = true}, &copy) &&
         enclose(&call, &copy);
     graph_free(&copy.graph);
     return call_end(&call, ok, enclosure);
-}
-
-static void release_text(void *text) {
-    free((char *)((milpc_text *)text)->data);
-}
-
-bool publish_text(Call *call, bool (*fill)(FILE *stream, const void *content, Error *error),
-                  const void *content) {
-    milpc_text *text = call_result(call, sizeof *text, release_text);
-    TRY(text);
-    char *data = NULL;
-    FILE *stream = open_memstream(&data, &text->size);
-    if (!stream)
-        return FAIL_MEMORY(&call->error);
-    bool ok = fill(stream, content, &call->error);
-    bool written = !ferror(stream);
-    written &= fclose(stream) == 0;
-    text->data = data;
-    return ok && (written || FAIL_MEMORY(&call->error));
 }
 
 static bool fill_with_dump(FILE *stream, const void *dump, Error *error) {
@@ -67,12 +59,12 @@ static bool dump_problem(Call *call, const milpc_problem *opened, milpc_format f
         error_prefix(error, "the counterexample: ");
         return false;
     }
-    Plan plan = {.last = opened->has_region ? PASS_TIGHTEN : PASS_PRUNE};
-    TRY(!after || pass_find(after, &plan.last, error));
-    TRY(pipeline_run(call, opened, plan, copy));
-    return publish_text(call, fill_with_dump,
-                        &(Dump){copy, FORMATS[format], opened->title, opened->center,
-                                counterexample ? counterexample->values : NULL});
+    Pipeline pipeline = {.last = opened->has_region ? PASS_TIGHTEN : PASS_PRUNE};
+    TRY(!after || pass_find(after, &pipeline.last, error));
+    TRY(pipeline_run(call, opened, pipeline, copy));
+    return call_text_result(call, fill_with_dump,
+                            &(Dump){copy, FORMATS[format], opened->title, opened->center,
+                                    counterexample ? counterexample->values : NULL});
 }
 
 milpc_status milpc_dump(const milpc_problem *problem, milpc_format format, const char *after,

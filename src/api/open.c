@@ -38,8 +38,7 @@ static bool set_ball(milpc_problem *opened, const milpc_region *region, const In
     }
     opened->center = COPY(&graph->arena, double, center->values, center->count);
     return arena_ok(&graph->arena, error) &&
-           region_ball(graph, center->values, center->count, region->eps, clip,
-                       &opened->problem.property, error);
+           region_ball(graph, center->values, region->eps, clip, &opened->problem.property, error);
 }
 
 static bool set_property(milpc_problem *opened, const milpc_region *region, const Query *query,

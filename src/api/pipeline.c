@@ -75,18 +75,18 @@ static bool set_objective(Problem *problem, const milpc_objective *objective, Er
     return objective_parse(objective->expression, &problem->graph, &problem->objective, error);
 }
 
-bool pipeline_run(Call *call, const milpc_problem *opened, Plan plan, Problem *problem) {
+bool pipeline_run(Call *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem) {
     *problem = opened->problem;
     problem->graph = graph_borrow(&opened->problem.graph);
-    if (plan.last >= PASS_INTERVALS && !opened->has_region)
+    if (pipeline.last >= PASS_INTERVALS && !opened->has_region)
         return FAIL(&call->error, "this needs a region: a VNN-LIB property, a box, or a centre");
-    TRY(set_objective(problem, plan.objective, &call->error));
-    plan.keep_relus |=
+    TRY(set_objective(problem, pipeline.objective, &call->error));
+    pipeline.keep_relus |=
         call->options.relu == MILPC_FORM_FULL || call->options.maxpool == MILPC_FORM_FULL;
     Job job = call->job;
-    job.deadline -= plan.spare_seconds;
-    for (PassId id = PASS_VALIDATE + 1; id <= plan.last; id++) {
-        if ((id == PASS_POOL_FIRST && plan.keep_relus) || run_pass(call, id, &job, problem))
+    job.deadline -= pipeline.spare_seconds;
+    for (PassId id = PASS_VALIDATE + 1; id <= pipeline.last; id++) {
+        if ((id == PASS_POOL_FIRST && pipeline.keep_relus) || run_pass(call, id, &job, problem))
             continue;
         if (id == PASS_INTERVALS && opened->query_path)
             error_prefix(&call->error, "%s: ", opened->query_path);

@@ -20,13 +20,13 @@ typedef struct {
     PassId last;
     bool keep_relus;      // leaves the model's own ReLUs where they are
     double spare_seconds; // what the passes must leave of the call's time
-} Plan;
+} Pipeline;
 
 bool pass_find(const char *name, PassId *pass, Error *error);
 // The first pass, which `milpc_open` runs.
 bool pipeline_validate(Call *call, Problem *problem);
 // Runs the others on `problem`, a copy that borrows from `opened`. Even after a failure, the caller
 // frees its graph.
-bool pipeline_run(Call *call, const milpc_problem *opened, Plan plan, Problem *problem);
+bool pipeline_run(Call *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem);
 
 #endif

@@ -14,6 +14,14 @@ milpc_shape public_shape(const Shape *shape) {
     return copy;
 }
 
+milpc_outcome public_outcome(Outcome outcome) {
+    static const milpc_outcome OUTCOMES[] = {[OUTCOME_UNKNOWN] = MILPC_UNKNOWN,
+                                             [OUTCOME_TIMED_OUT] = MILPC_TIMED_OUT,
+                                             [OUTCOME_INFEASIBLE] = MILPC_INFEASIBLE,
+                                             [OUTCOME_SOLVED] = MILPC_SOLVED};
+    return OUTCOMES[outcome];
+}
+
 bool check_inputs(const Graph *graph, const milpc_vector *x, Error *error) {
     Vector vector = {(double *)x->values, x->count, shape_vector(x->count)};
     if (x->shape.rank > 0 && x->shape.rank <= MAX_RANK) {
@@ -47,17 +55,4 @@ bool evaluate_outputs(const Graph *graph, const double *x, Arena *arena, milpc_v
 
 const milpc_signature *milpc_describe(const milpc_problem *problem) {
     return &problem->signature;
-}
-
-static bool evaluate(Call *call, const Graph *graph, const milpc_vector *x) {
-    milpc_vector *y = call_result(call, sizeof *y, NULL);
-    return y && check_inputs(graph, x, &call->error) &&
-           evaluate_outputs(graph, x->values, result_arena(y), y, &call->error);
-}
-
-milpc_status milpc_eval(const milpc_problem *problem, const milpc_vector *x, milpc_vector **y,
-                        milpc_error *error) {
-    Call call;
-    bool ok = call_begin(&call, NULL, error) && evaluate(&call, &problem->problem.graph, x);
-    return call_end(&call, ok, y);
 }

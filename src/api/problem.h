@@ -3,11 +3,8 @@
 #define MILPC_API_PROBLEM_H
 
 #include "api/call.h"
-#include "backend/program.h"
 #include "ir/problem.h"
 #include "search/answer.h"
-
-#include <stdio.h>
 
 // Validated, and never changed after `milpc_open`. All that it points to is in the graph's arena.
 struct milpc_problem {
@@ -28,9 +25,4 @@ bool evaluate_outputs(const Graph *graph, const double *x, Arena *arena, milpc_v
                       Error *error);
 milpc_shape public_shape(const Shape *shape);
 milpc_outcome public_outcome(Outcome outcome);
-// Each makes the call's result: the text that `fill` writes, or a program, which it takes over.
-bool publish_text(Call *call, bool (*fill)(FILE *stream, const void *content, Error *error),
-                  const void *content);
-bool publish_program(Call *call, Program *program);
-
 #endif

@@ -1,18 +1,11 @@
 // The questions that search: verification, optimization and the robust radius.
 #include "api/pipeline.h"
+#include "api/program.h"
 #include "search/milp.h"
 #include "search/search.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-milpc_outcome public_outcome(Outcome outcome) {
-    static const milpc_outcome OUTCOMES[] = {[OUTCOME_UNKNOWN] = MILPC_UNKNOWN,
-                                             [OUTCOME_TIMED_OUT] = MILPC_TIMED_OUT,
-                                             [OUTCOME_INFEASIBLE] = MILPC_INFEASIBLE,
-                                             [OUTCOME_SOLVED] = MILPC_SOLVED};
-    return OUTCOMES[outcome];
-}
 
 static bool publish(Call *call, const Graph *graph, const Answer *found) {
     milpc_answer *answer = call_result(call, sizeof *answer, NULL);
@@ -40,16 +33,14 @@ static bool solve(Call *call, const milpc_problem *opened, const milpc_objective
     const milpc_options *options = &call->options;
     bool as_milp = options->method == MILPC_METHOD_MILP;
     // The search tightens bounds as it sees fit, unless the caller asks for a level to start from.
-    Plan plan = {
+    Pipeline pipeline = {
         .objective = objective,
         .last = as_milp || options->bounds != MILPC_BOUNDS_AUTO ? PASS_TIGHTEN : PASS_INTERVALS,
         .spare_seconds = isfinite(options->timeout) ? options->timeout / 2 : 0,
     };
-    TRY(pipeline_run(call, opened, plan, problem));
+    TRY(pipeline_run(call, opened, pipeline, problem));
     if (as_milp) {
-        MilpRoute route = {.lowering = {.full_relu = options->relu == MILPC_FORM_FULL,
-                                        .full_max = options->maxpool == MILPC_FORM_FULL},
-                           .gap = options->gap};
+        MilpRoute route = {lower_settings(options), options->gap};
         return milp_solve(problem, &route, &call->job, found, &call->error);
     }
     SearchSettings settings = search_settings(options);
@@ -93,7 +84,7 @@ static bool find_radius(Call *call, const milpc_problem *opened, milpc_norm norm
                         Answer *found) {
     if (!opened->center || opened->signature.label < 0)
         return FAIL(&call->error, "a radius needs a region with a centre and a label");
-    TRY(pipeline_run(call, opened, (Plan){.last = PASS_PRUNE}, problem));
+    TRY(pipeline_run(call, opened, (Pipeline){.last = PASS_PRUNE}, problem));
     SearchSettings settings = search_settings(&call->options);
     return search_radius(problem, opened->center, norm == MILPC_NORM_1 ? NORM_ONE : NORM_INFINITY,
                          &settings, &call->job, found, &call->error);

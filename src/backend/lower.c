@@ -89,11 +89,10 @@ static bool may_go_on(const Lowering *lowering, Error *error) {
 
 static bool prepare(Lowering *lowering, Error *error) {
     const Graph *graph = &lowering->problem->graph;
-    const char *prefix = lowering->settings->prefix;
+
     Lowered *lowered = lowering->lowered;
     Arena *kept = &lowering->program->arena;
-    TRY(check_prefix(prefix, error));
-    lowering->program->prefix = prefix ? arena_format(kept, "%s", prefix) : NULL;
+    TRY(program_set_prefix(lowering->program, lowering->settings->prefix, error));
     lowered->nodes = NEW(kept, NodeReport, graph->node_count);
     lowering->forms = NEW(&lowering->arena, Form, graph->element_count);
     TRY(may_go_on(lowering, error));

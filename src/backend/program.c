@@ -1,9 +1,11 @@
 #include "backend/program.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-enum { FIRST_CAPACITY = 64 };
+enum { FIRST_CAPACITY = 64, LONGEST_PREFIX = 24 };
 
 // On failure the old array stays, for `program_free`.
 static void *resized(Program *program, void *items, size_t count, size_t size) {
@@ -111,6 +113,31 @@ void program_delete_rows(Program *program, const bool *doomed) {
         program->starts[kept] = (int32_t)end;
     program->row_count = kept;
     program->nonzero_count = end;
+}
+
+static bool check_prefix(const char *prefix, Error *error) {
+    size_t length = strlen(prefix);
+    if (!length)
+        return true;
+    if (length > LONGEST_PREFIX || !strchr(NAME_LETTERS, *prefix) ||
+        strspn(prefix, NAME_LETTERS NAME_DIGITS "_") < length)
+        return FAIL(error,
+                    "the prefix must be a letter and then letters, digits or underscores, at "
+                    "most %d in all",
+                    LONGEST_PREFIX);
+    char joined[LONGEST_PREFIX + 2]; // the names of nodes go on with an n
+    (void)snprintf(joined, sizeof joined, "%sn", prefix);
+    if (!strncasecmp(joined, "inf", 3) || !strncasecmp(joined, "nan", 3))
+        return FAIL(error, "the prefix '%s' starts like inf or nan, which solvers read as numbers",
+                    prefix);
+    return true;
+}
+
+bool program_set_prefix(Program *program, const char *prefix, Error *error) {
+    if (!prefix)
+        return true;
+    program->prefix = arena_format(&program->arena, "%s", prefix);
+    return check_prefix(prefix, error) && program_ok(program, error);
 }
 
 bool program_admits(size_t count, Error *error) {

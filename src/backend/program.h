@@ -15,6 +15,9 @@
 // For each of columns, rows and nonzeros.
 enum { MAX_PROGRAM_SIZE = 1 << 28 };
 
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define NAME_DIGITS "0123456789"
+
 typedef int32_t Column;
 enum { NO_COLUMN = -1 };
 
@@ -68,6 +71,9 @@ void program_add_row(Program *program, double lower, double upper, size_t count,
 void program_add_rows(Program *program, RowBlock block);
 // `doomed` has an entry per row. The other rows keep their order.
 void program_delete_rows(Program *program, const bool *doomed);
+// Refuses a prefix that some solver would misread. NULL stands for none.
+bool program_set_prefix(Program *program, const char *prefix, Error *error);
+
 bool program_ok(const Program *program, Error *error);
 // Refuses a count of columns, rows or nonzeros that is past the limit, before it is built.
 bool program_admits(size_t count, Error *error);

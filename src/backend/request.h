@@ -13,7 +13,7 @@ typedef enum {
     REQUEST_UPDATE,      // an Update and its arrays; no reply
     REQUEST_DELETE_ROWS, // a bool per row; no reply
     REQUEST_LP,          // LpSettings; a Reply
-    REQUEST_MILP,        // MilpSettings, then the start if there is one; a Reply
+    REQUEST_MILP,        // MilpSettings; a Reply
     // The lower triangle of a Hessian, as a ColumnMatrix; a Reply, whose values may be infeasible.
     REQUEST_QP,
     // The order of a positive semidefinite matrix, then each column's MatrixPlace in it. All rows

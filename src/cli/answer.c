@@ -2,6 +2,8 @@
 
 #include "cli/watch.h"
 
+#include <stdlib.h>
+
 const char *status_word(milpc_outcome outcome) {
     static const char *const WORDS[] = {[MILPC_UNKNOWN] = "unknown",
                                         [MILPC_TIMED_OUT] = "timed-out",
@@ -24,6 +26,25 @@ Status print_answer_json(json_t *head, const milpc_answer *answer) {
         return print_json(head);
     json_decref(head);
     return print_json(NULL);
+}
+
+Status save_result(const Arguments *arguments, void (*print)(FILE *stream, const void *content),
+                   const void *content) {
+    const char *path = text_of(arguments, OPTION_RESULT);
+    if (!path)
+        return STATUS_ANSWERED;
+    char *data = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&data, &size);
+    if (!stream)
+        return fail("out of memory");
+    print(stream, content);
+    bool whole = !ferror(stream);
+    whole &= fclose(stream) == 0;
+    milpc_error error = {"out of memory"};
+    bool saved = whole && !milpc_write_text(&(milpc_text){data, size}, path, &error);
+    free(data);
+    return saved ? STATUS_ANSWERED : fail("%s", error.message);
 }
 
 Status save_witness(const Arguments *arguments, const milpc_problem *problem,

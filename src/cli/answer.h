@@ -13,6 +13,9 @@ const char *status_word(milpc_outcome outcome);
 void print_answer(const milpc_answer *answer);
 // Adds the same to the command's own keys in `head`, then prints and releases it.
 Status print_answer_json(json_t *head, const milpc_answer *answer);
+// Does what --result asks, with the text that `print` writes.
+Status save_result(const Arguments *arguments, void (*print)(FILE *stream, const void *content),
+                   const void *content);
 // Does what --witness asks, if there is a point.
 Status save_witness(const Arguments *arguments, const milpc_problem *problem,
                     const milpc_answer *answer);

@@ -41,15 +41,11 @@ static Status read_number(const Arguments *arguments, const Option *option, Valu
 }
 
 static Status read_choice(const Arguments *arguments, const Option *option, Value *value) {
-    int index = 0;
-    for (const char *word = option->placeholder; *word; index++) {
-        size_t length = strcspn(word, "|");
-        if (strlen(value->text) == length && strncmp(word, value->text, length) == 0) {
+    for (int index = 0; *option_choice(option, index).text; index++)
+        if (strcmp(option_choice(option, index).text, value->text) == 0) {
             value->number = index;
             return STATUS_ANSWERED;
         }
-        word += length + (word[length] == '|');
-    }
     return usage_error(arguments, "--%s takes %s, not '%s'", option->name, option->placeholder,
                        value->text);
 }

@@ -2,6 +2,8 @@
 
 #include <float.h>
 #include <limits.h>
+#include <stdio.h>
+#include <string.h>
 
 // A choice's words are in the order of the enumeration in milpc.h that it sets.
 const Option OPTIONS[OPTION_COUNT] = {
@@ -110,3 +112,14 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_JSON] = {"json", VALUE_NONE, .help = "Print the result as one JSON object."},
     [OPTION_HELP] = {"help", VALUE_NONE, .help = "Show this help.", .letter = 'h'},
 };
+
+Choice option_choice(const Option *option, int index) {
+    const char *word = option->placeholder;
+    for (; index > 0; index--) {
+        word += strcspn(word, "|");
+        word += *word == '|';
+    }
+    Choice choice;
+    snprintf(choice.text, sizeof choice.text, "%.*s", (int)strcspn(word, "|"), word);
+    return choice;
+}

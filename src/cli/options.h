@@ -69,6 +69,13 @@ typedef struct {
 
 extern const Option OPTIONS[OPTION_COUNT];
 
+typedef struct {
+    char text[16];
+} Choice;
+
+// One of the words that a VALUE_CHOICE takes; empty past the last.
+Choice option_choice(const Option *option, int index);
+
 #define MODEL_OPTIONS OPTION_SHAPE, OPTION_OUTPUT, OPTION_MEAN, OPTION_STD
 #define REGION_OPTIONS                                                                             \
     OPTION_BOX, OPTION_CENTER, OPTION_EPS, OPTION_CLIP, OPTION_LABEL, OPTION_NETWORK, OPTION_REAL

@@ -72,21 +72,6 @@ static bool read_header(const char *header, Layout *layout, Error *error) {
                 text_excerpt(type, strcspn(type, ",")).text);
 }
 
-static double decode_half(uint64_t bits) {
-    int exponent = (int)(bits >> 10U & 0x1fU);
-    double fraction = (double)(bits & 0x3ffU);
-    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    return exponent == 0x1f ? NAN : copysign(size, bits & 0x8000U ? -1 : 1);
-}
-
-// Right only for a value that a half holds, which decoding the result shows.
-static uint64_t encode_half(double value) {
-    double size = fmin(fabs(value), 0x1p16);
-    int exponent = ilogb(fmax(size, 0x1p-14));
-    return (signbit(value) ? 0x8000U : 0) + ((uint64_t)(exponent + 14) << 10U) +
-           (uint64_t)ldexp(size, 10 - exponent);
-}
-
 typedef union {
     uint32_t bits;
     float value;
@@ -104,7 +89,7 @@ static double decode(const Layout *layout, const char *bytes) {
         return layout->kind == 'i' && bits & sign ? -(double)((~bits & (sign - 1)) + 1)
                                                   : (double)bits;
     if (layout->width == 2)
-        return decode_half(bits);
+        return half_decode((uint16_t)bits);
     return layout->width == 4 ? (Single){(uint32_t)bits}.value : (Double){bits}.value;
 }
 
@@ -156,7 +141,7 @@ static size_t exact_width(const double *values, size_t count, FloatType type) {
     static const size_t WIDTHS[] = {[FLOAT_16] = 2, [FLOAT_32] = 4, [FLOAT_64] = 8};
     size_t width = WIDTHS[type];
     for (size_t i = 0; i < count; i++) {
-        if (width == 2 && decode_half(encode_half(values[i])) != values[i])
+        if (width == 2 && half_decode(half_encode(values[i])) != values[i])
             width = 4;
         if (width == 4 && (fabs(values[i]) > FLT_MAX || (float)values[i] != values[i]))
             width = 8;
@@ -180,7 +165,7 @@ void npy_print(FILE *stream, const double *values, const Shape *shape, FloatType
     fprintf(stream, "%-*s\n", padded - 1, header);
     for (size_t i = 0; i < count; i++) {
         if (width == 2)
-            print_bits(stream, encode_half(values[i]), width);
+            print_bits(stream, half_encode(values[i]), width);
         else if (width == 4)
             print_bits(stream, (Single){.value = (float)values[i]}.bits, width);
         else

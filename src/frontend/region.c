@@ -71,11 +71,10 @@ bool region_box(Graph *graph, const Intervals *box, Formula *property, Error *er
     return true;
 }
 
-bool region_ball(Graph *graph, const double *center, size_t count, double eps,
-                 const Intervals *clip, Formula *property, Error *error) {
+bool region_ball(Graph *graph, const double *center, double eps, const Intervals *clip,
+                 Formula *property, Error *error) {
     size_t inputs = graph->variable_count[ROLE_INPUT];
-    if (count != inputs)
-        return FAIL(error, "the centre has %zu values, but the model takes %zu", count, inputs);
+
     if (!(eps >= 0))
         return FAIL(error, "eps must be at least 0, not %g", eps);
     TRY(!clip || check_intervals(graph, clip, "clip", error));
@@ -83,8 +82,7 @@ bool region_ball(Graph *graph, const double *center, size_t count, double eps,
     double *upper = NEW(&graph->arena, double, inputs);
     TRY(arena_ok(&graph->arena, error));
     for (size_t i = 0; i < inputs; i++) {
-        if (!isfinite(center[i]))
-            return FAIL(error, "the centre's X_%zu is not a finite number", i);
+
         double least = clip ? clip->lower[i % clip->count] : -INFINITY;
         double greatest = clip ? clip->upper[i % clip->count] : INFINITY;
         lower[i] = greater(center[i] - eps, least);

@@ -15,10 +15,10 @@ bool intervals_parse(const char *text, Arena *arena, Intervals *intervals, Error
 
 // Each input lies in its interval.
 bool region_box(Graph *graph, const Intervals *box, Formula *property, Error *error);
-// Each input lies within `eps` of `center`, which has `count` values, and inside `clip` unless that
+// Each input lies within `eps` of `center`, a finite value for each, and inside `clip` unless that
 // is NULL. With an infinite `eps` only the clip is left.
-bool region_ball(Graph *graph, const double *center, size_t count, double eps,
-                 const Intervals *clip, Formula *property, Error *error);
+bool region_ball(Graph *graph, const double *center, double eps, const Intervals *clip,
+                 Formula *property, Error *error);
 // Adds to `property`: some other output is at least as high as Y_label.
 bool region_add_label(Graph *graph, size_t label, Formula *property, Error *error);
 

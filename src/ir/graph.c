@@ -8,12 +8,6 @@ const char *role_name(Role role) {
     return NAMES[role];
 }
 
-const char *float_type_name(FloatType type) {
-    static const char *const NAMES[] = {
-        [FLOAT_32] = "float32", [FLOAT_64] = "float64", [FLOAT_16] = "float16"};
-    return NAMES[type];
-}
-
 bool graph_add(Graph *graph, Node *node, Error *error) {
     node->size = shape_size(&node->shape);
     if (node->size > MAX_GRAPH_ELEMENTS - graph->element_count)

@@ -5,6 +5,7 @@
 #ifndef MILPC_IR_GRAPH_H
 #define MILPC_IR_GRAPH_H
 
+#include "ir/floats.h"
 #include "ir/window.h"
 #include "support/arena.h"
 
@@ -70,6 +71,11 @@ typedef struct {
     bool ceil_mode, indices_used;
 } Pool;
 
+// Validation says these, and so does the importer of a MaxPool whose input it has refused.
+#define POOL_DILATION_REFUSAL "dilations other than 1 are refused; in PyTorch, set dilation=1"
+#define POOL_CEIL_MODE_REFUSAL                                                                     \
+    "ceil_mode=1 is refused; in PyTorch, set ceil_mode=False and pad the input instead"
+
 // y[i] = max candidates[k], for starts[i] ≤ k < starts[i + 1]: the output × candidate incidence
 // matrix, by rows. No row is empty.
 typedef struct {
@@ -103,8 +109,6 @@ typedef struct {
 
 typedef enum { ROLE_INPUT, ROLE_OUTPUT, ROLE_HIDDEN, ROLE_COUNT } Role;
 
-typedef enum { FLOAT_32, FLOAT_64, FLOAT_16 } FloatType;
-
 // A tensor that properties may speak of: a run of elements inside one node.
 typedef struct {
     Role role;
@@ -128,9 +132,8 @@ typedef struct {
     size_t variable_count[ROLE_COUNT], variable_capacity[ROLE_COUNT];
 } Graph;
 
-// As in "input" and "float32".
+// As in "input".
 const char *role_name(Role role);
-const char *float_type_name(FloatType type);
 
 // Appends a copy of `node`, and sets its `first` and `size` in both.
 bool graph_add(Graph *graph, Node *node, Error *error);

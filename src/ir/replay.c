@@ -80,23 +80,11 @@ static bool formula_holds(const Judge *judge, const Formula *formula) {
     return formula->kind == FORMULA_AND;
 }
 
-// Rounds to a value of the type, in the manner of `to_integer`.
-static double round_to(FloatType type, double value, double (*to_integer)(double)) {
-    static const struct {
-        int digits, least_exponent;
-    } formats[] = {[FLOAT_32] = {24, -149}, [FLOAT_64] = {53, -1074}, [FLOAT_16] = {11, -24}};
-    int exponent = 0;
-    (void)frexp(value, &exponent);
-    exponent -= formats[type].digits;
-    exponent = exponent > formats[type].least_exponent ? exponent : formats[type].least_exponent;
-    return ldexp(to_integer(ldexp(value, -exponent)), exponent);
-}
-
 // Where the interval holds no value of the type, the nearest stands for `x` itself.
-static void round_input(FloatType type, double low, double high, double *x, double *bounded) {
-    double nearest = round_to(type, *x, nearbyint);
-    double inside = nearest < low    ? round_to(type, low, ceil)
-                    : nearest > high ? round_to(type, high, floor)
+static void round_input(Precision precision, double low, double high, double *x, double *bounded) {
+    double nearest = round_to_precision(precision, *x, nearbyint);
+    double inside = nearest < low    ? round_to_precision(precision, low, ceil)
+                    : nearest > high ? round_to_precision(precision, high, floor)
                                      : nearest;
     bool fits = low <= inside && inside <= high;
     *bounded = fits ? inside : *x;
@@ -109,8 +97,8 @@ static void round_inputs(const Graph *graph, const double *lower, const double *
     for (const Port *port = graph->ports; port < graph->ports + graph->port_count; port++)
         for (size_t left = port->role == ROLE_INPUT ? shape_size(&port->shape) : 0; left > 0;
              left--, i++)
-            round_input(port->type, lower ? lower[i] : -INFINITY, upper ? upper[i] : INFINITY,
-                        &x[i], &bounded[i]);
+            round_input(float_precision(port->type), lower ? lower[i] : -INFINITY,
+                        upper ? upper[i] : INFINITY, &x[i], &bounded[i]);
 }
 
 static bool judge_point(const Problem *problem, const double *x, double *values, Judge judge,

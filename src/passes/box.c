@@ -121,12 +121,16 @@ bool box_narrow(Box *box, const Formula *formula, Error *error) {
     return ok;
 }
 
-bool box_of_formula(Box *box, const Formula *formula, size_t size, Arena *arena, Error *error) {
+bool box_unbounded(Box *box, size_t size, Arena *arena, Error *error) {
     *box = (Box){NEW(arena, double, size), NEW(arena, double, size), size, false};
     TRY(arena_ok(arena, error));
     for (size_t i = 0; i < size; i++) {
         box->lower[i] = -INFINITY;
         box->upper[i] = INFINITY;
     }
-    return box_narrow(box, formula, error);
+    return true;
+}
+
+bool box_of_formula(Box *box, const Formula *formula, size_t size, Arena *arena, Error *error) {
+    return box_unbounded(box, size, arena, error) && box_narrow(box, formula, error);
 }

@@ -13,6 +13,8 @@ typedef struct {
 // Narrows the box, keeping every point of it that can meet the formula.
 bool box_narrow(Box *box, const Formula *formula, Error *error);
 
+// All points of `size` inputs, in `arena`.
+bool box_unbounded(Box *box, size_t size, Arena *arena, Error *error);
 // The box of a formula over `size` inputs, in `arena`.
 bool box_of_formula(Box *box, const Formula *formula, size_t size, Arena *arena, Error *error);
 

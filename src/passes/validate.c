@@ -20,10 +20,9 @@ static void validate_pool(Refusals *refusals, const Node *node) {
     for (int axis = 0; axis < pool->window.rank; axis++)
         dilated |= pool->window.dilation[axis] != 1;
     if (dilated)
-        refuse(refusals, node, "dilations other than 1 are refused; in PyTorch, set dilation=1");
+        refuse(refusals, node, POOL_DILATION_REFUSAL);
     if (pool->ceil_mode)
-        refuse(refusals, node,
-               "ceil_mode=1 is refused; in PyTorch, set ceil_mode=False and pad the input instead");
+        refuse(refusals, node, POOL_CEIL_MODE_REFUSAL);
     if (pool->indices_used)
         refuse(refusals, node,
                "its indices output is used, which is refused; in PyTorch, set "

@@ -2,8 +2,17 @@
 #ifndef MILPC_SEARCH_ANSWER_H
 #define MILPC_SEARCH_ANSWER_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+// Bounds carry their rounding errors, so no smaller gap can be proven.
+#define SMALLEST_GAP 1e-9
+
+// A gap is relative to the best value, or absolute where that is smaller than 1.
+static inline double gap_allowance(double gap, double best) {
+    return gap * fmax(fabs(best), 1);
+}
 
 // Zero claims nothing, so that no failure can pass for a proof.
 typedef enum {

@@ -8,9 +8,6 @@
 
 // How many of CBC's points may fail replay before the question counts as a boundary case.
 enum { MOST_ROUNDS = 32 };
-// No solver in double precision closes a smaller gap.
-static const double LEAST_GAP = 1e-9;
-
 // Objectives and bounds in here are multiplied by `sign`, so that less is better.
 typedef struct {
     const Problem *problem;
@@ -64,7 +61,7 @@ static double bound_of(const Search *search) {
 static bool is_solved(const Search *search) {
     return search->answer->values &&
            (!optimizing(search) ||
-            search->best - bound_of(search) <= search->gap * greater(fabs(search->best), 1));
+            search->best - bound_of(search) <= gap_allowance(search->gap, search->best));
 }
 
 // Cuts off the assignment of binaries in `point`, which it overwrites.
@@ -175,7 +172,7 @@ bool milp_solve(const Problem *problem, const MilpRoute *route, const Job *job, 
                      .job = job,
                      .answer = answer,
                      .sign = sign,
-                     .gap = greater(route->gap, LEAST_GAP),
+                     .gap = greater(route->gap, SMALLEST_GAP),
                      .best = INFINITY,
                      .searched = first_bound(problem),
                      .excluded = INFINITY};

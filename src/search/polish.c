@@ -52,15 +52,11 @@ bool replay_columns(const Problem *problem, const double *columns, double *value
     size_t inputs = graph->variable_count[ROLE_INPUT];
     Arena arena = {0};
     double *x = COPY(&arena, double, columns, inputs);
-    Box box = {NEW(&arena, double, inputs), NEW(&arena, double, inputs), inputs, false};
-    bool ok = arena_ok(&arena, error);
-    for (size_t i = 0; ok && i < inputs; i++) {
-        box.lower[i] = -INFINITY;
-        box.upper[i] = INFINITY;
-    }
-    ok = ok && graph_evaluate(graph, x, values, error) &&
-         narrow_to_branch(graph, &problem->property, values, &box, error) &&
-         replay_point(problem, box.lower, box.upper, x, values, holds, error);
+    Box box;
+    bool ok = box_unbounded(&box, inputs, &arena, error) &&
+              graph_evaluate(graph, x, values, error) &&
+              narrow_to_branch(graph, &problem->property, values, &box, error) &&
+              replay_point(problem, box.lower, box.upper, x, values, holds, error);
     arena_free(&arena);
     return ok;
 }

@@ -139,7 +139,8 @@ static bool bisect(Hunt *hunt) {
 
 static bool gap_is_closed(const Hunt *hunt) {
     const Answer *answer = hunt->answer;
-    return answer->objective - answer->bound <= hunt->settings->gap * greater(answer->objective, 1);
+    return answer->objective - answer->bound <=
+           gap_allowance(hunt->settings->gap, answer->objective);
 }
 
 static bool hunt_once(Hunt *hunt) {

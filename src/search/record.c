@@ -1,12 +1,11 @@
 #include "search/record.h"
 
 #include "ir/replay.h"
+#include "search/answer.h"
 #include "support/rounding.h"
 
 #include <stdlib.h>
 
-// Bounds carry their rounding errors, so no smaller gap can be proven.
-#define SMALLEST_GAP 1e-9
 // Keeps the reported gap inside the one asked for, whichever end it is measured from.
 #define GAP_SHARE 0.9
 
@@ -17,8 +16,7 @@ static void keep(Record *record) {
     if (problem->sense != SENSE_NONE) {
         objective = sense_sign(problem->sense) *
                     expression_value(&problem->graph, &problem->objective, record->trial);
-        cutoff =
-            objective - GAP_SHARE * record->gap / (1 + record->gap) * greater(fabs(objective), 1);
+        cutoff = objective - gap_allowance(GAP_SHARE * record->gap / (1 + record->gap), objective);
     }
     if (record->found && !(objective < record->objective))
         return;

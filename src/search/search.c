@@ -19,11 +19,16 @@ typedef struct {
     Remainder remainder;
 } Solve;
 
+typedef struct {
+    bool translated;
+    Wire wires[2];
+    size_t count;
+} Conjunct;
+
 // The circuit for the cases that share a box.
 typedef struct {
     Translation translation;
-    Wire (*wires)[2]; // per formula, once translated: its wire and, for an equation, the negative
-    bool *translated;
+    Conjunct *conjuncts; // per formula
     Wire objective;
     Forest forest;
 } Group;
@@ -70,19 +75,12 @@ static bool is_whole_region(const Problem *problem, const Box *box) {
 static void append_wires(const Solve *solve, Group *group, size_t index, Wire *list,
                          size_t *count) {
     const Formula *formula = solve->cases.formulas[index];
-    Translation *translation = &group->translation;
-    Wire *wires = group->wires[index];
-    bool equation = formula->kind == FORMULA_EQUAL;
-    if (formula_is_input_bound(formula) || translation_implies(translation, formula))
-        return;
-    if (!group->translated[index]) {
-        wires[0] = equation ? translate_expression(translation, &formula->expression, 1)
-                            : translate_formula(translation, formula);
-        wires[1] = equation ? translate_expression(translation, &formula->expression, -1) : NO_WIRE;
-        group->translated[index] = true;
-    }
-    for (int side = 0; side <= equation; side++)
-        list[(*count)++] = wires[side];
+    Conjunct *conjunct = &group->conjuncts[index];
+    if (!conjunct->translated && !formula_is_input_bound(formula))
+        conjunct->count = translate_conjunct(&group->translation, formula, conjunct->wires);
+    conjunct->translated = true;
+    for (size_t k = 0; k < conjunct->count; k++)
+        list[(*count)++] = conjunct->wires[k];
 }
 
 // In a verification every inequality is a margin, so that the search prefers points with room to
@@ -120,8 +118,7 @@ static bool build_group(Solve *solve, Group *group, size_t first, const Bounds *
     const Cases *cases = &solve->cases;
     TRY(translate_graph(&group->translation, problem, bounds, error));
     Circuit *circuit = &group->translation.circuit;
-    group->wires = arena_allocate(&circuit->arena, cases->formula_count, sizeof *group->wires);
-    group->translated = NEW(&circuit->arena, bool, cases->formula_count);
+    group->conjuncts = NEW(&circuit->arena, Conjunct, cases->formula_count);
     Goal *goals = NEW(&circuit->arena, Goal, cases->count - first);
     Wire *constraints = NEW(&circuit->arena, Wire, 2 * cases->shared_count);
     TRY(arena_ok(&circuit->arena, error));

@@ -79,15 +79,9 @@ static bool translate_constraints(Ladder *ladder, Wire **wires, size_t *count, E
     Cases cases;
     bool ok = cases_split(&cases, &ladder->problem->property, error);
     *wires = NEW(&ladder->arena, Wire, 2 * cases.shared_count);
-    for (size_t k = 0; ok && *wires && k < cases.shared_count; k++) {
-        const Formula *formula = cases.formulas[k];
-        if (!formula_compares_inputs(formula) || translation_implies(&ladder->translation, formula))
-            continue;
-        (*wires)[(*count)++] = translate_expression(&ladder->translation, &formula->expression, 1);
-        if (formula->kind == FORMULA_EQUAL)
-            (*wires)[(*count)++] =
-                translate_expression(&ladder->translation, &formula->expression, -1);
-    }
+    for (size_t k = 0; ok && *wires && k < cases.shared_count; k++)
+        if (formula_compares_inputs(cases.formulas[k]))
+            *count += translate_conjunct(&ladder->translation, cases.formulas[k], *wires + *count);
     arena_free(&cases.arena);
     return ok && arena_ok(&ladder->arena, error);
 }

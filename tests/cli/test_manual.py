@@ -71,6 +71,12 @@ def test_help_man_page_and_completion_list_the_same_options(milpc):
         assert complete(milpc, command, "--") == options
 
 
+def test_help_names_the_passes_that_there_are(milpc):
+    listed = milpc("ir", "abs.onnx", "--after", "?", status=2).stderr
+    *first, last = re.findall(r"^  (\w+) ", listed, re.MULTILINE)
+    assert f"{', '.join(first)} or {last}." in " ".join(milpc("ir", "--help").stdout.split())
+
+
 def test_the_c_api_page_covers_the_header():
     functions = set(re.findall(r"\b(milpc_\w+)\(", (ROOT / "include/milpc.h").read_text()))
     mentioned = set(re.findall(r"\bmilpc_\w+", (ROOT / "docs/c-api.md").read_text()))

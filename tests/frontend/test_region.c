@@ -41,8 +41,8 @@ START_TEST(regions_hold_where_their_definitions_do) {
     Formula ball;
     Formula rival;
     ASSERT_OK(box_of("-0.25:1", &same) && box_of("0:1, .5 : .5,-1e0:0", &each), error);
-    ASSERT_OK(region_ball(&graph, center, 3, 0.25, &clip, &ball, &error), error);
-    ASSERT_OK(region_ball(&graph, center, 3, INFINITY, NULL, &rival, &error), error);
+    ASSERT_OK(region_ball(&graph, center, 0.25, &clip, &ball, &error), error);
+    ASSERT_OK(region_ball(&graph, center, INFINITY, NULL, &rival, &error), error);
     ck_assert_uint_eq(rival.child_count, 0);
     ASSERT_OK(region_add_label(&graph, 1, &rival, &error), error);
     for (int point = 0; point < 8 * 8 * 8; point++) {
@@ -77,12 +77,8 @@ START_TEST(bad_regions_are_refused) {
     ASSERT_REFUSED(box_of("0,5:1", &property), error, "expected LO:HI");
     ASSERT_REFUSED(box_of("0:1,0:1", &property), error, "2 intervals, but the model has 3");
     ASSERT_REFUSED(box_of("0:1,2:1,0:1", &property), error, "X_1 the empty interval 2:1");
-    ASSERT_REFUSED(region_ball(&graph, center, 2, 1, NULL, &property, &error), error, "2 values");
-    ASSERT_REFUSED(region_ball(&graph, center, 3, -1, NULL, &property, &error), error,
-                   "at least 0");
-    ASSERT_REFUSED(region_ball(&graph, center, 3, 1, NULL, &property, &error), error, "X_2 is not");
-    ASSERT_REFUSED(region_ball(&graph, center, 3, 1, &clip, &property, &error), error,
-                   "same units");
+    ASSERT_REFUSED(region_ball(&graph, center, -1, NULL, &property, &error), error, "at least 0");
+    ASSERT_REFUSED(region_ball(&graph, center, 1, &clip, &property, &error), error, "same units");
     ASSERT_REFUSED(region_add_label(&graph, 3, &property, &error), error, "0 to 2");
 }
 

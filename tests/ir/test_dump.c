@@ -32,7 +32,7 @@ static const char *dump(DumpFormat format) {
     return text;
 }
 
-START_TEST(text_shows_the_graph_and_the_question) {
+START_TEST(text_shows_the_graph_and_the_property) {
     Graph *graph = &problem.graph;
     Node input = add_input(graph, 2);
     Node relu = add_relu(graph, &input);
@@ -42,8 +42,6 @@ START_TEST(text_shows_the_graph_and_the_question) {
     Formula either[] = {{FORMULA_BELOW, .expression = one_term(graph, ROLE_OUTPUT, 0, -1, 3)},
                         {FORMULA_AT_MOST, .expression = {terms, 2, 0}}};
     require(&problem, (Formula){FORMULA_OR, .children = either, .child_count = 2});
-    problem.sense = SENSE_MAXIMIZE;
-    problem.objective = one_term(graph, ROLE_OUTPUT, 1, -2, -5);
     problem.bounds = (Bounds){.lower = (double[]){-1, 0.05, 0, 0.05},
                               .upper = (double[]){0.1, 0.1, 0.1, 0.1 + 0.2}};
     ck_assert_str_eq(dump(DUMP_TEXT), "%0 = input [2]  from Test \"node0\"\n"
@@ -54,7 +52,7 @@ START_TEST(text_shows_the_graph_and_the_question) {
                                       "\n"
                                       "input X_0..X_1 = %0 [2] float64 \"node0\"\n"
                                       "output Y_0..Y_1 = %1 [2] float64 \"node1\"\n"
-                                      "maximize -2*Y_1 - 5\n"
+
                                       "assert Y_0 > 3\n"
                                       "     or X_0 - 0.25*Y_1 <= 0\n"
                                       "assert 4 bounds on single inputs\n");
@@ -144,7 +142,7 @@ START_TEST(the_census_counts_what_bounds_leave_open) {
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, release);
     tcase_add_loop_test(tests, every_format_takes_every_operator, 0, 8);
-    tcase_add_test(tests, text_shows_the_graph_and_the_question);
+    tcase_add_test(tests, text_shows_the_graph_and_the_property);
     tcase_add_test(tests, names_stay_text);
     tcase_add_test(tests, only_visible_utf8_is_printable);
     tcase_add_test(tests, the_census_counts_what_bounds_leave_open);

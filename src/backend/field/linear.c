@@ -1,6 +1,5 @@
 #include "backend/field/linear.h"
 
-#include "backend/lowering/lowering.h"
 #include "support/rounding.h"
 
 // A smaller coefficient only troubles the solver, so it becomes part of its row's error.
@@ -266,8 +265,7 @@ bool model_prefix_names(FieldModel *model, const char *prefix, Error *error) {
     if (!prefix)
         return true;
     Program *program = &model->program;
-    program->prefix = arena_format(&program->arena, "%s", prefix);
-    TRY(check_prefix(prefix, error) && program_ok(program, error));
+    TRY(program_set_prefix(program, prefix, error));
     prefix_names(program, program->column_names, program->column_count);
     prefix_names(program, program->row_names, program->row_count);
     return program_ok(program, error);

@@ -66,7 +66,6 @@ Column add_binary(Lowering *lowering, const char *name);
 double big_m(double needed, double width);
 
 // names.c
-bool check_prefix(const char *prefix, Error *error);
 // Both set the stem.
 void name_after_prefix(Lowering *lowering);
 void name_after_node(Lowering *lowering, const Node *node);

@@ -4,30 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
-enum { LONGEST_PREFIX = 24, LONGEST_NODE_NAME = 20, COORDINATES_CAPACITY = MAX_RANK * 21 + 1 };
-
-#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-#define ALPHANUMERICS LETTERS "0123456789"
-
-bool check_prefix(const char *prefix, Error *error) {
-    size_t length = prefix ? strlen(prefix) : 0;
-    if (!length)
-        return true;
-    if (length > LONGEST_PREFIX || !strchr(LETTERS, *prefix) ||
-        strspn(prefix, ALPHANUMERICS "_") < length)
-        return FAIL(error,
-                    "the prefix must be a letter and then letters, digits or underscores, at "
-                    "most %d in all",
-                    LONGEST_PREFIX);
-    char joined[LONGEST_PREFIX + 2]; // the names of nodes go on with an n
-    (void)snprintf(joined, sizeof joined, "%sn", prefix);
-    if (!strncasecmp(joined, "inf", 3) || !strncasecmp(joined, "nan", 3))
-        return FAIL(error, "the prefix '%s' starts like inf or nan, which solvers read as numbers",
-                    prefix);
-    return true;
-}
+enum { LONGEST_NODE_NAME = 20, COORDINATES_CAPACITY = MAX_RANK * 21 + 1 };
 
 void name_after_prefix(Lowering *lowering) {
     const char *prefix = lowering->program->prefix;
@@ -44,7 +22,7 @@ void name_after_node(Lowering *lowering, const Node *node) {
     char *start = tail + LONGEST_NODE_NAME;
     *start = '_';
     for (size_t i = strlen(node->name); i > 0 && start > tail; i--)
-        if (strchr(ALPHANUMERICS, node->name[i - 1]))
+        if (strchr(NAME_LETTERS NAME_DIGITS, node->name[i - 1]))
             *--start = node->name[i - 1];
         else if (*start != '_')
             *--start = '_';

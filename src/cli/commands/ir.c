@@ -61,21 +61,24 @@ static Status dump_field(const Arguments *arguments, const milpc_field *field) {
     return status;
 }
 
-static bool is_pass(const char *name) {
+static Status check_pass(const Arguments *arguments, const char *name) {
     milpc_entry pass;
     for (size_t i = 0; milpc_pass(i, &pass); i++)
         if (strcmp(pass.name, name) == 0)
-            return true;
-    return false;
+            return STATUS_ANSWERED;
+    Status status = usage_error(arguments, "there is no pass '%s'", name);
+    fputs("The passes, in order:\n", stderr);
+    for (size_t i = 0; milpc_pass(i, &pass); i++)
+        fprintf(stderr, "  %-12s %s\n", pass.name, pass.summary);
+    return status;
 }
 
 static Status run(const Arguments *arguments) {
     if (names_a_field(arguments))
         return with_field(arguments, dump_field);
     const char *after = text_of(arguments, OPTION_AFTER);
-    if (after && !is_pass(after))
-        return usage_error(arguments, "there is no pass '%s'. %s", after,
-                           OPTIONS[OPTION_AFTER].help);
+    if (after && check_pass(arguments, after))
+        return STATUS_USAGE;
     if (is_given(arguments, OPTION_JSON) && format_of(arguments) != MILPC_FORMAT_JSON)
         return usage_error(arguments, "--json is the same as --format json; give one of them");
     if (is_given(arguments, OPTION_COUNTEREXAMPLE) && format_of(arguments) != MILPC_FORMAT_HTML)

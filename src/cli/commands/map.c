@@ -3,13 +3,8 @@
 #include "cli/watch.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-static const char *const NAMES[] = {
-    [MILPC_EXACT] = "exact",       [MILPC_QP_RL] = "qp-rl",  [MILPC_SOCP_MS] = "socp-ms",
-    [MILPC_SDP_L] = "sdp-l",       [MILPC_LP_S] = "lp-s",    [MILPC_SOCP_C] = "socp-c",
-    [MILPC_LP_CYCLE] = "lp-cycle", [MILPC_SOCP_Q] = "socp-q"};
-enum { METHOD_COUNT = sizeof NAMES / sizeof *NAMES };
+enum { METHOD_COUNT = MILPC_SOCP_Q + 1 };
 
 typedef struct {
     milpc_map_answer *answer; // NULL if the field was refused
@@ -23,26 +18,13 @@ static void print_labels(const milpc_map_answer *answer, FILE *stream) {
 }
 
 // The UAI competition's format has no word for "none", so then the task stands alone.
-static Status save_result(const Arguments *arguments, const milpc_map_answer *answer) {
-    if (!is_given(arguments, OPTION_RESULT))
-        return STATUS_ANSWERED;
-    char *data = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&data, &size);
-    if (!stream)
-        return fail("out of memory");
+static void print_result(FILE *stream, const void *content) {
+    const milpc_map_answer *answer = content;
     fputs("MPE\n", stream);
     if (answer->labels) {
         fprintf(stream, "%zu", answer->variable_count);
         print_labels(answer, stream);
     }
-    bool whole = !ferror(stream);
-    whole &= fclose(stream) == 0;
-    milpc_error error = {"out of memory"};
-    bool saved = whole && !milpc_write_text(&(milpc_text){data, size},
-                                            text_of(arguments, OPTION_RESULT), &error);
-    free(data);
-    return saved ? STATUS_ANSWERED : fail("%s", error.message);
 }
 
 static json_t *json_labels(const milpc_map_answer *answer) {
@@ -84,7 +66,7 @@ static Status solve(const Arguments *arguments, const milpc_field *field) {
         return fail("%s: %s", arguments->operands[0], error.message);
     watch_end();
     Status status = print_map_answer(arguments, answer);
-    status = status ? status : save_result(arguments, answer);
+    status = status ? status : save_result(arguments, print_result, answer);
     milpc_free(answer);
     return status;
 }
@@ -102,19 +84,20 @@ static Status print_comparison(const Arguments *arguments, const Trial *trials) 
         printf("%-9s %-10s %15s %15s %15s %9s\n", "method", "status", "bound", "energy", "gap",
                "seconds");
     for (int row = 1; row <= METHOD_COUNT; row++) {
-        const char *name = NAMES[row % METHOD_COUNT]; // from the weakest to the exact one
+        // From the weakest to the exact one.
+        Choice name = option_choice(&OPTIONS[OPTION_RELAXATION], row % METHOD_COUNT);
         const Trial *trial = &trials[row % METHOD_COUNT];
         const char *status = trial->answer ? status_word(trial->answer->outcome) : "refused";
         double bound = trial->answer ? trial->answer->bound : NAN;
         double energy = trial->answer ? trial->answer->energy : NAN;
         if (rows) {
             json_array_append_new(
-                rows, json_pack("{ss ss so so so sf}", "relaxation", name, "status", status,
+                rows, json_pack("{ss ss so so so sf}", "relaxation", name.text, "status", status,
                                 "bound", json_number(bound), "energy", json_number(energy), "gap",
                                 json_number(energy - bound), "seconds", trial->seconds));
             continue;
         }
-        printf("%-9s %-10s", name, status);
+        printf("%-9s %-10s", name.text, status);
         print_cell(bound);
         print_cell(energy);
         print_cell(energy - bound);
@@ -146,7 +129,7 @@ static Status compare(const Arguments *arguments, const milpc_field *field) {
     if (!status && !trials[MILPC_SDP_L].answer)
         fprintf(stderr, "milpc: %s\n", error.message);
     status = status ? status : print_comparison(arguments, trials);
-    status = status ? status : save_result(arguments, trials[MILPC_EXACT].answer);
+    status = status ? status : save_result(arguments, print_result, trials[MILPC_EXACT].answer);
     for (int k = 0; k < METHOD_COUNT; k++)
         milpc_free(trials[k].answer);
     return status;

@@ -3,7 +3,6 @@
 #include "cli/watch.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const VERDICTS[] = {[MILPC_UNKNOWN] = "unknown",
@@ -37,23 +36,19 @@ static void write_pairs(FILE *stream, const milpc_answer *answer) {
     fputs(")\n", stream);
 }
 
-static Status save_result(const char *path, const milpc_signature *signature,
-                          const milpc_answer *answer) {
-    char *data = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&data, &size);
-    if (!stream)
-        return fail("out of memory");
-    fprintf(stream, "%s\n",
-            answer->outcome == MILPC_TIMED_OUT ? "timeout" : VERDICTS[answer->outcome]);
-    if (answer->outcome == MILPC_SOLVED && signature->declared)
-        write_assignment(stream, signature, answer);
-    else if (answer->outcome == MILPC_SOLVED)
-        write_pairs(stream, answer);
-    milpc_error error = {"out of memory"};
-    bool failed = fclose(stream) || milpc_write_text(&(milpc_text){data, size}, path, &error);
-    free(data);
-    return failed ? fail("%s", error.message) : STATUS_ANSWERED;
+typedef struct {
+    const milpc_signature *signature;
+    const milpc_answer *answer;
+} Verdict;
+
+static void write_result(FILE *stream, const void *content) {
+    const Verdict *verdict = content;
+    milpc_outcome outcome = verdict->answer->outcome;
+    fprintf(stream, "%s\n", outcome == MILPC_TIMED_OUT ? "timeout" : VERDICTS[outcome]);
+    if (outcome == MILPC_SOLVED && verdict->signature->declared)
+        write_assignment(stream, verdict->signature, verdict->answer);
+    else if (outcome == MILPC_SOLVED)
+        write_pairs(stream, verdict->answer);
 }
 
 static Status print_verdict(const Arguments *arguments, const milpc_signature *signature,
@@ -78,12 +73,11 @@ static Status verify(const Arguments *arguments, const milpc_problem *problem) {
     watch_end();
     const milpc_signature *signature = milpc_describe(problem);
     const char *verdict = VERDICTS[answer->outcome];
-    const char *result = text_of(arguments, OPTION_RESULT);
+
     const char *expected = text_of(arguments, OPTION_EXPECT);
     Status status = print_verdict(arguments, signature, answer);
     status = status ? status : save_witness(arguments, problem, answer);
-    if (!status && result)
-        status = save_result(result, signature, answer);
+    status = status ? status : save_result(arguments, write_result, &(Verdict){signature, answer});
     if (!status && expected && strcmp(expected, verdict) != 0)
         status = fail("the verdict is %s, where %s is expected", verdict, expected);
     milpc_free(answer);

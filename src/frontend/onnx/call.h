@@ -3,6 +3,7 @@
 #define MILPC_FRONTEND_ONNX_CALL_H
 
 #include "frontend/onnx/limits.h"
+#include "frontend/onnx/shapes.h"
 #include "frontend/onnx/value.h"
 
 // The state of one import.
@@ -43,6 +44,10 @@ typedef struct {
 
 // For `return REFUSE(call, reason...)`. A malformed node is a plain FAIL.
 #define REFUSE(call, ...) ((call)->refused = true, FAIL((call)->error, __VA_ARGS__))
+static inline bool refuse_product(Call *call) {
+    return REFUSE(
+        call, "two factors depend on the model's inputs, so the product is not piecewise linear");
+}
 // Lets the nodes after this one be checked, should it be refused.
 void expect_shape(Call *call, const Shape *shape);
 
@@ -89,12 +94,4 @@ bool read_scalar(Call *call, const char *name, size_t index, double *number);
 bool resolve_axis(Call *call, int64_t axis, int rank, int *resolved);
 // Resolves distinct axes. If none are given, they are all axes in order.
 bool resolve_axes(Call *call, Integers axes, int rank, int resolved[MAX_RANK], size_t *count);
-// Checks the limits. Any product of a checked shape's dimensions is within them too.
-bool check_shape(const Shape *shape, Error *error);
-bool shape_append(Shape *shape, int64_t dimension, Error *error);
-bool shape_from(const int64_t *dims, size_t count, Shape *shape, Error *error);
-// Widens `shape` to the broadcast of itself and `other`.
-bool shape_broadcast(Shape *shape, const Shape *other, Error *error);
-bool check_broadcasts_to(const Shape *from, const Shape *to, Error *error);
-
 #endif

@@ -166,8 +166,7 @@ bool emit_product(Call *call, const Value *a, const Value *b, Value *result) {
     const Value *x = is_constant(b) ? a : b;
     if (!is_constant(factor)) {
         expect_shape(call, &shape);
-        return REFUSE(call, "both factors depend on the model's inputs, so the product is not "
-                            "piecewise linear");
+        return refuse_product(call);
     }
     Rows rows;
     TRY(rows_begin(call, shape, !is_constant(x), &rows));

@@ -1,9 +1,9 @@
 #include "frontend/onnx/inputs.h"
 
 #include "frontend/onnx/emit.h"
+#include "frontend/onnx/normalize.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -162,70 +162,12 @@ static bool settle_shapes(Call *call, Inputs inputs, const OnnxOptions *options)
     return true;
 }
 
-// Channels come after the batch in ONNX, last in Keras, and first in an image without a batch.
-static int channel_axis(const Shape *shape, size_t channels) {
-    int candidates[] = {1, shape->rank - 1, shape->rank == 3 ? 0 : -1};
-    for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++) {
-        int axis = candidates[i];
-        if (axis >= 0 && axis < shape->rank && shape->dims[axis] == (int64_t)channels)
-            return axis;
-    }
-    return -1;
-}
-
-// One of --mean and --std, and how the current input reads it.
-typedef struct {
-    const char *option;
-    const double *numbers;
-    size_t count;
-    Walk walk;
-} Statistic;
-
-static bool align(Call *call, Statistic *statistic, const Value *x, size_t offset, size_t total) {
-    int axis = channel_axis(&x->shape, statistic->count);
-    statistic->walk = (Walk){0};
-    if (statistic->count == total) {
-        statistic->walk.index = (int64_t)offset;
-        walk_add(&statistic->walk, (int64_t)x->size, 1);
-    } else if (axis >= 0) {
-        walk_add(&statistic->walk, x->shape.dims[axis], 1);
-        walk_add(&statistic->walk, shape_stride(&x->shape, axis), 0);
-    } else if (statistic->count > 1) {
-        return FAIL(call->error,
-                    "%s has %zu values, but the shape is %s; give one value, one per channel, or "
-                    "one for each of the %zu input elements",
-                    statistic->option, statistic->count, shape_text(&x->shape).text, total);
-    }
-    return true;
-}
-
-static bool normalize(Call *call, const OnnxOptions *options, Value *x, size_t offset,
-                      size_t total) {
-    Statistic mean = {"--mean", options->mean, options->mean_count, {0}};
-    Statistic std = {"--std", options->std, options->std_count, {0}};
-    if (!mean.count && !std.count)
-        return true;
-    Rows rows;
-    TRY(align(call, &mean, x, offset, total) && align(call, &std, x, offset, total) &&
-        rows_begin(call, x->shape, 1, &rows));
-    for (size_t i = 0; i < x->size; i++) {
-        double center = mean.count ? mean.numbers[walk_next(&mean.walk)] : 0;
-        double spread = std.count ? std.numbers[walk_next(&std.walk)] : 1;
-        if (!isfinite(center) || !isfinite(spread) || spread <= 0)
-            return FAIL(call->error, "--mean must be finite, and --std finite and positive");
-        rows_add(&rows, 1 / spread, x, i);
-        rows_next(&rows, -center / spread);
-    }
-    call->op = "Normalize";
-    return rows_finish(call, &rows, x->type, x);
-}
-
 bool add_port(Call *call, Role role, const char *name, Value *value) {
     Graph *graph = call->importer->graph;
-    Port port = {
-        .role = role, .name = arena_format(&graph->arena, "%s", name), .shape = value->shape};
-    if (value->type == TYPE_DOUBLE || value->type == TYPE_FLOAT16)
-        port.type = value->type == TYPE_DOUBLE ? FLOAT_64 : FLOAT_16;
+    Port port = {.role = role,
+                 .name = arena_format(&graph->arena, "%s", name),
+                 .shape = value->shape,
+                 .type = type_as_port(value->type)};
     return arena_ok(&graph->arena, call->error) && emit_run(call, value, &port.first) &&
            spend(call->importer, value->size, sizeof(Element)) &&
            graph_add_port(graph, port, call->error);
@@ -287,7 +229,7 @@ bool inputs_open(Call *call, Scope *scope, const OnnxOptions *options) {
     }
     for (size_t i = 0, offset = 0; i < inputs.count; offset += values[i++].size) {
         call->name = inputs.at[i].name;
-        TRY(normalize(call, options, &values[i], offset, total) ||
+        TRY(normalize_input(call, options, &values[i], offset, total) ||
             blame(&inputs.at[i], call->error));
     }
     return scope_open(scope, call->importer->model->graph, arguments, inputs.count);

@@ -1,4 +1,4 @@
-// The model's inputs: their shapes, their ports, and their normalization.
+// The model's inputs: their shapes and their ports.
 #ifndef MILPC_FRONTEND_ONNX_INPUTS_H
 #define MILPC_FRONTEND_ONNX_INPUTS_H
 

@@ -97,6 +97,9 @@ bool lower_shape(Call *call); // variant: true for Size
 bool lower_function(Call *call, const Onnx__FunctionProto *function);
 bool lower_if(Call *call);
 
+// conv.c
+bool lower_conv(Call *call); // variant: true for ConvTranspose
+
 // einsum.c
 bool lower_einsum(Call *call);
 
@@ -105,7 +108,6 @@ bool lower_array_feature_extractor(Call *call);
 bool lower_gather(Call *call);
 bool lower_gather_elements(Call *call);
 bool lower_gather_nd(Call *call);
-bool lower_pad(Call *call);
 bool lower_scatter_elements(Call *call);
 bool lower_scatter_nd(Call *call);
 bool lower_trilu(Call *call);
@@ -129,12 +131,21 @@ bool lower_linear_model(Call *call); // variant: true for LinearClassifier
 bool lower_matmul(Call *call);
 bool lower_scaler(Call *call);
 
+// pad.c
+bool lower_pad(Call *call);
+
 // pieces.c
 bool lower_concat(Call *call);
 bool lower_sequence_at(Call *call);
 bool lower_slice(Call *call);
 bool lower_split(Call *call);
 bool lower_split_to_sequence(Call *call);
+
+// pool.c
+bool lower_average_pool(Call *call);
+bool lower_max_pool(Call *call);
+// For a MaxPool that cannot be lowered, its input being unknown: refuses what validation would.
+bool check_max_pool_attributes(Call *call);
 
 // reduce.c
 bool lower_cumsum(Call *call);
@@ -149,12 +160,5 @@ bool lower_comparison(Call *call); // variant: a Fold
 bool lower_masking(Call *call);    // a Mul by a comparison
 bool lower_not(Call *call);
 bool lower_where(Call *call);
-
-// window.c
-bool lower_average_pool(Call *call);
-bool lower_conv(Call *call); // variant: true for ConvTranspose
-bool lower_max_pool(Call *call);
-// For a MaxPool that cannot be lowered, its input being unknown: refuses what validation would.
-bool check_max_pool_attributes(Call *call);
 
 #endif

@@ -9,23 +9,25 @@ static const struct {
     const char *name;
     size_t width;
     double lowest, highest;
-    int digits, least_exponent; // of floats, as in <float.h>
+    bool is_float;
 } TYPES[] = {
-    [TYPE_UNSUPPORTED] = {"a type that is not supported", 0, 0, 0, 0, 0},
-    [TYPE_FLOAT] = {"float32", 4, -0x1.fffffep127, 0x1.fffffep127, 24, -125},
-    [TYPE_UINT8] = {"uint8", 1, 0, UINT8_MAX, 0, 0},
-    [TYPE_INT8] = {"int8", 1, INT8_MIN, INT8_MAX, 0, 0},
-    [TYPE_UINT16] = {"uint16", 2, 0, UINT16_MAX, 0, 0},
-    [TYPE_INT16] = {"int16", 2, INT16_MIN, INT16_MAX, 0, 0},
-    [TYPE_INT32] = {"int32", 4, INT32_MIN, INT32_MAX, 0, 0},
-    [TYPE_INT64] = {"int64", 8, -0x1p63, 0x1p63, 0, 0},
-    [TYPE_BOOL] = {"bool", 1, 0, 1, 0, 0},
-    [TYPE_FLOAT16] = {"float16", 2, -65504, 65504, 11, -13},
-    [TYPE_DOUBLE] = {"float64", 8, -INFINITY, INFINITY, 53, -1021},
-    [TYPE_UINT32] = {"uint32", 4, 0, UINT32_MAX, 0, 0},
-    [TYPE_UINT64] = {"uint64", 8, 0, 0x1p64, 0, 0},
-    [TYPE_BFLOAT16] = {"bfloat16", 2, -0x1.fep127, 0x1.fep127, 8, -125},
+    [TYPE_UNSUPPORTED] = {"a type that is not supported", 0, 0, 0, false},
+    [TYPE_FLOAT] = {"float32", 4, -0x1.fffffep127, 0x1.fffffep127, true},
+    [TYPE_UINT8] = {"uint8", 1, 0, UINT8_MAX, false},
+    [TYPE_INT8] = {"int8", 1, INT8_MIN, INT8_MAX, false},
+    [TYPE_UINT16] = {"uint16", 2, 0, UINT16_MAX, false},
+    [TYPE_INT16] = {"int16", 2, INT16_MIN, INT16_MAX, false},
+    [TYPE_INT32] = {"int32", 4, INT32_MIN, INT32_MAX, false},
+    [TYPE_INT64] = {"int64", 8, -0x1p63, 0x1p63, false},
+    [TYPE_BOOL] = {"bool", 1, 0, 1, false},
+    [TYPE_FLOAT16] = {"float16", 2, -65504, 65504, true},
+    [TYPE_DOUBLE] = {"float64", 8, -INFINITY, INFINITY, true},
+    [TYPE_UINT32] = {"uint32", 4, 0, UINT32_MAX, false},
+    [TYPE_UINT64] = {"uint64", 8, 0, 0x1p64, false},
+    [TYPE_BFLOAT16] = {"bfloat16", 2, -0x1.fep127, 0x1.fep127, true},
 };
+
+static const Precision BFLOAT16_PRECISION = {8, -125};
 
 DataType type_from_code(int64_t code) {
     bool known = code >= 0 && code <= TYPE_BFLOAT16 && TYPES[code].name;
@@ -41,18 +43,13 @@ size_t type_width(DataType type) {
 }
 
 bool type_is_float(DataType type) {
-    return TYPES[type].digits > 0;
+    return TYPES[type].is_float;
 }
 
-static double from_float16(uint16_t bits) {
-    unsigned exponent = (bits >> 10U) & 0x1fU;
-    unsigned fraction = bits & 0x3ffU;
-    double magnitude = fraction * 0x1p-24;
-    if (exponent == 0x1f)
-        magnitude = fraction ? NAN : INFINITY;
-    else if (exponent)
-        magnitude = (fraction + 0x400) * 0x1p-25 * (1U << exponent);
-    return bits & 0x8000U ? -magnitude : magnitude;
+FloatType type_as_port(DataType type) {
+    if (type == TYPE_DOUBLE)
+        return FLOAT_64;
+    return type == TYPE_FLOAT16 ? FLOAT_16 : FLOAT_32;
 }
 
 static double from_bfloat16(uint16_t bits) {
@@ -76,7 +73,7 @@ void type_decode(DataType type, const uint8_t *bytes, size_t count, double *numb
     switch (type) {
     case TYPE_FLOAT: DECODE(float, (double));
     case TYPE_DOUBLE: DECODE(double, (double));
-    case TYPE_FLOAT16: DECODE(uint16_t, from_float16);
+    case TYPE_FLOAT16: DECODE(uint16_t, half_decode);
     case TYPE_BFLOAT16: DECODE(uint16_t, from_bfloat16);
     case TYPE_INT8: DECODE(int8_t, (double));
     case TYPE_INT16: DECODE(int16_t, (double));
@@ -95,11 +92,9 @@ void type_decode(DataType type, const uint8_t *bytes, size_t count, double *numb
 static double round_float(DataType type, double number) {
     if (type == TYPE_FLOAT && fabs(number) <= TYPES[type].highest)
         return (float)number;
-    int exponent = 0;
-    (void)frexp(number, &exponent);
-    exponent = exponent > TYPES[type].least_exponent ? exponent : TYPES[type].least_exponent;
-    int shift = TYPES[type].digits - exponent;
-    double rounded = ldexp(nearbyint(ldexp(number, shift)), -shift);
+    Precision precision =
+        type == TYPE_BFLOAT16 ? BFLOAT16_PRECISION : float_precision(type_as_port(type));
+    double rounded = round_to_precision(precision, number, nearbyint);
     return fabs(rounded) > TYPES[type].highest ? copysign(INFINITY, rounded) : rounded;
 }
 

@@ -2,6 +2,8 @@
 #ifndef MILPC_FRONTEND_ONNX_TYPES_H
 #define MILPC_FRONTEND_ONNX_TYPES_H
 
+#include "ir/floats.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -28,6 +30,8 @@ DataType type_from_code(int64_t code);
 const char *type_name(DataType type);
 size_t type_width(DataType type);
 bool type_is_float(DataType type);
+// FLOAT_32 for all that are not doubles or halves.
+FloatType type_as_port(DataType type);
 // Converts `count` little-endian numbers.
 void type_decode(DataType type, const uint8_t *bytes, size_t count, double *numbers);
 // Rounds as a runtime would, since a float can decide a shape. False if an integer does not fit.

@@ -41,7 +41,7 @@ bool write_html(FILE *stream, View *view, Error *error) {
     TRY(html_points(stream, view, error) && html_layers(stream, view, error));
     if (view->has_bounds) {
         fputs("<section id=\"property\">\n<h2>Property</h2>\n<pre>", stream);
-        print_question(stream, SYNTAX_HTML, view->problem);
+        print_property(stream, SYNTAX_HTML, view->problem);
         fputs("</pre>\n</section>\n", stream);
     }
     fputs("</body>\n</html>\n", stream);

@@ -4,9 +4,6 @@
 
 #include "ir/dump/view.h"
 
-// In pixels. The graph's edges are drawn beside rows of this height.
-#define ROW_HEIGHT 52
-
 extern const char PAGE_STYLE[];
 
 // Each writes sections of the page.

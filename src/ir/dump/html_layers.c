@@ -2,6 +2,8 @@
 #include "ir/dump/html.h"
 #include "support/rounding.h"
 
+// In pixels. The graph's edges are drawn beside rows of this height.
+enum { ROW_HEIGHT = 52 };
 enum { LANE_WIDTH = 12, MOST_LANES = 12, MARGIN = 10, MOST_DECADES = 12 };
 
 // Powers of ten.
@@ -131,11 +133,12 @@ static void print_row(FILE *stream, const View *view, size_t index, Scale scale)
 }
 
 static bool print_graph(FILE *stream, View *view, Error *error) {
-    fprintf(stream, "<section id=\"graph\">\n<h2>Graph</h2>\n<p>%s</p>\n<div class=\"graph\">\n",
+    fprintf(stream, "<section id=\"graph\">\n<h2>Graph</h2>\n<p>%s</p>\n",
             view->has_bounds
                 ? "Values flow downwards. Each bar spans the widths of a node's bounds, on a "
                   "logarithmic scale, with a dot at the median. Wide bounds make large big-Ms."
                 : "Values flow downwards. Give a region to see the bounds of each node.");
+    fprintf(stream, "<div class=\"graph\" style=\"--row:%dpx\">\n", ROW_HEIGHT);
     TRY(print_edges(stream, view, error));
     Scale scale = width_scale(view);
     fputs("<table>\n<tr><th>Node</th><th style=\"width:130px\">Shape</th>", stream);

@@ -1,8 +1,5 @@
 #include "ir/dump/html.h"
 
-#define SPELLED(number) #number
-#define PIXELS(number) SPELLED(number) "px"
-
 const char PAGE_STYLE[] =
     ":root{color-scheme:light dark;--page:#f5f6f8;--card:#fff;--ink:#1b2230;--soft:#5f6b7d;\n"
     "--line:#e2e6ec;--blue:#2f6fd6;--orange:#d9730d;--violet:#8655d4;--red:#cf3434}\n"
@@ -32,21 +29,14 @@ const char PAGE_STYLE[] =
     ".unsupported,.found{--tint:var(--red)}b{color:var(--tint);font-weight:600}\n"
     "mark{margin-right:6px;padding:1px 6px;border-radius:4px;background:var(--line);\n"
     "color:var(--ink);font-size:12px}\n"
-    ".graph{display:flex}.graph td{height:" PIXELS(
-        ROW_HEIGHT) "}\n"
-                    ".graph "
-                    "svg{flex:none;margin-top:32px}circle{fill:var(--tint);stroke:var(--card);"
-                    "stroke-width:3}\n"
-                    "path{fill:none;stroke:var(--soft);stroke-width:1.5;opacity:.7}\n"
-                    ".track{position:relative;display:block;height:12px;margin:0 6px}\n"
-                    ".track "
-                    "*{position:absolute;height:100%;border-radius:3px;background:var(--tint)}\n"
-                    ".track .range{opacity:.3;min-width:2px}.track .all{background:var(--line)}\n"
-                    ".track .dot{width:10px;height:10px;margin:1px -5px;border-radius:5px}\n"
-                    ".track .found{scale:.7}\n"
-                    ".axis{display:flex;justify-content:space-between}\n"
-                    ".pictures{display:flex;flex-wrap:wrap;gap:24px}figure{flex:0 1 "
-                    "256px;margin:0}\n"
-                    "img{width:100%;max-height:512px;image-rendering:pixelated;border:1px solid "
-                    "var(--line);\n"
-                    "border-radius:6px}figcaption strong{display:block;color:var(--ink)}\n";
+    ".graph{display:flex}.graph td{height:var(--row)}.graph svg{flex:none;margin-top:32px}\n"
+    "circle{fill:var(--tint);stroke:var(--card);stroke-width:3}\n"
+    "path{fill:none;stroke:var(--soft);stroke-width:1.5;opacity:.7}\n"
+    ".track{position:relative;display:block;height:12px;margin:0 6px}\n"
+    ".track *{position:absolute;height:100%;border-radius:3px;background:var(--tint)}\n"
+    ".track .range{opacity:.3;min-width:2px}.track .all{background:var(--line)}\n"
+    ".track .dot{width:10px;height:10px;margin:1px -5px;border-radius:5px}\n"
+    ".track .found{scale:.7}.axis{display:flex;justify-content:space-between}\n"
+    ".pictures{display:flex;flex-wrap:wrap;gap:24px}figure{flex:0 1 256px;margin:0}\n"
+    "img{width:100%;max-height:512px;image-rendering:pixelated;border:1px solid var(--line);\n"
+    "border-radius:6px}figcaption strong{display:block;color:var(--ink)}\n";

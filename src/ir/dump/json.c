@@ -49,14 +49,14 @@ static json_t *port_json(const View *view, const PortView *shown) {
                      "first_variable", (json_int_t)shown->first_variable);
 }
 
-static json_t *expression_json(const char *key, const char *value, const Expression *expression) {
+static json_t *comparison_json(const char *kind, const Expression *expression) {
     json_t *terms = json_array();
     for (size_t k = 0; k < expression->count; k++) {
         const Term *term = &expression->terms[k];
         json_t *variable = json_sprintf("%c_%u", role_letter(term->role), term->index);
         terms = appended(terms, json_pack("[of]", variable, term->coefficient));
     }
-    return json_pack("{ss so sf}", key, value, "terms", terms, "constant", expression->constant);
+    return json_pack("{ss so sf}", "kind", kind, "terms", terms, "constant", expression->constant);
 }
 
 static json_t *formula_json(const Formula *formula) {
@@ -66,18 +66,11 @@ static json_t *formula_json(const Formula *formula) {
                                         [FORMULA_AND] = "and",
                                         [FORMULA_OR] = "or"};
     if (formula_is_comparison(formula))
-        return expression_json("kind", KINDS[formula->kind], &formula->expression);
+        return comparison_json(KINDS[formula->kind], &formula->expression);
     json_t *children = json_array();
     for (size_t c = 0; c < formula->child_count; c++)
         children = appended(children, formula_json(&formula->children[c]));
     return json_pack("{ss so}", "kind", KINDS[formula->kind], "children", children);
-}
-
-static json_t *objective_json(const Problem *problem) {
-    if (problem->sense == SENSE_NONE)
-        return json_null();
-    return expression_json("sense", problem->sense == SENSE_MINIMIZE ? "minimize" : "maximize",
-                           &problem->objective);
 }
 
 bool write_json(FILE *stream, View *view, Error *error) {
@@ -88,10 +81,9 @@ bool write_json(FILE *stream, View *view, Error *error) {
         nodes = appended(nodes, node_json(view, n));
     for (size_t p = 0; p < view->port_count; p++)
         ports = appended(ports, port_json(view, &view->ports[p]));
-    json_t *root =
-        json_pack("{so so so so so sb}", "nodes", nodes, "tensors", ports, "census",
-                  census_json(&view->census), "property", formula_json(&problem->property),
-                  "objective", objective_json(problem), "empty", problem->bounds.empty);
+    json_t *root = json_pack("{so so so so sb}", "nodes", nodes, "tensors", ports, "census",
+                             census_json(&view->census), "property",
+                             formula_json(&problem->property), "empty", problem->bounds.empty);
     bool ok = root && (json_dumpf(root, stream, JSON_COMPACT) == 0 || ferror(stream));
     json_decref(root);
     fputc('\n', stream);

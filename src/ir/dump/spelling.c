@@ -125,8 +125,7 @@ static size_t print_constraints(FILE *stream, Syntax syntax, const Formula *form
     if (formula->kind == FORMULA_AND) {
         for (size_t c = 0; c < formula->child_count; c++)
             bounds += print_constraints(stream, syntax, &formula->children[c]);
-    } else if (formula->kind != FORMULA_AT_MOST || formula->expression.count ||
-               formula->expression.constant > 0) { // a zeroed Formula asserts nothing
+    } else {
         fputs("assert ", stream);
         print_formula(stream, syntax, formula, true);
         fputc('\n', stream);
@@ -134,17 +133,7 @@ static size_t print_constraints(FILE *stream, Syntax syntax, const Formula *form
     return bounds;
 }
 
-void print_question(FILE *stream, Syntax syntax, const Problem *problem) {
-    const Expression *objective = &problem->objective;
-    if (problem->sense != SENSE_NONE) {
-        fputs(problem->sense == SENSE_MINIMIZE ? "minimize " : "maximize ", stream);
-        print_terms(stream, objective, 1);
-        if (objective->constant != 0 || !objective->count) {
-            print_sign(stream, objective->constant, !objective->count);
-            fputs(number_text(fabs(objective->constant)).text, stream);
-        }
-        fputc('\n', stream);
-    }
+void print_property(FILE *stream, Syntax syntax, const Problem *problem) {
     size_t bounds = print_constraints(stream, syntax, &problem->property);
     if (bounds)
         fprintf(stream, "assert %zu bound%s on single inputs\n", bounds, bounds == 1 ? "" : "s");

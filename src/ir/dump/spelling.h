@@ -16,7 +16,7 @@ const char *printable(Arena *arena, const char *bytes);
 void print_escaped(FILE *stream, Syntax syntax, const char *text, size_t limit);
 // 'X', 'Y' or, for the elements of hidden tensors, 'H'.
 char role_letter(Role role);
-// The objective and the constraints, a line each. Bounds on single inputs are only counted.
-void print_question(FILE *stream, Syntax syntax, const Problem *problem);
+// The assertions, a line each. Bounds on single inputs are only counted.
+void print_property(FILE *stream, Syntax syntax, const Problem *problem);
 
 #endif

@@ -33,6 +33,6 @@ bool write_text(FILE *stream, View *view, Error *error) {
     fputc('\n', stream);
     for (size_t p = 0; p < view->port_count; p++)
         print_port(stream, view, &view->ports[p]);
-    print_question(stream, SYNTAX_PLAIN, view->problem);
+    print_property(stream, SYNTAX_PLAIN, view->problem);
     return true;
 }

@@ -229,7 +229,8 @@ bool translate_graph(Translation *translation, const Problem *problem, const Bou
     return ok;
 }
 
-bool translation_implies(const Translation *translation, const Formula *formula) {
+// Whether the formula equates two inputs that share a wire.
+static bool is_implied(const Translation *translation, const Formula *formula) {
     TRY(equates_inputs(formula));
     const Term *terms = formula->expression.terms;
     Wire wire = translation->wire_of[term_element(translation->graph, &terms[0])];
@@ -264,7 +265,7 @@ static Wire negate(Circuit *circuit, Wire wire) {
 }
 
 // A conjunction is the greatest of its parts, and a disjunction the least.
-Wire translate_formula(Translation *translation, const Formula *formula) {
+static Wire translate_formula(Translation *translation, const Formula *formula) {
     Circuit *circuit = &translation->circuit;
     bool equation = formula->kind == FORMULA_EQUAL;
     bool disjunction = formula->kind == FORMULA_OR;
@@ -282,4 +283,16 @@ Wire translate_formula(Translation *translation, const Formula *formula) {
     for (; count > 1; circuit_end_stage(circuit))
         count = circuit_pair_off(circuit, parts, count);
     return disjunction ? negate(circuit, parts[0]) : parts[0];
+}
+
+size_t translate_conjunct(Translation *translation, const Formula *formula, Wire wires[2]) {
+    if (is_implied(translation, formula))
+        return 0;
+    if (formula->kind != FORMULA_EQUAL) {
+        wires[0] = translate_formula(translation, formula);
+        return 1;
+    }
+    wires[0] = translate_expression(translation, &formula->expression, 1);
+    wires[1] = translate_expression(translation, &formula->expression, -1);
+    return 2;
 }

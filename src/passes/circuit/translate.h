@@ -16,14 +16,13 @@ typedef struct {
 // `circuit_finish` next.
 bool translate_graph(Translation *translation, const Problem *problem, const Bounds *bounds,
                      Error *error);
-// Whether the formula equates two inputs that share a wire, and so always holds.
-bool translation_implies(const Translation *translation, const Formula *formula);
 // The X_i at a point that has a value per input wire.
 void translation_inputs(const Translation *translation, const double *point, double *x);
 // Like `wire_of`, but makes a wire for a constant.
 Wire translate_element(Translation *translation, Element element);
 Wire translate_expression(Translation *translation, const Expression *expression, double sign);
-// A wire that is at most zero just where the formula's closure holds.
-Wire translate_formula(Translation *translation, const Formula *formula);
+// Fills `wires`, which are all at most zero just where the formula's closure holds, and returns
+// their number: two for an equation, and none if the circuit implies the formula.
+size_t translate_conjunct(Translation *translation, const Formula *formula, Wire wires[2]);
 
 #endif

@@ -116,7 +116,7 @@ static bool branch(MapSearch *search, const FieldModel *model, double doubt, Err
     double gap = search->settings.gap / 2;
     MilpSettings settings = {.has_cutoff = isfinite(search->energy), .gap = gap};
     if (settings.has_cutoff)
-        settings.cutoff = search->energy - gap * greater(fabs(search->energy), 1);
+        settings.cutoff = search->energy - gap_allowance(gap, search->energy);
     Solution solution;
     TRY(solver_solve_milp(search->solver, settings, search->job, &solution, error));
     if (solution.values)

@@ -83,7 +83,7 @@ static bool conclude(const MapSearch *search, bool converged, MapAnswer *answer,
 
 // A wider gap would leave a relaxation short of its value, and none is out of rounding's reach.
 static double usable_gap(const MapSettings *settings) {
-    return settings->relaxation == RELAXATION_NONE ? greater(settings->gap, 1e-9) : 1e-7;
+    return settings->relaxation == RELAXATION_NONE ? greater(settings->gap, SMALLEST_GAP) : 1e-7;
 }
 
 bool map_solve(const Field *field, const MapSettings *settings, const Job *job, MapAnswer *answer,

@@ -67,7 +67,7 @@ void map_offer_bound(MapSearch *search, double bound, const char *method) {
 }
 
 static bool is_within(double bound, double value, double gap) {
-    return isfinite(value) && value - bound <= gap * greater(fabs(value), 1);
+    return isfinite(value) && value - bound <= gap_allowance(gap, value);
 }
 
 bool map_settles(const MapSearch *search, double bound) {

@@ -120,8 +120,7 @@ bool lower_einsum(Call *call) {
     size_t variable = 0;
     for (size_t k = 1; k < count; k++) {
         if (!is_constant(call->inputs[k]) && !is_constant(call->inputs[variable]))
-            return REFUSE(call, "two operands depend on the model's inputs, so the product is not "
-                                "piecewise linear");
+            return refuse_product(call);
         variable = is_constant(call->inputs[k]) ? variable : k;
     }
     Rows rows;

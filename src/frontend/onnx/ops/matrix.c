@@ -62,9 +62,8 @@ static bool measure(Call *call, Product *p) {
         p->shape.dims[p->shape.rank++] = p->height;
     if (b->rank > 1)
         p->shape.dims[p->shape.rank++] = p->width;
-    TRY(check_shape(&p->shape, call->error));
-    if ((double)shape_size(&p->shape) * (double)p->depth > MAX_LAYER_PRODUCTS)
-        return FAIL(call->error, "it passes the limit of %.0f multiplications", MAX_LAYER_PRODUCTS);
+    TRY(check_shape(&p->shape, call->error) &&
+        check_products(&p->shape, (size_t)p->depth, call->error));
     return !p->bias || check_broadcasts_to(&p->bias->shape, &p->shape, call->error);
 }
 
@@ -131,8 +130,7 @@ static bool multiply(Call *call, Product p, Value *result) {
     TRY(measure(call, &p));
     expect_shape(call, &p.shape);
     if (!is_constant(p.a) && !is_constant(p.b))
-        return REFUSE(call, "both factors depend on the model's inputs, so the product is not "
-                            "piecewise linear");
+        return refuse_product(call);
     bool dense = is_constant(p.b) ? !is_constant(p.a) && p.b->shape.rank <= 2
                                   : p.width == 1 && p.a->shape.rank <= 2;
     TRY(dense && shape_size(&p.shape) ? emit_dense(call, &p, result)

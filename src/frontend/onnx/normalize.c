@@ -1,0 +1,63 @@
+#include "frontend/onnx/normalize.h"
+
+#include "frontend/onnx/emit.h"
+
+#include <math.h>
+
+// Channels come after the batch in ONNX, last in Keras, and first in an image without a batch.
+static int channel_axis(const Shape *shape, size_t channels) {
+    int candidates[] = {1, shape->rank - 1, shape->rank == 3 ? 0 : -1};
+    for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++) {
+        int axis = candidates[i];
+        if (axis >= 0 && axis < shape->rank && shape->dims[axis] == (int64_t)channels)
+            return axis;
+    }
+    return -1;
+}
+
+// One of --mean and --std, and how the current input reads it.
+typedef struct {
+    const char *option;
+    const double *numbers;
+    size_t count;
+    Walk walk;
+} Statistic;
+
+static bool align(Call *call, Statistic *statistic, const Value *x, size_t offset, size_t total) {
+    int axis = channel_axis(&x->shape, statistic->count);
+    statistic->walk = (Walk){0};
+    if (statistic->count == total) {
+        statistic->walk.index = (int64_t)offset;
+        walk_add(&statistic->walk, (int64_t)x->size, 1);
+    } else if (axis >= 0) {
+        walk_add(&statistic->walk, x->shape.dims[axis], 1);
+        walk_add(&statistic->walk, shape_stride(&x->shape, axis), 0);
+    } else if (statistic->count > 1) {
+        return FAIL(call->error,
+                    "%s has %zu values, but the shape is %s; give one value, one per channel, or "
+                    "one for each of the %zu input elements",
+                    statistic->option, statistic->count, shape_text(&x->shape).text, total);
+    }
+    return true;
+}
+
+bool normalize_input(Call *call, const OnnxOptions *options, Value *x, size_t offset,
+                     size_t total) {
+    Statistic mean = {"--mean", options->mean, options->mean_count, {0}};
+    Statistic std = {"--std", options->std, options->std_count, {0}};
+    if (!mean.count && !std.count)
+        return true;
+    Rows rows;
+    TRY(align(call, &mean, x, offset, total) && align(call, &std, x, offset, total) &&
+        rows_begin(call, x->shape, 1, &rows));
+    for (size_t i = 0; i < x->size; i++) {
+        double center = mean.count ? mean.numbers[walk_next(&mean.walk)] : 0;
+        double spread = std.count ? std.numbers[walk_next(&std.walk)] : 1;
+        if (!isfinite(center) || !isfinite(spread) || spread <= 0)
+            return FAIL(call->error, "--mean must be finite, and --std finite and positive");
+        rows_add(&rows, 1 / spread, x, i);
+        rows_next(&rows, -center / spread);
+    }
+    call->op = "Normalize";
+    return rows_finish(call, &rows, x->type, x);
+}
