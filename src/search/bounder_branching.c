@@ -16,7 +16,7 @@ enum { FRONTIER_BYTES = 64 << 20 };
 
 typedef struct {
     BranchingEffort effort;
-    Worker workers[];
+    Brancher branchers[];
 } Branching;
 
 // Points need no replay here: a wrong one only lowers the cutoff, which loosens the bound.
@@ -31,7 +31,7 @@ static void offer(Incumbent *incumbent, const double *point, double value) {
 }
 
 // Raises `bound`, the least value of the first wire.
-static bool minimize(const Sweep *sweep, Worker *worker, const Wire *wires, bool exact,
+static bool minimize(const Sweep *sweep, Brancher *brancher, const Wire *wires, bool exact,
                      double *bound) {
     Range range = circuit_range(sweep->circuit, wires[0]);
     Extreme extreme = {{sweep->signs_suffice && range_is_open(range) ? 0 : INFINITY, offer},
@@ -39,10 +39,10 @@ static bool minimize(const Sweep *sweep, Worker *worker, const Wire *wires, bool
     Goal goal = {wires, sweep->constraint_count + 1, 1, &extreme.incumbent};
     Job job = {sweep->job->deadline, sweep->job->cancelled, 1, NULL, NULL};
     Tree tree = tree_new(goal, *bound, FRONTIER_BYTES);
-    goal_plan(&goal, worker->plan, sweep->circuit->ranges, worker->slots);
-    size_t pass = plan_cost(worker->plan) * (exact ? OBJECTIVE_WORK : 1);
+    goal_plan(&goal, brancher->plan, sweep->circuit->ranges, brancher->slots);
+    size_t pass = plan_cost(brancher->plan) * (exact ? OBJECTIVE_WORK : 1);
     Turn turn = {INFINITY, ((const Branching *)sweep->bounder.context)->effort.passes * pass};
-    bool ok = tree_run(&tree, worker, turn, &job, worker->error);
+    bool ok = tree_run(&tree, brancher, turn, &job, brancher->error);
     if (ok && !tree.trusted_cbc)
         *bound = greater(lesser(tree_bound(&tree), extreme.incumbent.cutoff), *bound);
     tree_free(&tree);
@@ -53,29 +53,29 @@ static bool bound_by_branching(const Sweep *sweep, int thread, const Wire *wire,
                                Range *found) {
     (void)count;
     Branching *branching = sweep->bounder.context;
-    Worker *worker = &branching->workers[thread];
-    worker_close(worker);
-    TRY(worker_open(worker, sweep, thread, sweep->constraint_count + 1,
-                    &sweep->workspaces[thread].error));
-    Wire *wires = NEW(&worker->arena, Wire, sweep->constraint_count + 1);
-    TRY(arena_ok(&worker->arena, worker->error));
+    Brancher *brancher = &branching->branchers[thread];
+    brancher_close(brancher);
+    TRY(brancher_open(brancher, sweep, thread, sweep->constraint_count + 1,
+                      &sweep->workspaces[thread].error));
+    Wire *wires = NEW(&brancher->arena, Wire, sweep->constraint_count + 1);
+    TRY(arena_ok(&brancher->arena, brancher->error));
     for (size_t k = 0; k < sweep->constraint_count; k++)
         wires[k + 1] = sweep->constraints[k];
     wires[0] = sweep->workspaces[thread].probe;
     circuit_aim_probe(sweep->circuit, wires[0], *wire);
     double direction = *wire == branching->effort.objective ? branching->effort.direction : 0;
     double negated = -found->upper;
-    TRY(minimize(sweep, worker, wires, direction < 0, &negated));
+    TRY(minimize(sweep, brancher, wires, direction < 0, &negated));
     found->upper = -negated;
     wires[0] = *wire;
     return (sweep->signs_suffice && !range_is_open(*found)) ||
-           minimize(sweep, worker, wires, direction > 0, &found->lower);
+           minimize(sweep, brancher, wires, direction > 0, &found->lower);
 }
 
 bool branching_bounder_open(Bounder *bounder, const Sweep *sweep, BranchingEffort effort,
                             Error *error) {
     Branching *branching =
-        calloc(1, sizeof(Branching) + (size_t)sweep->job->threads * sizeof(Worker));
+        calloc(1, sizeof(Branching) + (size_t)sweep->job->threads * sizeof(Brancher));
     *bounder =
         (Bounder){.name = "milp", .batch = 1, .bound = bound_by_branching, .context = branching};
     if (!branching)
@@ -88,6 +88,6 @@ bool branching_bounder_open(Bounder *bounder, const Sweep *sweep, BranchingEffor
 void branching_bounder_close(Bounder *bounder, const Sweep *sweep) {
     Branching *branching = bounder->context;
     for (int t = 0; branching && t < sweep->job->threads; t++)
-        worker_close(&branching->workers[t]);
+        brancher_close(&branching->branchers[t]);
     free(branching);
 }

@@ -91,7 +91,7 @@ static void scatter(Attack *attack) {
     }
 }
 
-static void descend(Attack *attack, Worker *worker, int steps) {
+static void descend(Attack *attack, Brancher *brancher, int steps) {
     Plan *plan = attack->plan;
     const Incumbent *incumbent = attack->goals[0]->incumbent;
     double decay = pow(LAST_STEP / FIRST_STEP, 1.0 / steps);
@@ -102,8 +102,9 @@ static void descend(Attack *attack, Worker *worker, int steps) {
     for (int step = 0;; step++) {
         plan_forward(plan, rectify_and_note, attack);
         for (size_t g = 0; g < attack->goal_count; g++)
-            goal_try_lanes(attack->goals[g], plan, attack->slots[g], attack->box, worker->scratch);
-        if (step == steps || incumbent->cutoff == -INFINITY || job_expired(worker->job))
+            goal_try_lanes(attack->goals[g], plan, attack->slots[g], attack->box,
+                           brancher->scratch);
+        if (step == steps || incumbent->cutoff == -INFINITY || job_expired(brancher->job))
             return;
         Slot targets[LANES];
         for (int l = 0; l < LANES; l++)
@@ -118,12 +119,12 @@ static void descend(Attack *attack, Worker *worker, int steps) {
     }
 }
 
-bool attack_goals(Worker *worker, const Goal *const *goals, size_t count, int steps,
+bool attack_goals(Brancher *brancher, const Goal *const *goals, size_t count, int steps,
                   uint64_t seed) {
-    Plan *plan = worker->plan;
-    Attack attack = {plan, worker->root_box, goals, count, .random = {seed}};
+    Plan *plan = brancher->plan;
+    Attack attack = {plan, brancher->root_box, goals, count, .random = {seed}};
     Arena arena = {0};
-    plan_begin(plan, worker->circuit->ranges);
+    plan_begin(plan, brancher->circuit->ranges);
     for (size_t g = 0; g < count; g++) {
         attack.slots[g] = NEW(&arena, Slot, goals[g]->count);
         for (size_t k = 0; attack.slots[g] && k < goals[g]->count; k++)
@@ -133,9 +134,9 @@ bool attack_goals(Worker *worker, const Goal *const *goals, size_t count, int st
     attack.point = NEW(&arena, Lanes, plan->input_count);
     attack.velocity = NEW(&arena, Lanes, plan->input_count);
     attack.slopes = NEW(&arena, FloatLanes, plan->neuron_count);
-    bool ok = arena_ok(&arena, worker->error);
+    bool ok = arena_ok(&arena, brancher->error);
     if (ok)
-        descend(&attack, worker, steps);
+        descend(&attack, brancher, steps);
     arena_free(&arena);
     return ok;
 }

@@ -2,9 +2,9 @@
 #ifndef MILPC_SEARCH_BRANCH_CELL_H
 #define MILPC_SEARCH_BRANCH_CELL_H
 
-#include "search/branch/worker.h"
+#include "search/branch/brancher.h"
 
 // Closes the cell in hand, or stores its parts.
-bool cell_search(Worker *worker);
+bool cell_search(Brancher *brancher);
 
 #endif

@@ -27,16 +27,16 @@ typedef struct {
 // Solves the program as it stands and returns its proven bound. What the tableau claims but cannot
 // prove is drift, which a fresh start removes.
 static double solve(Dive *dive) {
-    Worker *worker = dive->triangle.worker;
+    Brancher *brancher = dive->triangle.brancher;
     Simplex *simplex = dive->triangle.simplex;
-    SimplexStatus status = simplex_solve(simplex, goal_limit(worker->goal, 0), worker->job);
+    SimplexStatus status = simplex_solve(simplex, goal_limit(brancher->goal, 0), brancher->job);
     double bound = simplex_proven_bound(simplex);
     bool drifted = simplex->objective - bound > DRIFT * simplex->cost_scale;
-    if (worker_closes(worker, bound) || (status == SIMPLEX_OPTIMAL && !drifted))
+    if (brancher_closes(brancher, bound) || (status == SIMPLEX_OPTIMAL && !drifted))
         return bound;
     if (drifted || status != SIMPLEX_CUT_OFF)
         simplex_start(simplex);
-    simplex_solve(simplex, INFINITY, worker->job);
+    simplex_solve(simplex, INFINITY, brancher->job);
     return greater(simplex_proven_bound(simplex), bound);
 }
 
@@ -77,7 +77,7 @@ static void try_center(Dive *dive) {
         triangle_fix(triangle, n, active, &previous);
     }
     margin->upper =
-        greater(lesser(goal_limit(triangle->worker->goal, 0), margin->upper), simplex->objective);
+        greater(lesser(goal_limit(triangle->brancher->goal, 0), margin->upper), simplex->objective);
     memset(dive->center, 0, triangle->inputs * sizeof *dive->center);
     simplex->cost[triangle_margin(triangle)] = 0;
     Random random = {1};
@@ -86,7 +86,7 @@ static void try_center(Dive *dive) {
             simplex->cost[i] =
                 solves % 2 ? -simplex->cost[i] : random_between(&random, -1, 1) / simplex->scale[i];
         simplex_reprice(simplex);
-        simplex_solve(simplex, INFINITY, triangle->worker->job);
+        simplex_solve(simplex, INFINITY, triangle->brancher->job);
         for (size_t i = 0; i < triangle->inputs; i++)
             dive->center[i] += simplex->values[i] / CENTERING_SOLVES;
     }
@@ -98,23 +98,23 @@ static void try_center(Dive *dive) {
 
 // The program's optimum is a true point, yet it neither passed its replay nor closed the leaf.
 static bool give_up(Dive *dive, double bound) {
-    Worker *worker = dive->triangle.worker;
+    Brancher *brancher = dive->triangle.brancher;
     Simplex *simplex = dive->triangle.simplex;
     size_t variables = simplex->columns + simplex->rows;
     Arena arena = {0};
     const Range *saved = COPY(&arena, Range, simplex->bounds, variables);
-    TRY(arena_ok(&arena, worker->error));
+    TRY(arena_ok(&arena, brancher->error));
     try_center(dive);
     memcpy(simplex->bounds, saved, variables * sizeof *saved);
     arena_free(&arena);
-    worker->unresolved = lesser(bound, worker->unresolved);
+    brancher->unresolved = lesser(bound, brancher->unresolved);
     return true;
 }
 
 static bool explore(Dive *dive, double bound);
 
 static bool explore_phase(Dive *dive, size_t neuron, bool active, double bound) {
-    Cell *cell = &dive->triangle.worker->cell;
+    Cell *cell = &dive->triangle.brancher->cell;
     uint32_t index = dive->triangle.neuron_at[neuron];
     Range whole = cell->ranges[index];
     double previous = 0;
@@ -129,19 +129,19 @@ static bool explore_phase(Dive *dive, size_t neuron, bool active, double bound) 
 }
 
 static bool explore(Dive *dive, double bound) {
-    Worker *worker = dive->triangle.worker;
-    if (worker_closes(worker, bound))
+    Brancher *brancher = dive->triangle.brancher;
+    if (brancher_closes(brancher, bound))
         return true;
-    if (dive->steps_left == 0 || job_expired(worker->job)) {
-        worker->cell.bound = bound;
-        return worker_store_cell(worker);
+    if (dive->steps_left == 0 || job_expired(brancher->job)) {
+        brancher->cell.bound = bound;
+        return brancher_store_cell(brancher);
     }
     dive->steps_left--;
-    worker->processed++;
+    brancher->processed++;
     bound = greater(solve(dive), bound);
-    if (!worker_closes(worker, bound))
+    if (!brancher_closes(brancher, bound))
         triangle_try(&dive->triangle, dive->triangle.simplex->values);
-    if (worker_closes(worker, bound) || job_expired(worker->job))
+    if (brancher_closes(brancher, bound) || job_expired(brancher->job))
         return explore(dive, bound);
     bool active = false;
     size_t neuron = choose_neuron(dive, &active);
@@ -151,20 +151,20 @@ static bool explore(Dive *dive, double bound) {
            explore_phase(dive, neuron, !active, bound);
 }
 
-static bool build_and_explore(Dive *dive, Worker *worker, Arena *arena) {
-    TRY(triangle_build(&dive->triangle, worker, arena));
+static bool build_and_explore(Dive *dive, Brancher *brancher, Arena *arena) {
+    TRY(triangle_build(&dive->triangle, brancher, arena));
     dive->fixed = NEW(arena, bool, dive->triangle.neurons);
     dive->center = NEW(arena, double, dive->triangle.inputs);
     dive->steps_left = STEPS_PER_DIVE;
-    return arena_ok(arena, worker->error) && explore(dive, worker->cell.bound);
+    return arena_ok(arena, brancher->error) && explore(dive, brancher->cell.bound);
 }
 
-bool dive_cell(Worker *worker) {
+bool dive_cell(Brancher *brancher) {
     Arena arena = {0};
     Dive dive = {0};
-    size_t before = worker->simplex.work;
-    bool ok = build_and_explore(&dive, worker, &arena);
-    worker->work += TABLEAU_ENTRY_COST * (worker->simplex.work - before);
+    size_t before = brancher->simplex.work;
+    bool ok = build_and_explore(&dive, brancher, &arena);
+    brancher->work += TABLEAU_ENTRY_COST * (brancher->simplex.work - before);
     arena_free(&arena);
     return ok;
 }

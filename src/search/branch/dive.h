@@ -2,7 +2,7 @@
 #ifndef MILPC_SEARCH_BRANCH_DIVE_H
 #define MILPC_SEARCH_BRANCH_DIVE_H
 
-#include "search/branch/worker.h"
+#include "search/branch/brancher.h"
 
 // Larger tableaus leave the processor's caches, and a sparse solver does better.
 enum { LARGEST_TABLEAU = 1 << 21 };
@@ -11,6 +11,6 @@ enum { TABLEAU_ENTRY_COST = 4 };
 
 // Searches the cell in hand for a while, and stores what is left of it as cells. The plan is the
 // one that `triangle_size` left.
-bool dive_cell(Worker *worker);
+bool dive_cell(Brancher *brancher);
 
 #endif

@@ -2,11 +2,11 @@
 #ifndef MILPC_SEARCH_BRANCH_LEAF_H
 #define MILPC_SEARCH_BRANCH_LEAF_H
 
-#include "search/branch/worker.h"
+#include "search/branch/brancher.h"
 
 // Raises the bound of the cell in hand, and offers the points that it meets.
-bool leaf_bound(Worker *worker);
+bool leaf_bound(Brancher *brancher);
 // Decides the cell in hand, or stores it again if the job ends first.
-bool leaf_solve(Worker *worker);
+bool leaf_solve(Brancher *brancher);
 
 #endif

@@ -37,37 +37,39 @@ typedef struct {
     NeuronState neurons[];
 } Phases;
 
-static double width(const Worker *worker, size_t index) {
-    Range range = circuit_range(worker->circuit, worker->goal->wires[index]);
+static double width(const Brancher *brancher, size_t index) {
+    Range range = circuit_range(brancher->circuit, brancher->goal->wires[index]);
     return range.upper - range.lower + FLT_MIN;
 }
 
 // The first wire is the objective. Where there are other margins the cutoff is zero, so that they
 // are constraints like the rest.
-static void begin(Worker *worker) {
-    const Goal *goal = worker->goal;
-    Ascent *ascent = worker->ascent;
-    goal_plan(goal, worker->plan, worker->circuit->ranges, worker->slots);
-    ascent_begin(ascent, worker->circuit->ranges, worker->root_box);
+static void begin(Brancher *brancher) {
+    const Goal *goal = brancher->goal;
+    Ascent *ascent = brancher->ascent;
+    goal_plan(goal, brancher->plan, brancher->circuit->ranges, brancher->slots);
+    ascent_begin(ascent, brancher->circuit->ranges, brancher->root_box);
     ascent->constraint_count = goal->count - 1;
     for (size_t k = 1; k < goal->count; k++) {
-        ascent->constraints[k - 1] = (AscentConstraint){.slot = worker->slots[k]};
+        ascent->constraints[k - 1] = (AscentConstraint){.slot = brancher->slots[k]};
         for (int l = 0; l < LANES; l++)
-            ascent->constraints[k - 1].unit.at[l] = (float)(width(worker, 0) / width(worker, k));
+            ascent->constraints[k - 1].unit.at[l] =
+                (float)(width(brancher, 0) / width(brancher, k));
     }
 }
 
-static void use_lane(Worker *worker, int lane, double bound) {
-    Ascent *ascent = worker->ascent;
-    ascent->objective[lane] = worker->slots[0];
+static void use_lane(Brancher *brancher, int lane, double bound) {
+    Ascent *ascent = brancher->ascent;
+    ascent->objective[lane] = brancher->slots[0];
     ascent->sign[lane] = 1;
     ascent->bound.at[lane] = bound;
-    ascent->enough.at[lane] = goal_limit(worker->goal, 0);
+    ascent->enough.at[lane] = goal_limit(brancher->goal, 0);
 }
 
-static void load_child(Worker *worker, const Phases *parent, int lane, int depth, unsigned signs) {
-    Ascent *ascent = worker->ascent;
-    size_t count = worker->plan->neuron_count;
+static void load_child(Brancher *brancher, const Phases *parent, int lane, int depth,
+                       unsigned signs) {
+    Ascent *ascent = brancher->ascent;
+    size_t count = brancher->plan->neuron_count;
     for (size_t n = 0; n < count; n++) {
         AscentNeuron *neuron = &ascent->neurons[n];
         neuron->lower.at[lane] = parent->neurons[n].lower;
@@ -82,16 +84,16 @@ static void load_child(Worker *worker, const Phases *parent, int lane, int depth
         AscentNeuron *split = &ascent->neurons[parent->splits.neurons[d]];
         (signs & 1U ? &split->lower : &split->upper)->at[lane] = 0;
     }
-    use_lane(worker, lane, parent->head.bound);
+    use_lane(brancher, lane, parent->head.bound);
 }
 
-static bool store_phases(Worker *worker, int lane, const Candidates *splits, int stalls) {
-    const Ascent *ascent = worker->ascent;
-    size_t count = worker->plan->neuron_count;
+static bool store_phases(Brancher *brancher, int lane, const Candidates *splits, int stalls) {
+    const Ascent *ascent = brancher->ascent;
+    size_t count = brancher->plan->neuron_count;
     size_t bytes =
         sizeof(Phases) + count * sizeof(NeuronState) + ascent->constraint_count * sizeof(float);
     Phases *phases =
-        (Phases *)worker_add_child(worker, SUBPROBLEM_PHASES, bytes, ascent->bound.at[lane]);
+        (Phases *)brancher_add_child(brancher, SUBPROBLEM_PHASES, bytes, ascent->bound.at[lane]);
     TRY(phases);
     phases->splits = *splits;
     phases->stalls = stalls;
@@ -107,18 +109,18 @@ static bool store_phases(Worker *worker, int lane, const Candidates *splits, int
     return true;
 }
 
-static bool store_as_cell(Worker *worker, int lane) {
-    worker_reset_cell(worker);
-    Cell *cell = &worker->cell;
-    for (size_t n = 0; n < worker->plan->neuron_count; n++) {
-        const AscentNeuron *neuron = &worker->ascent->neurons[n];
-        uint32_t index = worker->plan->neurons[n].neuron;
+static bool store_as_cell(Brancher *brancher, int lane) {
+    brancher_reset_cell(brancher);
+    Cell *cell = &brancher->cell;
+    for (size_t n = 0; n < brancher->plan->neuron_count; n++) {
+        const AscentNeuron *neuron = &brancher->ascent->neurons[n];
+        uint32_t index = brancher->plan->neurons[n].neuron;
         cell->ranges[index] = (Range){greater(neuron->lower.at[lane], cell->ranges[index].lower),
                                       lesser(neuron->upper.at[lane], cell->ranges[index].upper)};
         cell->guarded[index] = !range_is_open(cell->ranges[index]);
     }
-    cell->bound = worker->ascent->bound.at[lane];
-    return worker_store_cell(worker);
+    cell->bound = brancher->ascent->bound.at[lane];
+    return brancher_store_cell(brancher);
 }
 
 static void consider(Candidates *candidates, size_t neuron, float score) {
@@ -132,11 +134,11 @@ static void consider(Candidates *candidates, size_t neuron, float score) {
 }
 
 // A neuron's score is what its chord costs the bound, at worst and at the averaged primal point.
-VECTORIZED static void find_candidates(const Worker *worker, Candidates *candidates) {
+VECTORIZED static void find_candidates(const Brancher *brancher, Candidates *candidates) {
     FloatLanes threshold = {{0}};
 
-    for (size_t n = 0; n < worker->plan->neuron_count; n++) {
-        const AscentNeuron *neuron = &worker->ascent->neurons[n];
+    for (size_t n = 0; n < brancher->plan->neuron_count; n++) {
+        const AscentNeuron *neuron = &brancher->ascent->neurons[n];
         FloatLanes scores;
         FOR_LANES(l) {
             float lower = neuron->lower.at[l];
@@ -158,7 +160,7 @@ VECTORIZED static void find_candidates(const Worker *worker, Candidates *candida
 }
 
 // The bounds, without further steps, if each lane's candidate `rank` were given a phase.
-static void look_ahead(Worker *worker, const Candidates *candidates, int rank, bool active,
+static void look_ahead(Brancher *brancher, const Candidates *candidates, int rank, bool active,
                        Lanes *bounds) {
     float saved[LANES];
     float *ends[LANES];
@@ -166,31 +168,31 @@ static void look_ahead(Worker *worker, const Candidates *candidates, int rank, b
         ends[l] = &saved[l];
         if (rank >= candidates[l].count)
             continue;
-        AscentNeuron *neuron = &worker->ascent->neurons[candidates[l].neurons[rank]];
+        AscentNeuron *neuron = &brancher->ascent->neurons[candidates[l].neurons[rank]];
         ends[l] = &(active ? &neuron->lower : &neuron->upper)->at[l];
         saved[l] = *ends[l];
         *ends[l] = 0;
     }
-    ascent_evaluate(worker->ascent, bounds);
+    ascent_evaluate(brancher->ascent, bounds);
     for (int l = 0; l < LANES; l++)
         if (rank < candidates[l].count)
             *ends[l] = saved[l];
 }
 
 // Ranks each lane's candidates by the mean bound of the two children (after De Palma's FSB).
-static void rank_candidates(Worker *worker, Candidates *candidates) {
+static void rank_candidates(Brancher *brancher, Candidates *candidates) {
     Candidates ranked[LANES] = {0};
     for (int rank = 0; rank < CANDIDATES; rank++) {
         Lanes off;
         Lanes on;
-        if (job_expired(worker->job))
+        if (job_expired(brancher->job))
             return;
-        look_ahead(worker, candidates, rank, false, &off);
-        look_ahead(worker, candidates, rank, true, &on);
+        look_ahead(brancher, candidates, rank, false, &off);
+        look_ahead(brancher, candidates, rank, true, &on);
         for (int l = 0; l < LANES; l++)
             if (rank < candidates[l].count)
                 consider(&ranked[l], candidates[l].neurons[rank],
-                         (float)(off.at[l] + on.at[l] - 2 * worker->ascent->bound.at[l]));
+                         (float)(off.at[l] + on.at[l] - 2 * brancher->ascent->bound.at[l]));
     }
     memcpy(candidates, ranked, sizeof ranked);
 }
@@ -198,58 +200,59 @@ static void rank_candidates(Worker *worker, Candidates *candidates) {
 // Gradient steps converge too slowly to settle a subproblem where splits have stopped helping.
 // The simplex does, so it gets those with nothing left to split, and a share of the time for
 // others.
-static bool store_lane(Worker *worker, int lane, const Phases *parent, const Candidates *splits) {
-    const Plan *plan = worker->plan;
-    double bound = worker->ascent->bound.at[lane];
-    if (worker_closes(worker, bound))
+static bool store_lane(Brancher *brancher, int lane, const Phases *parent,
+                       const Candidates *splits) {
+    const Plan *plan = brancher->plan;
+    double bound = brancher->ascent->bound.at[lane];
+    if (brancher_closes(brancher, bound))
         return true;
-    double gap = goal_limit(worker->goal, 0) - bound;
+    double gap = goal_limit(brancher->goal, 0) - bound;
     int stalls = parent && bound - parent->head.bound < STALL * gap ? parent->stalls + 1 : 0;
     bool affordable =
-        TABLEAU_ENTRY_COST * worker->simplex.work < worker->ascent_work &&
+        TABLEAU_ENTRY_COST * brancher->simplex.work < brancher->ascent_work &&
         2 * plan->neuron_count * (plan->neuron_count + plan->input_count) <= LARGEST_TABLEAU / 2;
     if (splits->count == 0 || (affordable && isfinite(gap) && stalls > MOST_STALLS))
-        return store_as_cell(worker, lane);
-    return store_phases(worker, lane, splits, stalls);
+        return store_as_cell(brancher, lane);
+    return store_phases(brancher, lane, splits, stalls);
 }
 
-static bool bound_and_store(Worker *worker, const Phases *const *parents, int lanes,
+static bool bound_and_store(Brancher *brancher, const Phases *const *parents, int lanes,
                             Schedule schedule) {
-    const Ascent *ascent = worker->ascent;
-    Plan *plan = worker->plan;
-    ascent_run(worker->ascent, schedule, worker->job);
-    worker->processed += (size_t)lanes;
+    const Ascent *ascent = brancher->ascent;
+    Plan *plan = brancher->plan;
+    ascent_run(brancher->ascent, schedule, brancher->job);
+    brancher->processed += (size_t)lanes;
     size_t work = (size_t)(2 * LANES * (schedule.steps + CANDIDATES)) * plan_cost(plan);
-    worker->work += work;
-    worker->ascent_work += work;
+    brancher->work += work;
+    brancher->ascent_work += work;
     bool all_closed = true;
     for (int l = 0; l < lanes; l++)
-        all_closed &= worker_closes(worker, ascent->bound.at[l]);
+        all_closed &= brancher_closes(brancher, ascent->bound.at[l]);
     if (all_closed)
         return true;
-    plan_take_corner(plan, worker->root_box);
+    plan_take_corner(plan, brancher->root_box);
     plan_evaluate(plan);
-    goal_try_lanes(worker->goal, plan, worker->slots, worker->root_box, worker->scratch);
+    goal_try_lanes(brancher->goal, plan, brancher->slots, brancher->root_box, brancher->scratch);
 
     Candidates candidates[LANES] = {0};
-    find_candidates(worker, candidates);
-    rank_candidates(worker, candidates);
+    find_candidates(brancher, candidates);
+    rank_candidates(brancher, candidates);
     for (int l = 0; l < lanes; l++)
-        TRY(store_lane(worker, l, parents[l], &candidates[l]));
+        TRY(store_lane(brancher, l, parents[l], &candidates[l]));
     return true;
 }
 
-bool phases_start(Worker *worker) {
-    begin(worker);
-    for (size_t n = 0; n < worker->plan->neuron_count; n++)
-        ascent_set_range(&worker->ascent->neurons[n], 0,
-                         worker->cell.ranges[worker->plan->neurons[n].neuron]);
-    use_lane(worker, 0, worker->cell.bound);
-    return bound_and_store(worker, (const Phases *[]){NULL}, 1, ROOT_SCHEDULE);
+bool phases_start(Brancher *brancher) {
+    begin(brancher);
+    for (size_t n = 0; n < brancher->plan->neuron_count; n++)
+        ascent_set_range(&brancher->ascent->neurons[n], 0,
+                         brancher->cell.ranges[brancher->plan->neurons[n].neuron]);
+    use_lane(brancher, 0, brancher->cell.bound);
+    return bound_and_store(brancher, (const Phases *[]){NULL}, 1, ROOT_SCHEDULE);
 }
 
-bool phases_search(Worker *worker, Subproblem *const *parents, size_t count) {
-    begin(worker);
+bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count) {
+    begin(brancher);
     int room = 1; // splits for each parent, so that few parents still fill the lanes
     while (count << (unsigned)(room + 1) <= LANES)
         room++;
@@ -260,8 +263,8 @@ bool phases_search(Worker *worker, Subproblem *const *parents, size_t count) {
         int depth = parent->splits.count < room ? parent->splits.count : room;
         for (unsigned signs = 0; signs < 1U << (unsigned)depth; signs++) {
             parent_of[lanes] = parent;
-            load_child(worker, parent, lanes++, depth, signs);
+            load_child(brancher, parent, lanes++, depth, signs);
         }
     }
-    return bound_and_store(worker, parent_of, lanes, CHILD_SCHEDULE);
+    return bound_and_store(brancher, parent_of, lanes, CHILD_SCHEDULE);
 }

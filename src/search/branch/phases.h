@@ -2,14 +2,14 @@
 #ifndef MILPC_SEARCH_BRANCH_PHASES_H
 #define MILPC_SEARCH_BRANCH_PHASES_H
 
-#include "search/branch/worker.h"
+#include "search/branch/brancher.h"
 
 // Each fills two lanes with its children.
 enum { PHASES_PER_BATCH = LANES / 2 };
 
 // Bounds the cell in hand, whose box is the whole region's, and stores it unless that closes it.
-bool phases_start(Worker *worker);
+bool phases_start(Brancher *brancher);
 // Splits the subproblems, and stores the children that stay open.
-bool phases_search(Worker *worker, Subproblem *const *parents, size_t count);
+bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count);
 
 #endif

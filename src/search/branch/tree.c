@@ -25,7 +25,7 @@ const char *tree_method(const Circuit *circuit) {
 
 typedef struct {
     Tree *tree;
-    Worker *workers;
+    Brancher *branchers;
     Turn turn;
     const Job *job;
     pthread_mutex_t lock;
@@ -34,26 +34,26 @@ typedef struct {
     const Error *failure;
 } Crew;
 
-// Takes over what a worker made. The caller holds the lock, if there is one.
-static void collect(Tree *tree, Worker *worker) {
-    while (worker->children) {
-        Subproblem *child = worker->children;
-        worker->children = child->next;
+// Takes over what a brancher made. The caller holds the lock, if there is one.
+static void collect(Tree *tree, Brancher *brancher) {
+    while (brancher->children) {
+        Subproblem *child = brancher->children;
+        brancher->children = child->next;
         frontier_push(&tree->frontier, child);
     }
-    tree->unresolved = lesser(worker->unresolved, tree->unresolved);
-    tree->processed += worker->processed;
-    tree->work += worker->work;
-    tree->trusted_cbc |= worker->trusted_cbc;
-    worker->processed = worker->work = 0;
+    tree->unresolved = lesser(brancher->unresolved, tree->unresolved);
+    tree->processed += brancher->processed;
+    tree->work += brancher->work;
+    tree->trusted_cbc |= brancher->trusted_cbc;
+    brancher->processed = brancher->work = 0;
 }
 
 // One cell, or as many phases as fill a batch.
-static size_t take_batch(Crew *crew, const Worker *worker, Subproblem **batch) {
+static size_t take_batch(Crew *crew, const Brancher *brancher, Subproblem **batch) {
     Frontier *frontier = &crew->tree->frontier;
     size_t count = 0;
     for (const Subproblem *next; count < PHASES_PER_BATCH && (next = frontier_peek(frontier));) {
-        if (worker_closes(worker, next->bound))
+        if (brancher_closes(brancher, next->bound))
             free(frontier_pop(frontier));
         else if (count && (next->kind == SUBPROBLEM_CELL || batch[0]->kind == SUBPROBLEM_CELL))
             break;
@@ -63,11 +63,11 @@ static size_t take_batch(Crew *crew, const Worker *worker, Subproblem **batch) {
     return count;
 }
 
-static bool search_batch(Worker *worker, Subproblem **batch, size_t count) {
+static bool search_batch(Brancher *brancher, Subproblem **batch, size_t count) {
     bool is_cell = batch[0]->kind == SUBPROBLEM_CELL;
     if (is_cell)
-        worker_load_cell(worker, batch[0]);
-    bool ok = is_cell ? cell_search(worker) : phases_search(worker, batch, count);
+        brancher_load_cell(brancher, batch[0]);
+    bool ok = is_cell ? cell_search(brancher) : phases_search(brancher, batch, count);
     for (size_t k = 0; k < count; k++)
         free(batch[k]);
     return ok;
@@ -81,11 +81,11 @@ static bool turn_is_over(const Crew *crew) {
 
 static void work(void *shared, int thread) {
     Crew *crew = shared;
-    Worker *worker = &crew->workers[thread];
+    Brancher *brancher = &crew->branchers[thread];
     pthread_mutex_lock(&crew->lock);
     while (!turn_is_over(crew)) {
         Subproblem *batch[PHASES_PER_BATCH];
-        size_t count = take_batch(crew, worker, batch);
+        size_t count = take_batch(crew, brancher, batch);
         if (count == 0 && crew->busy == 0)
             break;
         if (count == 0) {
@@ -94,58 +94,58 @@ static void work(void *shared, int thread) {
         }
         crew->busy++;
         pthread_mutex_unlock(&crew->lock);
-        bool ok = search_batch(worker, batch, count);
+        bool ok = search_batch(brancher, batch, count);
         pthread_mutex_lock(&crew->lock);
         crew->busy--;
-        collect(crew->tree, worker);
-        crew->failure = ok ? crew->failure : worker->error;
+        collect(crew->tree, brancher);
+        crew->failure = ok ? crew->failure : brancher->error;
         pthread_cond_broadcast(&crew->changed);
     }
     pthread_mutex_unlock(&crew->lock);
 }
 
 // Few inputs are split, and a small program is searched exactly. Both work on cells.
-static bool plant(Tree *tree, Worker *worker) {
-    worker_reset_cell(worker);
-    worker->cell.bound = tree->root_bound;
-    bool cells =
-        worker->circuit->input_count <= MOST_SPLIT_INPUTS || triangle_size(worker) <= SMALL_TABLEAU;
-    bool ok = cells ? cell_search(worker) : phases_start(worker);
-    collect(tree, worker);
+static bool plant(Tree *tree, Brancher *brancher) {
+    brancher_reset_cell(brancher);
+    brancher->cell.bound = tree->root_bound;
+    bool cells = brancher->circuit->input_count <= MOST_SPLIT_INPUTS ||
+                 triangle_size(brancher) <= SMALL_TABLEAU;
+    bool ok = cells ? cell_search(brancher) : phases_start(brancher);
+    collect(tree, brancher);
     tree->started = true;
     return ok;
 }
 
-static void enlist(Worker *worker, const Tree *tree, const Job *job) {
-    worker->goal = &tree->goal;
-    worker->job = job;
-    worker->unresolved = INFINITY;
-    worker->trusted_cbc = false;
+static void enlist(Brancher *brancher, const Tree *tree, const Job *job) {
+    brancher->goal = &tree->goal;
+    brancher->job = job;
+    brancher->unresolved = INFINITY;
+    brancher->trusted_cbc = false;
 }
 
-bool tree_try_cbc(Tree *tree, Worker *worker, const Job *job, Error *error) {
-    const Job *own_job = worker->job;
-    enlist(worker, tree, job);
-    worker_reset_cell(worker);
-    bool ok = leaf_bound(worker);
-    worker->job = own_job;
+bool tree_try_cbc(Tree *tree, Brancher *brancher, const Job *job, Error *error) {
+    const Job *own_job = brancher->job;
+    enlist(brancher, tree, job);
+    brancher_reset_cell(brancher);
+    bool ok = leaf_bound(brancher);
+    brancher->job = own_job;
     if (!ok)
-        *error = *worker->error;
-    if (ok && worker_closes(worker, worker->cell.bound)) {
+        *error = *brancher->error;
+    if (ok && brancher_closes(brancher, brancher->cell.bound)) {
         tree_restart(tree);
-        tree->root_bound = worker->cell.bound;
-        collect(tree, worker);
+        tree->root_bound = brancher->cell.bound;
+        collect(tree, brancher);
     }
     return ok;
 }
 
-bool tree_run(Tree *tree, Worker *workers, Turn turn, const Job *job, Error *error) {
+bool tree_run(Tree *tree, Brancher *branchers, Turn turn, const Job *job, Error *error) {
     for (int t = 0; t < job->threads; t++)
-        enlist(&workers[t], tree, job);
-    Crew crew = {tree, workers, turn, job, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+        enlist(&branchers[t], tree, job);
+    Crew crew = {tree, branchers, turn, job, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
                  0,    NULL};
-    if (!tree->started && !plant(tree, workers))
-        crew.failure = workers->error;
+    if (!tree->started && !plant(tree, branchers))
+        crew.failure = branchers->error;
     if (tree_is_open(tree))
         run_on_threads(job->threads, work, &crew);
     if (crew.failure)

@@ -2,14 +2,14 @@
 #ifndef MILPC_SEARCH_BRANCH_TREE_H
 #define MILPC_SEARCH_BRANCH_TREE_H
 
-#include "search/branch/worker.h"
+#include "search/branch/brancher.h"
 
 typedef struct {
     Goal goal;
     Frontier frontier;
     bool started;
     double root_bound;
-    double unresolved; // as in a Worker
+    double unresolved; // as in a Brancher
     size_t processed, work;
     bool trusted_cbc;
 } Tree;
@@ -21,10 +21,10 @@ typedef struct {
 } Turn;
 
 Tree tree_new(Goal goal, double bound, size_t byte_limit);
-// Uses a worker for each of the job's threads.
-bool tree_run(Tree *tree, Worker *workers, Turn turn, const Job *job, Error *error);
+// Uses a brancher for each of the job's threads.
+bool tree_run(Tree *tree, Brancher *branchers, Turn turn, const Job *job, Error *error);
 // Hands the whole tree to CBC until the job ends, and closes it if that succeeds.
-bool tree_try_cbc(Tree *tree, Worker *worker, const Job *job, Error *error);
+bool tree_try_cbc(Tree *tree, Brancher *brancher, const Job *job, Error *error);
 // Whether subproblems that may beat the cutoff are waiting.
 bool tree_is_open(const Tree *tree);
 // No point that the tree has not ruled out by the cutoff is better than this.

@@ -4,15 +4,15 @@
 
 #include <string.h>
 
-size_t triangle_size(Worker *worker) {
-    Plan *plan = worker->plan;
-    size_t rows = worker->goal->count;
-    plan_begin(plan, worker->cell.ranges);
-    for (size_t k = 0; k < worker->goal->count; k++)
-        worker->slots[k] = plan_need(plan, worker->goal->wires[k]);
-    for (size_t k = 0; k < worker->open_count; k++)
-        if (worker->cell.guarded[worker->open[k]]) {
-            plan_need(plan, worker->circuit->neurons[worker->open[k]].pre);
+size_t triangle_size(Brancher *brancher) {
+    Plan *plan = brancher->plan;
+    size_t rows = brancher->goal->count;
+    plan_begin(plan, brancher->cell.ranges);
+    for (size_t k = 0; k < brancher->goal->count; k++)
+        brancher->slots[k] = plan_need(plan, brancher->goal->wires[k]);
+    for (size_t k = 0; k < brancher->open_count; k++)
+        if (brancher->cell.guarded[brancher->open[k]]) {
+            plan_need(plan, brancher->circuit->neurons[brancher->open[k]].pre);
             rows++;
         }
     plan_finish(plan);
@@ -21,7 +21,7 @@ size_t triangle_size(Worker *worker) {
 
 // The plan lists neurons last first.
 static const PlanNeuron *open_neuron(const Triangle *triangle, size_t neuron) {
-    return &triangle->worker->plan->neurons[triangle->neurons - 1 - neuron];
+    return &triangle->brancher->plan->neurons[triangle->neurons - 1 - neuron];
 }
 
 // Forms are numbered like `offsets`. A neuron's has two rows.
@@ -30,11 +30,11 @@ static size_t row_of(const Triangle *triangle, size_t form) {
 }
 
 static Slot slot_of(const Triangle *triangle, size_t form) {
-    Worker *worker = triangle->worker;
+    Brancher *brancher = triangle->brancher;
     size_t neurons = triangle->neurons + triangle->guards;
     if (form >= neurons)
-        return worker->slots[form - neurons];
-    return plan_need(worker->plan, worker->circuit->neurons[triangle->neuron_at[form]].pre);
+        return brancher->slots[form - neurons];
+    return plan_need(brancher->plan, brancher->circuit->neurons[triangle->neuron_at[form]].pre);
 }
 
 // An open neuron's output is a column, so the coefficient stays on it.
@@ -43,14 +43,14 @@ static void stop_here(const Plan *plan, size_t first, size_t end, void *context)
 }
 
 static void linearize(Triangle *triangle, size_t first, size_t count) {
-    Plan *plan = triangle->worker->plan;
+    Plan *plan = triangle->brancher->plan;
     plan_clear(plan);
     for (size_t l = 0; l < count; l++)
         plan->slots[slot_of(triangle, first + l)].at[l] = 1;
     Lanes constant = {{0}};
     Lanes error = {{0}};
     plan_backward(plan, stop_here, NULL, &constant, &error);
-    triangle->worker->work += LANES * plan_cost(plan);
+    triangle->brancher->work += LANES * plan_cost(plan);
     for (size_t l = 0; l < count; l++) {
         double *row = simplex_row(triangle->simplex, row_of(triangle, first + l));
         for (size_t i = 0; i < triangle->inputs; i++)
@@ -87,7 +87,7 @@ static Range form_range(const Triangle *triangle, const double *form) {
 }
 
 static void add_neuron_rows(Triangle *triangle, size_t neuron) {
-    Range range = triangle->worker->cell.ranges[triangle->neuron_at[neuron]];
+    Range range = triangle->brancher->cell.ranges[triangle->neuron_at[neuron]];
     Offset offset = triangle->offsets[neuron];
     Chord line = range_chord(range);
     double *excess = simplex_row(triangle->simplex, 2 * neuron);
@@ -108,9 +108,9 @@ static void add_neuron_rows(Triangle *triangle, size_t neuron) {
 }
 
 static void add_goal_rows(Triangle *triangle) {
-    const Goal *goal = triangle->worker->goal;
+    const Goal *goal = triangle->brancher->goal;
     size_t first = triangle->neurons + triangle->guards;
-    Range margin = {triangle->worker->cell.bound, -INFINITY};
+    Range margin = {triangle->brancher->cell.bound, -INFINITY};
     for (size_t k = 0; k < goal->count; k++) {
         size_t row = row_of(triangle, first + k);
         Offset offset = triangle->offsets[first + k];
@@ -137,27 +137,27 @@ static void add_goal_rows(Triangle *triangle) {
     }
 }
 
-bool triangle_build(Triangle *triangle, Worker *worker, Arena *arena) {
-    const Plan *plan = worker->plan;
-    const Cell *cell = &worker->cell;
-    *triangle = (Triangle){worker,
-                           &worker->simplex,
+bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena) {
+    const Plan *plan = brancher->plan;
+    const Cell *cell = &brancher->cell;
+    *triangle = (Triangle){brancher,
+                           &brancher->simplex,
                            plan->input_count,
                            plan->neuron_count,
                            0,
-                           NEW(arena, uint32_t, worker->open_count),
-                           NEW(arena, Offset, worker->open_count + worker->goal->count),
+                           NEW(arena, uint32_t, brancher->open_count),
+                           NEW(arena, Offset, brancher->open_count + brancher->goal->count),
                            NEW(arena, double, plan->input_count + plan->neuron_count)};
-    TRY(arena_ok(arena, worker->error));
+    TRY(arena_ok(arena, brancher->error));
     for (size_t n = 0; n < triangle->neurons; n++)
         triangle->neuron_at[n] = open_neuron(triangle, n)->neuron;
-    for (size_t k = 0; k < worker->open_count; k++)
-        if (cell->guarded[worker->open[k]])
-            triangle->neuron_at[triangle->neurons + triangle->guards++] = worker->open[k];
-    size_t forms = triangle->neurons + triangle->guards + worker->goal->count;
+    for (size_t k = 0; k < brancher->open_count; k++)
+        if (cell->guarded[brancher->open[k]])
+            triangle->neuron_at[triangle->neurons + triangle->guards++] = brancher->open[k];
+    size_t forms = triangle->neurons + triangle->guards + brancher->goal->count;
     Simplex *simplex = triangle->simplex;
     TRY(simplex_resize(simplex, forms + triangle->neurons, triangle_margin(triangle) + 1,
-                       worker->error));
+                       brancher->error));
 
     for (size_t first = 0; first < forms; first += LANES)
         linearize(triangle, first, forms - first < LANES ? forms - first : LANES);
@@ -204,8 +204,8 @@ VECTORIZED static double dot(const double *a, const double *b, size_t count) {
 }
 
 void triangle_try(Triangle *triangle, const double *columns) {
-    Worker *worker = triangle->worker;
-    const Goal *goal = worker->goal;
+    Brancher *brancher = triangle->brancher;
+    const Goal *goal = brancher->goal;
     double *trial = memcpy(triangle->trial, columns, triangle->inputs * sizeof *columns);
     for (size_t n = 0; n < triangle->neurons; n++) {
         double v = triangle->offsets[n].constant -
@@ -216,15 +216,15 @@ void triangle_try(Triangle *triangle, const double *columns) {
     for (size_t k = 0; k < goal->count; k++) {
         Offset offset = triangle->offsets[first + k];
         // Less the error, so that a point on the very boundary still gets its replay.
-        worker->scratch[k] = offset.constant - offset.error +
-                             dot(simplex_row(triangle->simplex, row_of(triangle, first + k)), trial,
-                                 triangle_margin(triangle));
+        brancher->scratch[k] = offset.constant - offset.error +
+                               dot(simplex_row(triangle->simplex, row_of(triangle, first + k)),
+                                   trial, triangle_margin(triangle));
     }
-    double value = goal_value(goal, worker->scratch);
-    if (worker_closes(worker, value))
+    double value = goal_value(goal, brancher->scratch);
+    if (brancher_closes(brancher, value))
         return;
-    box_center(worker->cell.box, worker->circuit->input_count, worker->point);
+    box_center(brancher->cell.box, brancher->circuit->input_count, brancher->point);
     for (size_t i = 0; i < triangle->inputs; i++)
-        worker->point[worker->plan->inputs[i].weight] = trial[i];
-    goal->incumbent->offer(goal->incumbent, worker->point, value);
+        brancher->point[brancher->plan->inputs[i].weight] = trial[i];
+    goal->incumbent->offer(goal->incumbent, brancher->point, value);
 }

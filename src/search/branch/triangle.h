@@ -6,7 +6,7 @@
 #ifndef MILPC_SEARCH_BRANCH_TRIANGLE_H
 #define MILPC_SEARCH_BRANCH_TRIANGLE_H
 
-#include "search/branch/worker.h"
+#include "search/branch/brancher.h"
 
 // A wire's value lies within `error` of `constant` plus its linear form.
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
 } Offset;
 
 typedef struct {
-    Worker *worker;
+    Brancher *brancher;
     Simplex *simplex;
     size_t inputs, neurons, guards;
     uint32_t *neuron_at; // the circuit's index of each open neuron, then of each guard
@@ -22,10 +22,10 @@ typedef struct {
     double *trial;       // scratch, per column
 } Triangle;
 
-// The entries of the cell's tableau. Makes the worker's plan that of the cell.
-size_t triangle_size(Worker *worker);
+// The entries of the cell's tableau. Makes the brancher's plan that of the cell.
+size_t triangle_size(Brancher *brancher);
 // Builds the program for the plan that `triangle_size` left, minimizing t.
-bool triangle_build(Triangle *triangle, Worker *worker, Arena *arena);
+bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena);
 // Confines an open neuron to a phase. Returns the bound that it changed; `previous` gets its value.
 double *triangle_fix(Triangle *triangle, size_t neuron, bool active, double *previous);
 // How far the last solution's y lies above relu(v).

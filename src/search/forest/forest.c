@@ -15,7 +15,7 @@ static bool run_ladder(Search *search) {
                    search->error));
     search->sweep.constraints = forest->constraints;
     search->sweep.constraint_count = forest->constraint_count;
-    TRY(search_open_workers(search) && search_attack(search, 1, GLANCE_STEPS, INFINITY));
+    TRY(search_open_branchers(search) && search_attack(search, 1, GLANCE_STEPS, INFINITY));
     if (!search_review(search))
         return true;
     search_note(search, BY_CROWN);
@@ -37,7 +37,7 @@ static bool plant_trees(Search *search) {
     const Forest *forest = search->forest;
     size_t wires = 0;
     search->trees = NEW(&search->arena, Tree, forest->goal_count);
-    search->workers = NEW(&search->arena, Worker, (size_t)search->job->threads);
+    search->branchers = NEW(&search->arena, Brancher, (size_t)search->job->threads);
     TRY(arena_ok(&search->arena, search->error));
     for (size_t g = 0; g < forest->goal_count; g++) {
         search->trees[search->open_count++] = tree_new(forest->goals[g], -INFINITY, FRONTIER_BYTES);
@@ -59,8 +59,8 @@ bool forest_search(const Forest *forest, const Job *job, Remainder *remainder, E
         remainder->processed += search.trees[t].processed;
         tree_free(&search.trees[t]);
     }
-    for (int t = 0; search.workers && t < job->threads; t++)
-        worker_close(&search.workers[t]);
+    for (int t = 0; search.branchers && t < job->threads; t++)
+        brancher_close(&search.branchers[t]);
     sweep_close(&search.sweep);
     arena_free(&search.arena);
     return ok;

@@ -15,7 +15,7 @@ typedef struct {
 static void raid(void *shared, int thread) {
     Raid *raid = shared;
     const Search *search = raid->search;
-    Worker *worker = &search->workers[thread];
+    Brancher *brancher = &search->branchers[thread];
     for (size_t round; (round = raid->next++) < raid->rounds;) {
         if (clock_now() > raid->until || job_expired(search->job) ||
             search->forest->record->incumbent.cutoff == -INFINITY)
@@ -27,8 +27,8 @@ static void raid(void *shared, int thread) {
         for (size_t g = 0; g < count; g++)
             goals[g] =
                 &search->trees[(seed % 2 ? g : seed / 2 * count + g) % search->open_count].goal;
-        if (!attack_goals(worker, goals, count, raid->steps, seed))
-            raid->failure = worker->error;
+        if (!attack_goals(brancher, goals, count, raid->steps, seed))
+            raid->failure = brancher->error;
     }
 }
 

@@ -39,11 +39,12 @@ bool search_review(Search *search) {
     return search->open_count && !job_expired(search->job);
 }
 
-bool search_open_workers(Search *search) {
+bool search_open_branchers(Search *search) {
     for (int t = 0; t < search->job->threads; t++) {
-        worker_close(&search->workers[t]);
-        TRY(worker_open(&search->workers[t], &search->sweep, t, search->most_wires, search->error));
-        search->workers[t].job = search->job;
+        brancher_close(&search->branchers[t]);
+        TRY(brancher_open(&search->branchers[t], &search->sweep, t, search->most_wires,
+                          search->error));
+        search->branchers[t].job = search->job;
     }
     return true;
 }

@@ -16,7 +16,7 @@ typedef struct {
     Remainder *remainder;
     Arena arena;
     Sweep sweep;
-    Worker *workers;
+    Brancher *branchers;
     size_t most_wires;
     Tree *trees; // the open ones come first, least bound first
     size_t open_count;
@@ -27,8 +27,8 @@ typedef struct {
 void search_note(Search *search, Effort effort);
 // Takes the circuit's bounds into the trees. Returns whether there is more to do.
 bool search_review(Search *search);
-// Workers take the circuit's ranges as they stand, so they are opened again after a sweep.
-bool search_open_workers(Search *search);
+// Branchers take the circuit's ranges as they stand, so they are opened again after a sweep.
+bool search_open_branchers(Search *search);
 bool search_bound_goals(Search *search, Bounder bounder);
 // Bounds the neurons from a stage on, then the goals.
 bool search_tighten(Search *search, Bounder bounder, size_t first_stage);

@@ -33,7 +33,7 @@ static bool take_turns(Search *search, double seconds) {
             continue;
         tree->frontier.byte_limit = FRONTIER_BYTES / search->open_count;
         Turn turn = {clock_now() + seconds, SIZE_MAX};
-        TRY(tree_run(tree, search->workers, turn, search->job, search->error));
+        TRY(tree_run(tree, search->branchers, turn, search->job, search->error));
         if (tree->trusted_cbc)
             search_note(search, BY_CBC);
     }
@@ -75,7 +75,7 @@ static bool refine(Search *search, Refinement *next, double trees_seconds) {
               sweep_neurons(&search->sweep, bounder, next->stage, next->stage + 1, search->error);
     branching_bounder_close(&bounder, &search->sweep);
     TRY(ok && search_tighten(search, alpha_bounder(ALPHA_STEPS), next->stage + 1) &&
-        search_open_workers(search));
+        search_open_branchers(search));
     search_review(search);
     double gain = log(gap / total_gap(search, true));
     double seconds = clock_now() - start;
@@ -96,7 +96,7 @@ enum { CBC_MOST_PRODUCTS = 30000 };
 static bool try_cbc(Search *search, double seconds) {
     Job slice = job_slice(search->job, seconds);
     for (size_t t = 0; t < search->open_count && !job_expired(&slice); t++) {
-        TRY(tree_try_cbc(&search->trees[t], search->workers, &slice, search->error));
+        TRY(tree_try_cbc(&search->trees[t], search->branchers, &slice, search->error));
         if (search->trees[t].trusted_cbc)
             search_note(search, BY_CBC);
     }
@@ -106,7 +106,7 @@ static bool try_cbc(Search *search, double seconds) {
 bool search_branch(Search *search) {
     const Circuit *circuit = search->forest->circuit;
     search_note(search, BY_BRANCHING);
-    TRY(search_open_workers(search));
+    TRY(search_open_branchers(search));
     bool refinable = circuit->input_count > MOST_SPLIT_INPUTS && circuit->stage_count > 1;
     Refinement refinement = {1, FIRST_PASSES, refinable ? 1 : 0, 0.05};
     double planted = clock_now();

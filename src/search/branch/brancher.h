@@ -1,6 +1,6 @@
 // One thread's part in a tree: its scratch space, the cell in hand, and what it gives back.
-#ifndef MILPC_SEARCH_BRANCH_WORKER_H
-#define MILPC_SEARCH_BRANCH_WORKER_H
+#ifndef MILPC_SEARCH_BRANCH_BRANCHER_H
+#define MILPC_SEARCH_BRANCH_BRANCHER_H
 
 #include "backend/solver.h"
 #include "passes/circuit/sweep.h"
@@ -48,22 +48,23 @@ typedef struct {
     size_t processed, work; // subproblems, and roughly the multiplications spent on them
     size_t ascent_work;     // the part spent on phases, ever
     bool trusted_cbc;
-} Worker;
+} Brancher;
 
 // `most_wires` is the largest count of any goal. Takes the circuit's ranges as they stand.
-bool worker_open(Worker *worker, const Sweep *sweep, int thread, size_t most_wires, Error *error);
-void worker_close(Worker *worker);
+bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t most_wires,
+                   Error *error);
+void brancher_close(Brancher *brancher);
 
 // Adds a subproblem of `bytes` to the children, with only its head set. NULL on failure.
-Subproblem *worker_add_child(Worker *worker, SubproblemKind kind, size_t bytes, double bound);
+Subproblem *brancher_add_child(Brancher *brancher, SubproblemKind kind, size_t bytes, double bound);
 // Makes the cell in hand the whole region.
-void worker_reset_cell(Worker *worker);
-void worker_load_cell(Worker *worker, const Subproblem *stored);
+void brancher_reset_cell(Brancher *brancher);
+void brancher_load_cell(Brancher *brancher, const Subproblem *stored);
 // Adds a copy of the cell in hand to the children.
-bool worker_store_cell(Worker *worker);
+bool brancher_store_cell(Brancher *brancher);
 
-static inline bool worker_closes(const Worker *worker, double bound) {
-    return bound > worker->goal->incumbent->cutoff || bound == INFINITY;
+static inline bool brancher_closes(const Brancher *brancher, double bound) {
+    return bound > brancher->goal->incumbent->cutoff || bound == INFINITY;
 }
 
 #endif
