@@ -8,7 +8,7 @@ from milpc._batch import Instance, batch
 from milpc._bindings import library as _library
 from milpc._call import Options, Progress
 from milpc._embedding import CvxpyEmbedding, Scaler
-from milpc._fields import Labelling, map
+from milpc._fields import Labelling, compile_field, map
 from milpc._journal import Result
 from milpc._networks import Model, Network, to_onnx
 from milpc._program import Layer, Program, Selector
@@ -20,6 +20,7 @@ from milpc._questions import (
     bounds,
     compile,
     evaluate,
+    ir,
     optimize,
     radius,
     verify,
@@ -54,7 +55,9 @@ __all__ = [
     "batch",
     "bounds",
     "compile",
+    "compile_field",
     "evaluate",
+    "ir",
     "map",
     "optimize",
     "radius",

@@ -28,6 +28,7 @@ FORMS = ("reduced", "full")
 METHODS = ("auto", "milp")
 LABELLINGS = ("none", "given", "predicted")
 ROLES = ("input", "output", "hidden")
+FORMATS = ("text", "json", "dot", "html")
 SENSES = ("no-objective", "minimize", "maximize")
 NORMS = ("inf", "1")
 RELAXATIONS = ("exact", "qp-rl", "socp-ms", "sdp-l", "lp-s", "socp-c", "lp-cycle", "socp-q")
@@ -56,6 +57,10 @@ class Vector(Structure):
 
 class Box(Structure):
     _fields_ = _fields(lower=Doubles, upper=Doubles, count=c_size_t)
+
+
+class Text(Structure):
+    _fields_ = _fields(data=c_char_p, size=c_size_t)
 
 
 class Progress(Structure):
@@ -254,6 +259,9 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "milpc_open": _fallible(POINTER(Network), c_size_t, POINTER(Region), gives=_Problem),
     "milpc_describe": (POINTER(Signature), _Problem),
     "milpc_eval": _fallible(_Problem, POINTER(Vector), gives=POINTER(Vector)),
+    "milpc_dump": _fallible(
+        _Problem, c_int, c_char_p, POINTER(Vector), _Options, gives=POINTER(Text)
+    ),
     "milpc_bounds": _fallible(_Problem, _Options, gives=POINTER(Enclosure)),
     "milpc_compile": _fallible(_Problem, POINTER(Objective), _Options, gives=POINTER(Program)),
     "milpc_write_program": _fallible(POINTER(Program), c_char_p, _Options),
@@ -263,6 +271,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "milpc_radius": _fallible(_Problem, c_int, _Options, gives=POINTER(Answer)),
     "milpc_open_field": _fallible(c_char_p, c_char_p, gives=_Field),
     "milpc_map": _fallible(_Field, c_int, c_int, _Options, gives=POINTER(MapAnswer)),
+    "milpc_compile_field": _fallible(_Field, c_int, _Options, gives=POINTER(Program)),
     "milpc_read_instances": _fallible(c_char_p, gives=POINTER(InstanceList)),
     "milpc_open_journal": _fallible(c_char_p, gives=_Journal),
     "milpc_take_record": (POINTER(Record), _Journal, c_char_p, c_char_p),

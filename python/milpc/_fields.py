@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from milpc import _bindings as c
-from milpc._call import STATUSES, Call, Options, Status
+from milpc._call import STATUSES, Call, Options, Owned, Status
+from milpc._program import Program
 from milpc._values import FilePath, choice, copied, count, number, string, text
 
 Relaxation: TypeAlias = Literal["lp-s", "qp-rl", "socp-ms", "sdp-l", "socp-c", "socp-q", "lp-cycle"]
@@ -22,6 +23,11 @@ class Labelling:
     energy: float | None
     labels: NDArray[np.int64] | None
     method: str
+
+
+def _open(call: Call, field: FilePath, evidence: FilePath | None) -> Owned:
+    known = None if evidence is None else string(evidence)
+    return call.get(c.library.milpc_open_field, string(field), known)
 
 
 def map(
@@ -39,10 +45,23 @@ def map(
     """
     call = Call(options)
     method = choice("relaxation", relaxation or "exact", c.RELAXATIONS)
-    known = None if evidence is None else string(evidence)
-    opened = call.get(c.library.milpc_open_field, string(field), known)
+    opened = _open(call, field, evidence)
     answer = call.get(c.library.milpc_map, opened, method, count("clique", clique), call.options)
     found = answer.fields
     labels = copied(found.labels, found.variable_count).astype(np.int64) if found.labels else None
     bound, energy = number(found.bound), number(found.energy)
     return Labelling(STATUSES[found.outcome], bound, energy, labels, text(found.method))
+
+
+def compile_field(
+    field: FilePath,
+    *,
+    evidence: FilePath | None = None,
+    relaxation: Literal["lp-s", "lp-cycle"] | None = None,
+    **options: Unpack[Options],
+) -> Program:
+    """The integer program, or a relaxation of it. y_A_I is 1 where variable A has label I."""
+    call = Call(options)
+    method = choice("relaxation", relaxation or "exact", c.RELAXATIONS)
+    opened = _open(call, field, evidence)
+    return Program(call.get(c.library.milpc_compile_field, opened, method, call.options), [], [])

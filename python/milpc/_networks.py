@@ -104,10 +104,11 @@ def _native_network(name: str, network: Network) -> c.Network:
 class Problem:
     """Networks and a region, read by the library."""
 
-    def __init__(self, call: Call, model: Model, region: Described) -> None:
+    def __init__(self, call: Call, model: Model, region: Described | None) -> None:
         networks = serialize(model, sample_shape(region))
         natives = (c.Network * len(networks))(*(_native_network(*n) for n in networks.items()))
-        self.handle = call.get(c.library.milpc_open, natives, len(natives), native_region(region))
+        where = None if region is None else native_region(region)
+        self.handle = call.get(c.library.milpc_open, natives, len(natives), where)
         signature = c.library.milpc_describe(self.handle).contents
         self.label: int = signature.label
         self.shapes: dict[str, list[Shape]] = {role: [] for role in c.ROLES}

@@ -173,3 +173,27 @@ def evaluate(model: Model, x: ArrayLike) -> Floats:
     problem = Problem(call, model, describe(Ball(x, 0)))
     y = call.get(c.library.milpc_eval, problem.handle, vector(x, "x"))
     return copied(y.fields.values, y.fields.count)
+
+
+def ir(
+    model: Model,
+    region: Region | None = None,
+    *,
+    format: Literal["text", "json", "dot", "html"] = "text",
+    after: str | None = None,
+    counterexample: ArrayLike | None = None,
+    **options: Unpack[Options],
+) -> str:
+    """The lowered graph, with its bounds if there is a region.
+
+    `after` names the last pass to run. An HTML page also draws the `counterexample`.
+    """
+    call = Call(options)
+    kind = choice("format", format, c.FORMATS)
+    if counterexample is not None and format != "html":
+        raise Error("a counterexample goes with format='html'")
+    problem = Problem(call, model, None if region is None else describe(region))
+    last = None if after is None else string(after)
+    shown = None if counterexample is None else vector(counterexample, "the counterexample")
+    dump = call.get(c.library.milpc_dump, problem.handle, kind, last, shown, call.options)
+    return text(dump.fields.data)

@@ -85,14 +85,14 @@ def _sides(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
     return low.copy(), high.copy()
 
 
-def sample_shape(region: Described) -> Shape:
+def sample_shape(region: Described | None) -> Shape:
     """Empty where the region does not say."""
-    if isinstance(region, Property):
+    if region is None or isinstance(region, Property):
         return ()
     return np.shape(region.center if isinstance(region, Ball) else region.lower)
 
 
-def box_shape(region: Described) -> Shape:
+def box_shape(region: Described | None) -> Shape:
     if isinstance(region, Ball):
         return np.shape(region.clip[0]) if region.clip else ()
     return sample_shape(region)

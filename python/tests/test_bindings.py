@@ -83,6 +83,7 @@ def test_drift_is_noticed(drift):
         ("method", "method-", c.METHODS),
         ("labelling", "label-", c.LABELLINGS),
         ("role", "", c.ROLES),
+        ("format", "format-", c.FORMATS),
         ("sense", "", c.SENSES),
         # The order of STATUSES and VERDICTS.
         ("outcome", "", ("unknown", "timed-out", "infeasible", "solved")),

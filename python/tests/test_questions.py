@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from conftest import DIGITS, IMAGE, MODEL, command, dense, endless
+from conftest import DIGITS, IMAGE, MODEL, ROOT, command, dense, endless
 from scipy.optimize import milp
 
 import milpc
@@ -226,3 +226,28 @@ def test_ctrl_c_stops_the_work_while_other_threads_run(method):
             assert child.communicate(timeout=60)[0] == "no child\nsat\n"
         finally:
             child.kill()
+
+
+def test_ir_is_the_commands():
+    region = DIGITS / "fails.vnnlib"
+    assert milpc.ir(MODEL) == command("ir", MODEL).stdout
+    theirs = command("ir", MODEL, region, "--format=json", "--after=intervals").stdout
+    assert milpc.ir(MODEL, region, format="json", after="intervals") == theirs
+    found = milpc.verify(MODEL, region).x
+    page = milpc.ir(MODEL, region, format="html", counterexample=found, bounds="ibp")
+    assert "This point satisfies every assertion" in page
+    with pytest.raises(milpc.Error, match="the passes are"):
+        milpc.ir(MODEL, after="nothing")
+
+
+def test_a_compiled_field_has_the_least_energy():
+    field = ROOT / "examples" / "fields" / "triangle.uai"
+    program = milpc.compile_field(field)
+    solution = milp(
+        program.objective,
+        integrality=program.is_binary,
+        bounds=(program.column_lower, program.column_upper),
+        constraints=(program.matrix, program.row_lower, program.row_upper),
+    )
+    assert solution.fun + program.objective_constant == pytest.approx(milpc.map(field).energy)
+    assert milpc.compile_field(field, relaxation="lp-s").binaries == 0
