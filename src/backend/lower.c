@@ -5,9 +5,12 @@
 // X_i and Y_j come first, in the order that lower.h promises.
 static void add_port_columns(Lowering *lowering, Role role, const char *letter) {
     const Graph *graph = &lowering->problem->graph;
+    // The inputs' bounds are the region itself.
+    const double *lower = role == ROLE_INPUT ? lowering->lower : lowering->wide_lower;
+    const double *upper = role == ROLE_INPUT ? lowering->upper : lowering->wide_upper;
     for (size_t i = 0; i < graph->variable_count[role]; i++) {
         Element element = graph->variables[role][i];
-        add_continuous(lowering, element, lowering->lower[element], lowering->upper[element],
+        add_continuous(lowering, element, lower[element], upper[element],
                        make_name(lowering, letter, i));
     }
 }
@@ -98,7 +101,7 @@ static bool prepare(Lowering *lowering, Error *error) {
     TRY(may_go_on(lowering, error));
     TRY(block_reserve(graph, &lowering->arena, &lowering->block, error));
     TRY(plan_uses(lowering, error));
-    return !lowering->settings->scaled || plan_magnitudes(lowering, error);
+    return (lowering->settings->scaled ? plan_magnitudes : plan_wide_bounds)(lowering, error);
 }
 
 static bool lower_all(Lowering *lowering, Error *error) {
@@ -130,6 +133,8 @@ bool lower_problem(const Problem *problem, const LowerSettings *settings, const 
                          .job = job,
                          .lower = problem->bounds.lower,
                          .upper = problem->bounds.upper,
+                         .wide_lower = problem->bounds.lower,
+                         .wide_upper = problem->bounds.upper,
                          .lowered = lowered,
                          .program = &lowered->program};
     bool ok = lower_all(&lowering, error);

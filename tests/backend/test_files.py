@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import highspy
 import numpy as np
@@ -132,6 +133,18 @@ def test_all_solvers_agree_on_feasibility(model, tmp_path, suffix, assertion, wa
     spec.write_text("\n".join([*lines, f"(assert {assertion})"]))
     output_of(MILPC, "compile", model, spec, "-o", path)
     assert [solve(path) for solve in SOLVERS] == [wanted] * 4
+
+
+@pytest.mark.parametrize("eps", [1e-7, 1e-6, 1e-5])
+def test_a_narrow_region_stays_feasible_beside_tiny_weights(tmp_path, eps):
+    """Weight decay has left the digits model with weights near 1e-15."""
+    digits, path = Path(__file__).parents[2] / "examples/digits", tmp_path / "out.mps"
+    model, center = digits / "digits.onnx", digits / "digit.txt"
+    region = "--center", center, "--eps", eps
+    output_of(MILPC, "compile", model, *region, "--minimize", "Y_3", *FULL, "-o", path)
+    image = np.loadtxt(center, "f").reshape(1, 1, 8, 8)
+    wanted = onnxruntime.InferenceSession(model).run(None, {"image": image})[0][0, 3]
+    assert [by_highs(path), by_scip(path)] == pytest.approx([wanted] * 2, abs=1e-3)
 
 
 def test_selectors_are_named_after_their_windows(model, tmp_path):

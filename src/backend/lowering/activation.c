@@ -67,8 +67,8 @@ static void gate(Lowering *lowering, Column column, Column binary, bool compleme
 // Writes input = knot + above − below (+ beyond), and leaves the output in the sum.
 static void split_at_kinks(Lowering *lowering, const Node *node, size_t i, Pieces pieces) {
     Element source = node->activation.source + (Element)i;
-    double from = lowering->lower[source];
-    double to = lowering->upper[source];
+    double from = lowering->wide_lower[source];
+    double to = lowering->wide_upper[source];
     bool capped = pieces.kinks == 2;
     sum_add_element(lowering, -1, source);
     sum_add_constant(lowering, pieces.knot);

@@ -29,6 +29,8 @@ typedef struct {
     const LowerSettings *settings;
     const Job *job;
     const double *lower, *upper;
+    // The same for columns and big-Ms, where a range must be wider than a solver's tolerance.
+    const double *wide_lower, *wide_upper;
     Lowered *lowered;
     Program *program;
     Arena arena;
@@ -77,6 +79,7 @@ const char *selector_name(Lowering *lowering, const Node *node, size_t group, ui
 // Fills `uses` and `last_reader`, and refuses a program that would be too large.
 bool plan_uses(Lowering *lowering, Error *error);
 void plan_use(Lowering *lowering, Element element, uint32_t count, int32_t reader);
+bool plan_wide_bounds(Lowering *lowering, Error *error);
 bool plan_magnitudes(Lowering *lowering, Error *error);
 
 // activation.c, max.c and property.c

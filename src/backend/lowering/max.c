@@ -33,9 +33,10 @@ static Group survey(const Lowering *lowering, const Node *node, size_t index) {
         if (isinf(group.upper) || forms[x].constant > forms[group.best].constant)
             group.best = x;
         group.constant &= forms[x].count == 0;
-        group.lower = greater(lowering->lower[x], group.lower);
-        group.second_upper = greater(lesser(lowering->upper[x], group.upper), group.second_upper);
-        group.upper = greater(lowering->upper[x], group.upper);
+        group.lower = greater(lowering->wide_lower[x], group.lower);
+        group.second_upper =
+            greater(lesser(lowering->wide_upper[x], group.upper), group.second_upper);
+        group.upper = greater(lowering->wide_upper[x], group.upper);
     }
     return group;
 }
@@ -64,8 +65,8 @@ static Column add_output(Lowering *lowering, const Node *node, size_t index, Gro
     for (uint32_t k = node->max.starts[index]; k < node->max.starts[index + 1]; k++)
         if (lowering->magnitudes && candidate_survives(lowering, node, k))
             sum_add_element(lowering, 1, node->max.candidates[k]);
-    Column y = add_continuous(lowering, element, full ? group.lower : lowering->lower[element],
-                              full ? group.upper : lowering->upper[element],
+    Column y = add_continuous(lowering, element, full ? group.lower : lowering->wide_lower[element],
+                              full ? group.upper : lowering->wide_upper[element],
                               make_name(lowering, "y", index));
     sum_clear(lowering);
     return y;
@@ -78,11 +79,11 @@ static void select_largest(Lowering *lowering, const Node *node, size_t index, G
             continue;
         Element x = node->max.candidates[k];
         // While x is not selected, y is one of the others.
-        double others = lowering->upper[x] < group.upper ? group.upper : group.second_upper;
+        double others = lowering->wide_upper[x] < group.upper ? group.upper : group.second_upper;
         double highest = lowering->settings->full_max
                              ? group.upper
-                             : lesser(others, lowering->upper[node->first + index]);
-        double limit = big_m(highest - lowering->lower[x], group.upper - group.lower);
+                             : lesser(others, lowering->wide_upper[node->first + index]);
+        double limit = big_m(highest - lowering->wide_lower[x], group.upper - group.lower);
         Column z = add_selector(lowering, node, index, k);
         sum_add_column(lowering, 1, y);
         sum_add_element(lowering, -1, x);

@@ -10,6 +10,9 @@ static const double CONSTANT_WIDTH = 1e-9;
 // A value that hardly varies is scaled by this share of itself instead.
 static const double LEAST_SPREAD_SHARE = 1.0 / 1024;
 
+// Of a node's largest value, or of 1 if that is less.
+static const double LEAST_WIDTH_SHARE = 1e-4;
+
 void plan_use(Lowering *lowering, Element element, uint32_t count, int32_t reader) {
     uint32_t *uses = &lowering->uses[element];
     if (__builtin_add_overflow(*uses, count, uses))
@@ -99,6 +102,29 @@ bool plan_uses(Lowering *lowering, Error *error) {
         else if (node->kind != OP_INPUT)
             plan_nonlinear(lowering, node, n);
     }
+    return true;
+}
+
+// Solvers drop tiny weights and fix columns that are nearly fixed. Under bounds that leave no room
+// for those errors, they call a feasible program infeasible.
+bool plan_wide_bounds(Lowering *lowering, Error *error) {
+    const Graph *graph = &lowering->problem->graph;
+    double *lower = COPY(&lowering->arena, double, lowering->lower, graph->element_count);
+    double *upper = COPY(&lowering->arena, double, lowering->upper, graph->element_count);
+    TRY(arena_ok(&lowering->arena, error));
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        double largest = 0;
+        for (size_t e = node->first; e < node->first + node->size; e++)
+            largest = greater(greater(-lower[e], upper[e]), largest);
+        double least_width = LEAST_WIDTH_SHARE * lesser(largest, 1);
+        for (size_t e = node->first; e < node->first + node->size; e++) {
+            double lacking = greater(least_width - (upper[e] - lower[e]), 0);
+            lower[e] -= lacking / 2;
+            upper[e] += lacking / 2;
+        }
+    }
+    lowering->wide_lower = lower;
+    lowering->wide_upper = upper;
     return true;
 }
 

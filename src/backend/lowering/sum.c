@@ -132,8 +132,9 @@ void sum_define(Lowering *lowering, const Node *node, size_t index) {
     size_t uses = lowering->uses[element];
     // A column costs its defining row, and then one nonzero for each use.
     if (terms + 1 + uses < terms * uses) {
-        Column column = add_continuous(lowering, element, lowering->lower[element],
-                                       lowering->upper[element], make_name(lowering, "v", index));
+        Column column =
+            add_continuous(lowering, element, lowering->wide_lower[element],
+                           lowering->wide_upper[element], make_name(lowering, "v", index));
         sum_add_column(lowering, -1, column);
         sum_constrain(lowering, EQUAL_TO_ZERO, make_name(lowering, "def", index));
         sum_add_column(lowering, 1, column);
