@@ -1,4 +1,5 @@
 #include "backend/lowering/lowering.h"
+#include "support/rounding.h"
 
 #include <stdlib.h>
 
@@ -15,6 +16,19 @@ static void add_port_columns(Lowering *lowering, Role role, const char *letter) 
     }
 }
 
+// Writes X_i = its lower bound + a new column, and leaves that in the sum.
+static void stand_in_for_input(Lowering *lowering, size_t index, Element element) {
+    double lower = lowering->lower[element];
+    Column rise = add_continuous(lowering, element, 0, round_up(lowering->upper[element] - lower),
+                                 make_name(lowering, "rise", index));
+    sum_add_column(lowering, -1, (Column)index);
+    sum_add_column(lowering, 1, rise);
+    sum_add_constant(lowering, lower);
+    sum_constrain(lowering, EQUAL_TO_ZERO, make_name(lowering, "input", index));
+    sum_add_column(lowering, 1, rise);
+    sum_add_constant(lowering, lower);
+}
+
 static void lower_inputs(Lowering *lowering) {
     const Graph *graph = &lowering->problem->graph;
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
@@ -22,6 +36,8 @@ static void lower_inputs(Lowering *lowering) {
         const Node *node = graph_owner(graph, element);
         if (lowering->lower[element] == lowering->upper[element])
             sum_add_constant(lowering, lowering->lower[element]);
+        else if (input_is_extreme(lowering, element))
+            stand_in_for_input(lowering, i, element);
         else
             sum_add_column(lowering, 1, (Column)i);
         sum_define(lowering, node, element - node->first);
@@ -101,7 +117,7 @@ static bool prepare(Lowering *lowering, Error *error) {
     TRY(may_go_on(lowering, error));
     TRY(block_reserve(graph, &lowering->arena, &lowering->block, error));
     TRY(plan_uses(lowering, error));
-    return (lowering->settings->scaled ? plan_magnitudes : plan_wide_bounds)(lowering, error);
+    return plan_scales(lowering, error);
 }
 
 static bool lower_all(Lowering *lowering, Error *error) {
@@ -122,6 +138,7 @@ static bool lower_all(Lowering *lowering, Error *error) {
     lower_outputs(lowering);
     lower_property(lowering);
     lower_objective(lowering);
+    scale_extreme_columns(lowering);
     return may_go_on(lowering, error);
 }
 

@@ -6,13 +6,13 @@
 #include "ir/problem.h"
 #include "support/job.h"
 
-// Zeroed settings give the reduced forms, with no names and no scaling.
+// Zeroed settings give the reduced forms, with no names, for any solver.
 typedef struct {
     bool full_relu;     // a binary for every kink of every activation
     bool full_max;      // a binary for every candidate of every maximum
     bool named;         // name the columns and rows
     const char *prefix; // starts every name, as in net1_X_0; may be NULL
-    bool scaled;        // set the columns' magnitudes from sampled values, for our own solvers
+    bool for_worker;    // set every column's magnitude, and leave the scaling to our own solvers
 } LowerSettings;
 
 // A binary that is 1 where `output`, an element of a maximum, takes the value of `input`. For a

@@ -177,7 +177,7 @@ bool milp_solve(const Problem *problem, const MilpRoute *route, const Job *job, 
                      .searched = first_bound(problem),
                      .excluded = INFINITY};
     LowerSettings settings = route->lowering;
-    settings.scaled = true;
+    settings.for_worker = true;
     if (!lower_problem(problem, &settings, job, &search.lowered, error)) {
         answer->outcome = OUTCOME_TIMED_OUT;
         return job_expired(job);

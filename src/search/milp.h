@@ -6,7 +6,7 @@
 #include "search/answer.h"
 
 typedef struct {
-    LowerSettings lowering; // `scaled` is set for you
+    LowerSettings lowering; // `for_worker` is set for you
     double gap;             // absolute or relative
 } MilpRoute;
 

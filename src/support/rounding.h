@@ -24,6 +24,11 @@ static inline double round_up(double value) {
     return -round_down(-value);
 }
 
+// Scaling by one changes no digit. It is 1 for a value that has none.
+static inline double power_of_two_below(double value) {
+    return isnormal(value) ? ldexp(1, ilogb(value)) : 1;
+}
+
 // Unlike fmin and fmax these compile to one instruction. A NaN in `a` gives `b`.
 static inline double lesser(double a, double b) {
     return a < b ? a : b;

@@ -1,5 +1,6 @@
 // The worker's scaled copy of the library's program. The solvers' tolerances are absolute, so they
 // mean something only where values are near 1. Powers of two change no digit.
+#include "support/rounding.h"
 #include "worker/worker.h"
 
 #include <Clp_C_Interface.h>
@@ -31,10 +32,6 @@ static double *resized(double *values, size_t count) {
     if (!values)
         _exit(1);
     return values;
-}
-
-static double power_of_two_below(double value) {
-    return isnormal(value) ? ldexp(1, ilogb(value)) : 1;
 }
 
 static void start_afresh(Worker *worker, size_t columns) {

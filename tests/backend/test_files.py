@@ -147,6 +147,32 @@ def test_a_narrow_region_stays_feasible_beside_tiny_weights(tmp_path, eps):
     assert [by_highs(path), by_scip(path)] == pytest.approx([wanted] * 2, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("unit", "hidden"), [(1e10, 1), (1e-9, 1), (1e6, 1e6), (1, 1e9), (1, 1e-9)], ids=str
+)
+def test_the_units_of_inputs_and_layers_do_not_change_the_optimum(tmp_path, unit, hidden):
+    def minimum(unit, hidden):
+        random = np.random.default_rng(1)
+        first, bias, last = (random.normal(size=shape) for shape in ((2, 8), 8, (8, 1)))
+        arrays = {"a": first * [[hidden / unit], [hidden]], "b": bias * hidden, "c": last / hidden}
+        nodes = [
+            helper.make_node("Gemm", ["x", "a", "b"], ["h"]),
+            helper.make_node("Relu", ["h"], ["r"]),
+            helper.make_node("MatMul", ["r", "c"], ["y"]),
+        ]
+        x = helper.make_tensor_value_info("x", TensorProto.DOUBLE, [1, 2])
+        weights = [numpy_helper.from_array(array, name) for name, array in arrays.items()]
+        graph = helper.make_graph(nodes, "units", [x], [onnx.ValueInfoProto(name="y")], weights)
+        model, path = tmp_path / "units.onnx", tmp_path / "out.mps"
+        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), model)
+        box = f"--box={-unit}:{2 * unit},-1:1"
+        output_of(MILPC, "compile", model, box, "--minimize", "Y_0", "-o", path)
+        values = solution_of(path)
+        return by_highs(path), by_glpsol(path), values["X_0"] / unit, values["X_1"]
+
+    assert minimum(unit, hidden) == pytest.approx(minimum(1, 1), abs=1e-5)
+
+
 def test_selectors_are_named_after_their_windows(model, tmp_path):
     path = tmp_path / "out.mps"
     counts = json.loads(

@@ -55,7 +55,7 @@ START_TEST(a_fixed_input_leaves_only_the_graphs_output) {
                     (Formula){FORMULA_EQUAL, .expression = one_term(&problem.graph, ROLE_INPUT,
                                                                     (size_t)i, 1, -0.25)});
         enclose(&problem);
-        Lowered lowered = lower(&problem, (LowerSettings){_i % 2, _i / 2, .scaled = true});
+        Lowered lowered = lower(&problem, (LowerSettings){_i % 2, _i / 2, .for_worker = true});
         double *values = calloc(problem.graph.element_count, sizeof *values);
         fix_inputs(&problem, &lowered.program, &random, values);
         solver_load(solver, &lowered.program);

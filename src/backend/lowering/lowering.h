@@ -43,7 +43,7 @@ typedef struct {
     Form *forms;
     uint32_t *uses;       // how many rows and forms copy its form; 0 if it is dead
     int32_t *last_reader; // the node after which its form can go
-    double *magnitudes;   // NULL unless the program is scaled
+    double *magnitudes;   // NULL if no column will be scaled
 } Lowering;
 
 // sum.c
@@ -79,8 +79,13 @@ const char *selector_name(Lowering *lowering, const Node *node, size_t group, ui
 // Fills `uses` and `last_reader`, and refuses a program that would be too large.
 bool plan_uses(Lowering *lowering, Error *error);
 void plan_use(Lowering *lowering, Element element, uint32_t count, int32_t reader);
-bool plan_wide_bounds(Lowering *lowering, Error *error);
-bool plan_magnitudes(Lowering *lowering, Error *error);
+
+// scale.c
+// Sets `magnitudes` and the wide bounds.
+bool plan_scales(Lowering *lowering, Error *error);
+// Whether the input needs a column besides X_i, which cannot be scaled.
+bool input_is_extreme(const Lowering *lowering, Element input);
+void scale_extreme_columns(Lowering *lowering);
 
 // activation.c, max.c and property.c
 bool activation_reads_source(const Lowering *lowering, const Node *node, size_t index);

@@ -1,17 +1,10 @@
-// What is worked out before any row is written: which elements are needed, and their sizes.
+// What is worked out before any row is written: which elements are needed, and how often.
 #include "backend/lowering/lowering.h"
 
-#include "support/random.h"
 #include "support/rounding.h"
 
-enum { SAMPLES = 16 };
 // Bounds that are relatively this close differ by rounding alone.
 static const double CONSTANT_WIDTH = 1e-9;
-// A value that hardly varies is scaled by this share of itself instead.
-static const double LEAST_SPREAD_SHARE = 1.0 / 1024;
-
-// Of a node's largest value, or of 1 if that is less.
-static const double LEAST_WIDTH_SHARE = 1e-4;
 
 void plan_use(Lowering *lowering, Element element, uint32_t count, int32_t reader) {
     uint32_t *uses = &lowering->uses[element];
@@ -102,55 +95,5 @@ bool plan_uses(Lowering *lowering, Error *error) {
         else if (node->kind != OP_INPUT)
             plan_nonlinear(lowering, node, n);
     }
-    return true;
-}
-
-// Solvers drop tiny weights and fix columns that are nearly fixed. Under bounds that leave no room
-// for those errors, they call a feasible program infeasible.
-bool plan_wide_bounds(Lowering *lowering, Error *error) {
-    const Graph *graph = &lowering->problem->graph;
-    double *lower = COPY(&lowering->arena, double, lowering->lower, graph->element_count);
-    double *upper = COPY(&lowering->arena, double, lowering->upper, graph->element_count);
-    TRY(arena_ok(&lowering->arena, error));
-    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        double largest = 0;
-        for (size_t e = node->first; e < node->first + node->size; e++)
-            largest = greater(greater(-lower[e], upper[e]), largest);
-        double least_width = LEAST_WIDTH_SHARE * lesser(largest, 1);
-        for (size_t e = node->first; e < node->first + node->size; e++) {
-            double lacking = greater(least_width - (upper[e] - lower[e]), 0);
-            lower[e] -= lacking / 2;
-            upper[e] += lacking / 2;
-        }
-    }
-    lowering->wide_lower = lower;
-    lowering->wide_upper = upper;
-    return true;
-}
-
-// How far each element moves over sampled points. Bounds would not do: they may be so loose that
-// all true values fall within a solver's tolerance.
-bool plan_magnitudes(Lowering *lowering, Error *error) {
-    const Graph *graph = &lowering->problem->graph;
-    Arena *arena = &lowering->arena;
-    double *first = NEW(arena, double, graph->element_count);
-    double *later = NEW(arena, double, graph->element_count);
-    double *magnitudes = NEW(arena, double, graph->element_count);
-    TRY(arena_ok(arena, error));
-    Random random = {0};
-    for (int sample = 0; sample < SAMPLES && !job_expired(lowering->job); sample++) {
-        double *values = sample ? later : first;
-        for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
-            Element input = graph->variables[ROLE_INPUT][i];
-            values[input] = random_between(&random, lowering->lower[input], lowering->upper[input]);
-        }
-        for (size_t n = 0; n < graph->node_count; n++)
-            node_evaluate(&graph->nodes[n], &lowering->block, values);
-        for (size_t e = 0; e < graph->element_count; e++) {
-            double spread = sample ? values[e] - first[e] : LEAST_SPREAD_SHARE * values[e];
-            magnitudes[e] = greater(fabs(spread), magnitudes[e]);
-        }
-    }
-    lowering->magnitudes = magnitudes;
     return true;
 }
