@@ -237,6 +237,15 @@ def cumulate(b, x, s):
 
 
 @step
+def top(b, x, s):
+    if b.opset < 11:
+        return None
+    axis = b.pick(*range(len(s)))
+    count = b.pick(*range(1, s[axis] + 1))
+    return b("TopK", x, [count], axis=axis, largest=b.pick(0, 1), outputs=2)[0]
+
+
+@step
 def pad(b, x, s):
     mode = b.pick("constant", "reflect", "edge", "wrap" if b.opset >= 19 else "edge")
     pads = [b.pick(0, 0, 1) * (n > 1) for n in s * 2]
@@ -350,6 +359,7 @@ def scikit_learn(b, x, s):
     ml, n = {"domain": "ai.onnx.ml"}, s[-1]
     offset, scale = b.weights(2, n).tolist()
     y = b("Scaler", b("Reshape", x, [-1, n]), offset=offset, scale=scale, **ml)
+    y = b("Imputer", y, imputed_value_floats=[1.0], replaced_value_float=np.nan, **ml)
     y = b("ArrayFeatureExtractor", y, b.integers(0, n - 1, 3), **ml)
     line = {"coefficients": b.weights(9).tolist(), "intercepts": b.weights(3).tolist(), **ml}
     if b.pick(0, 1):

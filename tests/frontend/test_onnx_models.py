@@ -231,6 +231,35 @@ def test_all_unsupported_nodes_are_named_at_once_and_no_others(tmp_path):
     assert "--output" not in message
 
 
+@pytest.mark.parametrize("length", [1, 2, 3, 5, 6, 7, 8, 11])
+@pytest.mark.parametrize("largest", [0, 1])
+def test_sorting_orders_every_line_of_zeros_and_ones(length, largest, tmp_path):
+    """A network of comparisons that does so sorts anything."""
+    lines = np.float32(list(np.ndindex(*[2] * length))).T
+    b = Builder()
+    y, indices = b("TopK", b.input(lines.shape), [length], axis=0, largest=largest, outputs=2)
+    np.save(tmp_path / "x.npy", lines)
+    found = ask("eval", save(b.model(y), tmp_path), "--input", tmp_path / "x.npy")["y"]
+    assert found == np.sort(lines, axis=0)[:: -1 if largest else 1].ravel().tolist()
+    assert "no exact encoding" in refusal(save(b.model(indices), tmp_path))
+
+
+@pytest.mark.parametrize("opset", [11, 13])
+@pytest.mark.parametrize("op", ["Softmax", "Softplus", "Elu", "ReduceL2"])
+def test_weights_may_pass_through_a_curved_function(op, opset, tmp_path):
+    weights = np.random.default_rng(0).normal(size=(2, 2, 3))
+    check(single(lambda b, x: b("Mul", x, b(op, weights)), opset=opset), tmp_path)
+
+
+def test_an_imputer_changes_no_real_number(tmp_path):
+    def impute(missing):
+        values = {"imputed_value_floats": [7.0], "replaced_value_float": missing}
+        return single(lambda b, x: b("Imputer", x, domain="ai.onnx.ml", **values))
+
+    check(impute(np.nan), tmp_path)
+    assert "jumps" in refusal(save(impute(0.5), tmp_path))
+
+
 def test_maxpool_indices_are_refused_only_if_used(tmp_path):
     b = Builder()
     y, indices = b("MaxPool", b.input([1, 1, 3]), kernel_shape=[2], outputs=2)
@@ -257,6 +286,10 @@ def test_maxpool_indices_are_refused_only_if_used(tmp_path):
         (lambda b, x: b("Einsum", x, x, equation="ij,ij"), "two factors"),
         (lambda b, x: b("PRelu", x, x), "slope must be constant"),
         (lambda b, x: b("Relu", x, domain="custom"), "domain 'custom'"),
+        (lambda b, x: b("FusedGemm", x, W, domain="com.microsoft"), "as it was exported"),
+        (lambda b, x: b("RNN", x, W, W), "unroll"),
+        (lambda b, x: b("Mul", x, b("Tan", 1.0)), "only constants"),
+        (lambda b, x: b("TopK", x, [2], sorted=0, outputs=2)[0], "sorted=0"),
         (lambda b, x: b("Add", x, x, broadcast=1), "attribute 'broadcast'"),
         (lambda b, x: b("LeakyRelu", x, alpha=1), "wrong type"),
         (lambda b, x: b("Add", x, ""), "input number 2 is missing"),

@@ -81,6 +81,8 @@ def prepare(case, positions):
     if all(opset.domain for opset in model.opset_import):
         model.opset_import.append(helper.make_opsetid("", 13))  # for Shape
     names = [output.name for output in graph.output]
+    if graph.node[0].op_type == "TopK":  # its indices are refused
+        names, outputs = names[:1], outputs[:1]
     del graph.output[:]
     wanted = []
     for name, array in zip(names, outputs, strict=True):

@@ -8,19 +8,17 @@
 
 #include <stdlib.h>
 
-enum { NAMES_SUGGESTED = 8 };
+enum { NODES_SUGGESTED = 8, OUTPUTS_SUGGESTED = 2 };
 
-static bool fail_unknown_name(const Call *call, const char *name) {
+static void list_last_tensors(const Call *call) {
     const Onnx__GraphProto *graph = call->importer->model->graph;
-    error_set(call->error, "no tensor is named '%.200s'", name);
     const char *separator = "; the last ones are ";
-    for (size_t n = graph->n_node > NAMES_SUGGESTED ? graph->n_node - NAMES_SUGGESTED : 0;
+    for (size_t n = graph->n_node > NODES_SUGGESTED ? graph->n_node - NODES_SUGGESTED : 0;
          n < graph->n_node; n++)
-        if (graph->node[n]->n_output) {
-            error_append(call->error, "%s'%.200s'", separator, graph->node[n]->output[0]);
+        for (size_t i = 0; i < graph->node[n]->n_output && i < OUTPUTS_SUGGESTED; i++) {
+            error_append(call->error, "%s'%.200s'", separator, graph->node[n]->output[i]);
             separator = ", ";
         }
-    return false;
 }
 
 // Gives what follows from a refused node the shape that the model declares, so that a property
@@ -36,8 +34,11 @@ static bool stand_in(Call *call, const Onnx__ValueInfoProto *info, Value *value)
 
 static bool expose(Call *call, Role role, const char *name, const Onnx__ValueInfoProto *info) {
     Value *found = NULL;
-    if (!scope_symbol(call->scope, name))
-        return fail_unknown_name(call, name);
+    if (!scope_symbol(call->scope, name)) {
+        error_set(call->error, "no tensor is named '%.200s'", name);
+        list_last_tensors(call);
+        return false;
+    }
     TRY(scope_value(call->scope, name, &found));
     mark_read(found);
     call->name = name;
@@ -48,6 +49,7 @@ static bool expose(Call *call, Role role, const char *name, const Onnx__ValueInf
         value.kind != VALUE_UNKNOWN) {
         error_set(call->error, "this output is a label, a comparison or a sequence, and has no "
                                "exact encoding; choose a tensor of scores with --output");
+        list_last_tensors(call);
         call->outputs = &value;
         call->output_count = 1;
         bool ok = node_refuse(call);

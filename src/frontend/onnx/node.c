@@ -212,10 +212,15 @@ static bool dispatch(Call *call, const Onnx__NodeProto *proto) {
     TRY(find_function(call, proto, &function));
     if (function)
         return lower_function(call, function);
+    const char *advice = operator_advice(or_empty(proto->domain), call->op);
     if (!is_default_domain(proto->domain))
-        return REFUSE(call, "this operator of the domain '%.100s' is not supported", proto->domain);
+        return REFUSE(call, "this operator of the domain '%.100s' is not supported%s",
+                      proto->domain, advice);
+    if (!*advice && call->input_count && !reads_variable(call) && !unknown_input(call))
+        return REFUSE(call, "it reads only constants, but milpc cannot compute it; fold them "
+                            "first, as with onnxsim");
     if (!operator_is_curved(call->op))
-        return REFUSE(call, "this operator is not supported");
+        return REFUSE(call, "this operator is not supported%s", advice);
     expect_same_shape(call);
     return REFUSE(call, NOT_PIECEWISE_LINEAR);
 }
@@ -245,9 +250,10 @@ static void suggest_cut(const Call *call, const Onnx__NodeProto *proto) {
     if (importer->layers_waiting || importer->depth > 1 || !x || x->kind != VALUE_VARIABLE ||
         !is_default_domain(proto->domain))
         return;
+    OpKind source = graph_owner(importer->graph, x->first)->kind;
     // What follows the Softmax, such as an ArgMax, is cut off with it.
     if (call->input_count > 1 || (importer->refused && !call->shape_known) ||
-        graph_owner(importer->graph, x->first)->kind == OP_UNSUPPORTED)
+        source == OP_UNSUPPORTED || source == OP_INPUT)
         return;
     const char *name = proto->input[0];
     const char *quote = name[strspn(name, shell_safe)] ? "'" : "";

@@ -43,6 +43,7 @@ static const OperatorRow OPERATORS[] = {
     {"Div", lower_div, FOLD_DIV, 2, 2, 0, "", "by a constant"},
     {"Dropout", lower_dropout, 0, 1, 3, 0, "ratio:f seed:i", "inference mode"},
     {"Einsum", lower_einsum, 0, 1, VARIADIC, 0, "equation:s", "all operands but one constant"},
+    {"Elu", lower_fold, FOLD_ELU, 1, 1, CONSTANTS_ONLY, "alpha:f", FOLDED},
     {"Equal", lower_fold, FOLD_EQUAL, 2, 2, CONSTANTS_ONLY, "", FOLDED},
     {"Erf", lower_fold, FOLD_ERF, 1, 1, CONSTANTS_ONLY, "", FOLDED},
     {"Exp", lower_fold, FOLD_EXP, 1, 1, CONSTANTS_ONLY, "", FOLDED},
@@ -62,6 +63,8 @@ static const OperatorRow OPERATORS[] = {
     {"HardSigmoid", lower_hard_sigmoid, 0, 1, 1, 0, "alpha:f beta:f", ""},
     {"Identity", lower_identity, 0, 1, 1, TAKES_COMPARISON | TAKES_SEQUENCE, "", ""},
     {"If", lower_if, 0, 1, 1, 0, "else_branch:g then_branch:g", "constant condition"},
+    {"Imputer", lower_imputer, 0, 1, 1, ML_DOMAIN, "imputed_value_floats:F replaced_value_float:f",
+     "ai.onnx.ml; of NaN, so it changes no real number"},
     {"IsInf", lower_is_special, true, 1, 1, 0, "detect_negative:i detect_positive:i",
      "false for any real number"},
     {"IsNaN", lower_is_special, false, 1, 1, 0, "", "always false"},
@@ -74,6 +77,7 @@ static const OperatorRow OPERATORS[] = {
     {"LinearRegressor", lower_linear_model, false, 1, 1, ML_DOMAIN,
      "coefficients:F intercepts:F post_transform:s targets:i", "ai.onnx.ml; no post_transform"},
     {"Log", lower_fold, FOLD_LOG, 1, 1, CONSTANTS_ONLY, "", FOLDED},
+    {"LogSoftmax", lower_softmax, true, 1, 1, CONSTANTS_ONLY, "axis:i", FOLDED},
     {"MatMul", lower_matmul, 0, 2, 2, HAS_WEIGHTS, "", "one factor constant"},
     {"Max", lower_extremum, 1, 1, VARIADIC, 0, "", ""},
     {"MaxPool", lower_max_pool, 0, 1, 1, 0, WINDOW " ceil_mode:i storage_order:i",
@@ -92,11 +96,13 @@ static const OperatorRow OPERATORS[] = {
     {"Range", lower_range, 0, 3, 3, CONSTANTS_ONLY, "stash_type:i", FOLDED},
     {"Reciprocal", lower_fold, FOLD_RECIPROCAL, 1, 1, CONSTANTS_ONLY, "", FOLDED},
     {"ReduceL1", lower_reduce, REDUCE_L1, 1, 2, 0, REDUCTION, ""},
+    {"ReduceL2", lower_reduce, REDUCE_L2, 1, 2, CONSTANTS_ONLY, REDUCTION, FOLDED},
     {"ReduceMax", lower_reduce, REDUCE_MAX, 1, 2, 0, REDUCTION, ""},
     {"ReduceMean", lower_reduce, REDUCE_MEAN, 1, 2, 0, REDUCTION, ""},
     {"ReduceMin", lower_reduce, REDUCE_MIN, 1, 2, 0, REDUCTION, ""},
     {"ReduceProd", lower_reduce, REDUCE_PROD, 1, 2, CONSTANTS_ONLY, REDUCTION, FOLDED},
     {"ReduceSum", lower_reduce, REDUCE_SUM, 1, 2, 0, REDUCTION, ""},
+    {"ReduceSumSquare", lower_reduce, REDUCE_SQUARES, 1, 2, CONSTANTS_ONLY, REDUCTION, FOLDED},
     {"Relu", lower_relu, 0, 1, 1, 0, "", ""},
     {"Reshape", lower_reshape, 0, 2, 2, 0, "allowzero:i", ""},
     {"Resize", lower_resize, false, 1, 4, 0,
@@ -117,6 +123,8 @@ static const OperatorRow OPERATORS[] = {
     {"Sin", lower_fold, FOLD_SIN, 1, 1, CONSTANTS_ONLY, "", FOLDED},
     {"Size", lower_shape, true, 1, 1, TAKES_COMPARISON, "", ""},
     {"Slice", lower_slice, 0, 1, 5, 0, "axes:I ends:I starts:I", ""},
+    {"Softmax", lower_softmax, false, 1, 1, CONSTANTS_ONLY, "axis:i", FOLDED},
+    {"Softplus", lower_fold, FOLD_SOFTPLUS, 1, 1, CONSTANTS_ONLY, "", FOLDED},
     {"SpaceToDepth", lower_space_to_depth, 0, 1, 1, 0, "blocksize:i mode:s", ""},
     {"Split", lower_split, 0, 1, 2, 0, "axis:i num_outputs:i split:I", ""},
     {"SplitToSequence", lower_split_to_sequence, 0, 1, 2, 0, "axis:i keepdims:i",
@@ -128,6 +136,8 @@ static const OperatorRow OPERATORS[] = {
     {"Tanh", lower_fold, FOLD_TANH, 1, 1, CONSTANTS_ONLY, "", FOLDED},
     {"ThresholdedRelu", lower_thresholded_relu, 0, 1, 1, 0, "alpha:f", "alpha 0"},
     {"Tile", lower_tile, 0, 2, 2, 0, "", ""},
+    {"TopK", lower_top_k, 0, 1, 2, 0, "axis:i k:i largest:i sorted:i",
+     "the values, sorted; no use of the indices"},
     {"Transpose", lower_transpose, 0, 1, 1, 0, "perm:I", ""},
     {"Trilu", lower_trilu, 0, 1, 2, 0, "upper:i", ""},
     {"Unsqueeze", lower_unsqueeze, 0, 1, 2, 0, "axes:I", ""},
@@ -155,37 +165,26 @@ const OperatorRow *operator_find(const char *name) {
     return bsearch(name, OPERATORS, onnx_operator_count(), sizeof *OPERATORS, compare_name);
 }
 
-bool operator_is_curved(const char *name) {
-    static const char *const names[] = {"Acos",
-                                        "Acosh",
-                                        "Asin",
-                                        "Asinh",
-                                        "Atan",
-                                        "Atanh",
-                                        "Celu",
-                                        "Cosh",
-                                        "Elu",
-                                        "Gelu",
-                                        "GroupNormalization",
-                                        "HardSwish",
-                                        "Hardmax",
-                                        "InstanceNormalization",
-                                        "LRN",
-                                        "LayerNormalization",
-                                        "LogSoftmax",
-                                        "LpNormalization",
-                                        "MeanVarianceNormalization",
-                                        "Mish",
-                                        "RMSNormalization",
-                                        "Selu",
-                                        "Sinh",
-                                        "Softmax",
-                                        "Softplus",
-                                        "Softsign",
-                                        "Swish",
-                                        "Tan"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (!strcmp(name, names[i]))
+// Each name stands between spaces.
+static bool is_among(const char *name, const char *names) {
+    size_t length = strlen(name);
+    for (const char *at = names; length && (at = strstr(at + 1, name));)
+        if (at[-1] == ' ' && at[length] == ' ')
             return true;
     return false;
+}
+
+bool operator_is_curved(const char *name) {
+    return is_among(name, " Acos Acosh Asin Asinh Atan Atanh Celu Cosh Gelu GroupNormalization "
+                          "HardSwish Hardmax InstanceNormalization LRN LayerNormalization "
+                          "LpNormalization MeanVarianceNormalization Mish RMSNormalization Selu "
+                          "Sinh Softsign Swish Tan ");
+}
+
+const char *operator_advice(const char *domain, const char *name) {
+    if (strncmp(domain, "com.microsoft", strlen("com.microsoft")) == 0)
+        return "; it comes from onnxruntime's optimizer, so use the model as it was exported";
+    if (is_among(name, " Loop RNN Scan "))
+        return "; unroll the recurrence, as with dynamo=True in PyTorch or unroll=True in Keras";
+    return "";
 }

@@ -31,12 +31,15 @@ typedef struct {
 const OperatorRow *operator_find(const char *name);
 // Whether it is known to be curved or to jump, and to keep its input's shape.
 bool operator_is_curved(const char *name);
+// What to do about an operator that has no row, to append to its refusal. May be empty.
+const char *operator_advice(const char *domain, const char *name);
 
 typedef enum {
     FOLD_AND,
     FOLD_CEIL,
     FOLD_COS,
     FOLD_DIV,
+    FOLD_ELU,
     FOLD_EQUAL,
     FOLD_ERF,
     FOLD_EXP,
@@ -55,12 +58,22 @@ typedef enum {
     FOLD_SIGMOID,
     FOLD_SIGN,
     FOLD_SIN,
+    FOLD_SOFTPLUS,
     FOLD_SQRT,
     FOLD_TANH,
     FOLD_XOR,
 } Fold;
 
-typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_L1, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD } Reduction;
+typedef enum {
+    REDUCE_SUM,
+    REDUCE_MEAN,
+    REDUCE_L1,
+    REDUCE_MAX,
+    REDUCE_MIN,
+    REDUCE_PROD,
+    REDUCE_L2,
+    REDUCE_SQUARES,
+} Reduction;
 
 // activation.c
 bool lower_abs(Call *call);
@@ -88,7 +101,6 @@ bool lower_constant(Call *call);
 bool lower_constant_of_shape(Call *call);
 bool lower_dequantize(Call *call);
 bool lower_eye_like(Call *call);
-bool lower_fold(Call *call);       // variant: a Fold
 bool lower_is_special(Call *call); // variant: true for IsInf
 bool lower_range(Call *call);
 bool lower_shape(Call *call); // variant: true for Size
@@ -102,6 +114,10 @@ bool lower_conv(Call *call); // variant: true for ConvTranspose
 
 // einsum.c
 bool lower_einsum(Call *call);
+
+// fold.c
+bool lower_fold(Call *call);    // variant: a Fold
+bool lower_softmax(Call *call); // variant: true for LogSoftmax
 
 // index.c
 bool lower_array_feature_extractor(Call *call);
@@ -127,6 +143,7 @@ bool lower_unsqueeze(Call *call);
 
 // matrix.c
 bool lower_gemm(Call *call);
+bool lower_imputer(Call *call);
 bool lower_linear_model(Call *call); // variant: true for LinearClassifier
 bool lower_matmul(Call *call);
 bool lower_scaler(Call *call);
@@ -154,6 +171,9 @@ bool lower_reduce(Call *call);      // variant: a Reduction
 
 // resize.c
 bool lower_resize(Call *call); // variant: true for Upsample
+
+// sort.c
+bool lower_top_k(Call *call);
 
 // where.c
 bool lower_comparison(Call *call); // variant: a Fold

@@ -1,4 +1,4 @@
-// Operators that give constants, and those that are supported on constants alone.
+// Operators that give constants.
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
 #include "frontend/onnx/tensor.h"
@@ -144,60 +144,4 @@ bool lower_dequantize(Call *call) {
     }
     return rows_finish(call, &rows, output_code ? type_from_code(output_code) : scale->type,
                        call->outputs);
-}
-
-static double modulo(double a, double b, bool truncated) {
-    double rest = fmod(a, b);
-    return !truncated && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-static double fold(Fold operation, double a, double b, bool truncated) {
-    // clang-format off
-    switch (operation) {
-    case FOLD_AND: return a != 0 && b != 0;
-    case FOLD_CEIL: return ceil(a);
-    case FOLD_COS: return cos(a);
-    case FOLD_DIV: return a / b;
-    case FOLD_EQUAL: return a == b;
-    case FOLD_ERF: return erf(a);
-    case FOLD_EXP: return exp(a);
-    case FOLD_FLOOR: return floor(a);
-    case FOLD_GREATER: return a > b;
-    case FOLD_GREATER_OR_EQUAL: return a >= b;
-    case FOLD_LESS: return a < b;
-    case FOLD_LESS_OR_EQUAL: return a <= b;
-    case FOLD_LOG: return log(a);
-    case FOLD_MOD: return modulo(a, b, truncated);
-    case FOLD_NOT: return a == 0;
-    case FOLD_OR: return a != 0 || b != 0;
-    case FOLD_POW: return pow(a, b);
-    case FOLD_RECIPROCAL: return 1 / a;
-    case FOLD_ROUND: return nearbyint(a);
-    case FOLD_SIGMOID: return 1 / (1 + exp(-a));
-    case FOLD_SIGN: return (a > 0) - (a < 0);
-    case FOLD_SIN: return sin(a);
-    case FOLD_SQRT: return sqrt(a);
-    case FOLD_TANH: return tanh(a);
-    case FOLD_XOR: return (a != 0) != (b != 0);
-    }
-    // clang-format on
-    return NAN;
-}
-
-bool lower_fold(Call *call) {
-    Fold operation = (Fold)call->variant;
-    const Value *a = call->inputs[0];
-    const Value *b = call->inputs[call->input_count - 1];
-    Shape shape = a->shape;
-    Rows rows;
-    TRY(shape_broadcast(&shape, &b->shape, call->error) && rows_begin(call, shape, 0, &rows));
-    Walk in_a = walk_broadcast(&a->shape, &shape);
-    Walk in_b = walk_broadcast(&b->shape, &shape);
-    bool truncated = attribute_integer(call, "fmod", 0);
-    for (size_t i = 0; i < rows.size; i++)
-        rows_next(&rows, fold(operation, a->numbers[walk_next(&in_a)], b->numbers[walk_next(&in_b)],
-                              truncated));
-    bool compares =
-        operation == FOLD_EQUAL || (operation >= FOLD_GREATER && operation <= FOLD_LESS_OR_EQUAL);
-    return rows_finish(call, &rows, compares ? TYPE_BOOL : a->type, call->outputs);
 }

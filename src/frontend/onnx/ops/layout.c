@@ -15,7 +15,8 @@ bool lower_dropout(Call *call) {
     TRY(read_scalar(call, "training_mode", 2, &training) &&
         (training == 0 || read_scalar(call, "ratio", 1, &ratio)));
     if (training != 0 && ratio != 0)
-        return REFUSE(call, "in training mode it is random; call model.eval() before exporting");
+        return REFUSE(call, "in training mode it is random; call model.eval() before exporting, "
+                            "and give F.dropout training=self.training");
     Value kept = constant_value(TYPE_BOOL, (Shape){0}, &(double){1});
     return lower_identity(call) && (call->output_count < 2 ||
                                     emit_walk(call, &kept, (Walk){0}, x->shape, &call->outputs[1]));

@@ -1,7 +1,9 @@
-// Matrix products, and the linear models of scikit-learn's converter.
+// Matrix products, and the linear models and scalers of scikit-learn's converter.
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
 #include "frontend/onnx/tensor.h"
+
+#include <math.h>
 
 enum { TRANSPOSE_TILE = 32 };
 
@@ -172,8 +174,11 @@ bool lower_linear_model(Call *call) {
     Value x = *call->inputs[0];
     Value weights;
     Value bias;
-    TRY(attribute_choice(call, "post_transform", transforms, &(int){0}) &&
-        read_reals(call, "coefficients", NO_INPUT, &weights) &&
+    if (!attribute_choice(call, "post_transform", transforms, &(int){0})) {
+        error_append(call->error, "; give skl2onnx options={'raw_scores': True, 'zipmap': False}");
+        return false;
+    }
+    TRY(read_reals(call, "coefficients", NO_INPUT, &weights) &&
         read_reals(call, "intercepts", NO_INPUT, &bias));
     int64_t rows = classifier ? (int64_t)bias.size : attribute_integer(call, "targets", 1);
     if (classifier && (rows < 2 || call->output_count != 2))
@@ -203,4 +208,11 @@ bool lower_scaler(Call *call) {
         return REFUSE(call, "its input must be a vector or a matrix of features");
     return (!offset.size || emit_sum(call, y, -1, &offset, y)) &&
            (!scale.size || emit_product(call, y, &scale, y));
+}
+
+bool lower_imputer(Call *call) {
+    expect_shape(call, &call->inputs[0]->shape);
+    return isnan(attribute_real(call, "replaced_value_float", 0))
+               ? lower_identity(call)
+               : REFUSE(call, "it replaces a number, so it jumps there");
 }

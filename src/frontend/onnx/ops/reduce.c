@@ -2,11 +2,18 @@
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
 
+#include <math.h>
+
 // Combines each run of `run` elements of a constant. Integers make the order of steps matter.
 static double fold_run(Reduction reduction, const double *numbers, size_t run) {
+    bool squares = reduction == REDUCE_L2 || reduction == REDUCE_SQUARES;
     double total = reduction == REDUCE_PROD;
-    for (size_t k = 0; k < run; k++)
-        total = reduction == REDUCE_PROD ? total * numbers[k] : total + numbers[k];
+    for (size_t k = 0; k < run; k++) {
+        double term = squares ? numbers[k] * numbers[k] : numbers[k];
+        total = reduction == REDUCE_PROD ? total * term : total + term;
+    }
+    if (reduction == REDUCE_L2)
+        return sqrt(total);
     return reduction == REDUCE_MEAN ? total / (double)run : total;
 }
 
