@@ -17,6 +17,8 @@ typedef struct {
 static const Pass PASSES[PASS_COUNT] = {
     [PASS_VALIDATE] = {{"validate", "refuses what has no exact encoding"}, .run = pass_validate},
     [PASS_FUSE] = {{"fuse", "merges linear nodes where that saves nonzeros"}, .run = pass_fuse},
+    [PASS_SPARSIFY] = {{"sparsify", "drops the zeros of layers that have little else"},
+                       .run = pass_sparsify},
     [PASS_POOL_FIRST] = {{"pool_first", "moves ReLUs after the maxima that read them"},
                          .run = pass_pool_first},
     [PASS_PRUNE] = {{"prune", "drops the nodes that no output needs"}, .run = pass_prune},

@@ -8,6 +8,7 @@
 typedef enum {
     PASS_VALIDATE,
     PASS_FUSE,
+    PASS_SPARSIFY,
     PASS_POOL_FIRST,
     PASS_PRUNE,
     PASS_INTERVALS,

@@ -86,9 +86,9 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_OUT] = {"out", VALUE_NEW_PATH, "FILE", "The file to write.", .letter = 'o'},
     [OPTION_INPUT] = {"input", VALUE_PATH, "V,V,...|FILE",
                       .help = "A value per input: a list, or a .npy or text file."},
-    [OPTION_AFTER] =
-        {"after", VALUE_TEXT, "PASS",
-         .help = "Stop after this pass: validate, fuse, pool_first, prune, intervals or tighten."},
+    [OPTION_AFTER] = {"after", VALUE_TEXT, "PASS",
+                      .help = "Stop after this pass: validate, fuse, sparsify, pool_first, prune, "
+                              "intervals or tighten."},
     [OPTION_FORMAT] = {"format", VALUE_CHOICE, "text|json|dot|html",
                        .help = "The default follows the extension of -o, or is text. HTML is one "
                                "self-contained page."},

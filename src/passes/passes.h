@@ -7,8 +7,10 @@
 
 // Refuses what has no exact encoding, naming every such node.
 bool pass_validate(Problem *problem, const Job *job, Error *error);
-// Merges chains of linear nodes where that saves nonzeros. Discards bounds, like the next two.
+// Merges chains of linear nodes where that saves nonzeros. Discards bounds, like the next three.
 bool pass_fuse(Problem *problem, const Job *job, Error *error);
+// Turns a dense layer that is nearly all zeros into a sparse map.
+bool pass_sparsify(Problem *problem, const Job *job, Error *error);
 // Turns max(relu(x)) into relu(max(x)), which needs fewer ReLUs.
 bool pass_pool_first(Problem *problem, const Job *job, Error *error);
 // Drops the nodes that no port depends on.

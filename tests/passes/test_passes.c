@@ -25,6 +25,7 @@ static void simplify_and_compare(Problem *problem) {
     for (uint64_t seed = 0; seed < 8; seed++)
         before[seed] = output_at(problem, seed);
     run(pass_fuse, problem);
+    run(pass_sparsify, problem);
     run(pass_pool_first, problem);
     for (uint64_t seed = 0; seed < 8; seed++)
         ck_assert_double_eq_tol(output_at(problem, seed), before[seed], 1e-11);
@@ -66,6 +67,26 @@ START_TEST(a_chain_is_fused_and_pooled_first) {
     simplify_and_compare(&problem);
     ck_assert_uint_eq(graph->node_count, 4);
     ck_assert_int_eq(graph->nodes[3].kind, _i ? OP_MAX : OP_ACTIVATION);
+    graph_free(graph);
+}
+
+// With a batch of two, and a weight in twenty or in five.
+START_TEST(a_layer_of_zeros_becomes_sparse) {
+    enum { ROWS = 50, COLUMNS = 100 };
+    Problem problem = {0};
+    Graph *graph = &problem.graph;
+    Random random = {1};
+    double *weights = NEW(&graph->arena, double, ROWS *COLUMNS + ROWS);
+    for (size_t k = 0; k < ROWS * COLUMNS + ROWS; k++)
+        weights[k] = random_below(&random, _i ? 5 : 20) ? 0 : random_between(&random, -1, 1);
+    Node last = add_input(graph, 2 * COLUMNS);
+    Dense dense = {last.first, 2, ROWS, COLUMNS, weights, weights + ROWS * COLUMNS};
+    last = append(graph, (Node){.kind = OP_DENSE, .dense = dense}, 2 * ROWS);
+    last = add_relu(graph, &last);
+    last = add_dense(graph, &last, 1, 1, &random);
+    add_output(graph, &last);
+    simplify_and_compare(&problem);
+    ck_assert_int_eq(graph->nodes[1].kind, _i ? OP_DENSE : OP_AFFINE);
     graph_free(graph);
 }
 
@@ -111,6 +132,7 @@ START_TEST(the_box_follows_sums_and_branches) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, simplifying_keeps_the_function);
     tcase_add_loop_test(tests, a_chain_is_fused_and_pooled_first, 0, 2);
+    tcase_add_loop_test(tests, a_layer_of_zeros_becomes_sparse, 0, 2);
     tcase_add_test(tests, validation_names_every_refused_node);
     tcase_add_test(tests, the_box_follows_sums_and_branches);
 }
