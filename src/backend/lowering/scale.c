@@ -150,6 +150,9 @@ void scale_extreme_columns(Lowering *lowering) {
     size_t ports = counts[ROLE_INPUT] + counts[ROLE_OUTPUT];
     double *magnitude = program->magnitude;
     for (size_t j = 0; j < program->column_count; j++) {
+        // One side of a kink may be far shorter than the other.
+        double reach = greater(-program->lower[j], program->upper[j]);
+        magnitude[j] = lesser(magnitude[j], greater(reach, 1));
         magnitude[j] = is_extreme(magnitude[j]) ? power_of_two_below(magnitude[j]) : 1;
         double scale = j < ports ? 1 : magnitude[j];
         program->lower[j] /= scale;
