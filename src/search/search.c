@@ -2,65 +2,35 @@
 #include "search/search.h"
 
 #include "passes/intervals.h"
-#include "search/cases.h"
 #include "search/forest/forest.h"
+#include "search/groups.h"
 #include "support/rounding.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+typedef struct {
+    size_t circuit; // that its wires belong to, counted from 1
+    Wire wires[2];
+    size_t count;
+} Conjunct;
 
 typedef struct {
     const Problem *problem;
     const SearchSettings *settings;
     Cases cases;
-    uint64_t *box_keys; // per case: equal for equal boxes, and 0 once it needs no more search
+    Conjunct *conjuncts; // per formula
+    size_t circuit_count;
     Box box, scratch_box;
     Record record;
     Remainder remainder;
 } Solve;
 
-typedef struct {
-    bool translated;
-    Wire wires[2];
-    size_t count;
-} Conjunct;
-
-// The circuit for the cases that share a box.
+// The circuit of a group, and what is asked of it.
 typedef struct {
     Translation translation;
-    Conjunct *conjuncts; // per formula
     Wire objective;
     Forest forest;
-} Group;
-
-static uint64_t box_key(const Box *box) {
-    uint64_t key = 0;
-    for (size_t i = 0; i < box->size; i++) {
-        uint64_t bits[2];
-        memcpy(&bits[0], &box->lower[i], sizeof *bits);
-        memcpy(&bits[1], &box->upper[i], sizeof *bits);
-        key =
-            (((key >> 31U) ^ key ^ bits[0]) * 0x9e3779b97f4a7c15U ^ bits[1]) * 0xbf58476d1ce4e5b9U;
-    }
-    return box->empty ? 0 : key | 1U;
-}
-
-// The hull of the boxes with this key, so that two boxes that happen to share one do no harm.
-static bool group_box(Solve *solve, size_t first, Error *error) {
-    Box *box = &solve->box;
-    const Box *other = &solve->scratch_box;
-    TRY(cases_box(&solve->cases, first, solve->problem, box, error));
-    for (size_t c = first + 1; c < solve->cases.count; c++) {
-        if (solve->box_keys[c] != solve->box_keys[first])
-            continue;
-        TRY(cases_box(&solve->cases, c, solve->problem, &solve->scratch_box, error));
-        for (size_t i = 0; i < box->size; i++) {
-            box->lower[i] = lesser(other->lower[i], box->lower[i]);
-            box->upper[i] = greater(other->upper[i], box->upper[i]);
-        }
-    }
-    return true;
-}
+} Query;
 
 static bool is_whole_region(const Problem *problem, const Box *box) {
     for (size_t i = 0; i < box->size; i++) {
@@ -72,22 +42,21 @@ static bool is_whole_region(const Problem *problem, const Box *box) {
 }
 
 // Appends a conjunct's wires to a list. The box or the circuit may stand for it already.
-static void append_wires(const Solve *solve, Group *group, size_t index, Wire *list,
-                         size_t *count) {
+static void append_wires(Solve *solve, Query *query, size_t index, Wire *list, size_t *count) {
     const Formula *formula = solve->cases.formulas[index];
-    Conjunct *conjunct = &group->conjuncts[index];
-    if (!conjunct->translated && !formula_is_input_bound(formula))
-        conjunct->count = translate_conjunct(&group->translation, formula, conjunct->wires);
-    conjunct->translated = true;
+    Conjunct *conjunct = &solve->conjuncts[index];
+    if (conjunct->circuit != solve->circuit_count && !formula_is_input_bound(formula))
+        conjunct->count = translate_conjunct(&query->translation, formula, conjunct->wires);
+    conjunct->circuit = solve->circuit_count;
     for (size_t k = 0; k < conjunct->count; k++)
         list[(*count)++] = conjunct->wires[k];
 }
 
 // In a verification every inequality is a margin, so that the search prefers points with room to
 // be rounded. An equation leaves no room.
-static Goal make_goal(Solve *solve, Group *group, const Case *item) {
+static Goal make_goal(Solve *solve, Query *query, const Case *item) {
     const Cases *cases = &solve->cases;
-    Circuit *circuit = &group->translation.circuit;
+    Circuit *circuit = &query->translation.circuit;
     size_t conjuncts = cases->shared_count + item->count;
     Wire *wires = NEW(&circuit->arena, Wire, 2 * conjuncts + 1);
     Goal goal = {.wires = wires, .incumbent = &solve->record.incumbent};
@@ -96,10 +65,10 @@ static Goal make_goal(Solve *solve, Group *group, const Case *item) {
             size_t index = k < item->count ? item->conjuncts[k] : k - item->count;
             if (margins == (solve->problem->sense == SENSE_NONE &&
                             cases->formulas[index]->kind != FORMULA_EQUAL))
-                append_wires(solve, group, index, wires, &goal.count);
+                append_wires(solve, query, index, wires, &goal.count);
         }
         if (goal.count == 0)
-            wires[goal.count++] = group->objective;
+            wires[goal.count++] = query->objective;
         goal.margin_count = margins ? goal.count : goal.margin_count;
     }
     return goal;
@@ -112,75 +81,107 @@ static bool mentions_outputs(const Formula *comparison) {
     return false;
 }
 
-static bool build_group(Solve *solve, Group *group, size_t first, const Bounds *bounds,
+static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, Query *query,
                         Error *error) {
     const Problem *problem = solve->problem;
     const Cases *cases = &solve->cases;
-    TRY(translate_graph(&group->translation, problem, bounds, error));
-    Circuit *circuit = &group->translation.circuit;
-    group->conjuncts = NEW(&circuit->arena, Conjunct, cases->formula_count);
-    Goal *goals = NEW(&circuit->arena, Goal, cases->count - first);
+    TRY(translate_graph(&query->translation, problem, bounds, error));
+    solve->circuit_count++;
+    Circuit *circuit = &query->translation.circuit;
+    Goal *goals = NEW(&circuit->arena, Goal, group->count);
     Wire *constraints = NEW(&circuit->arena, Wire, 2 * cases->shared_count);
     TRY(arena_ok(&circuit->arena, error));
-    Forest *forest = &group->forest;
-    *forest = (Forest){circuit, constraints, 0, goals, 0, &solve->record, solve->settings->attack};
-    group->objective = problem->sense == SENSE_NONE
+    Forest *forest = &query->forest;
+    *forest = (Forest){
+        circuit, constraints, 0, goals, group->count, &solve->record, solve->settings->attack};
+    query->objective = problem->sense == SENSE_NONE
                            ? circuit_add_constant(circuit, (Range){-1, -1})
-                           : translate_expression(&group->translation, &problem->objective,
+                           : translate_expression(&query->translation, &problem->objective,
                                                   sense_sign(problem->sense));
-    uint64_t key = solve->box_keys[first];
-    for (size_t c = first; c < cases->count; c++)
-        if (solve->box_keys[c] == key) {
-            goals[forest->goal_count++] = make_goal(solve, group, &cases->items[c]);
-            solve->box_keys[c] = 0;
-        }
+    for (size_t k = 0; k < group->count; k++)
+        goals[k] = make_goal(solve, query, &cases->items[group->members[k]]);
     for (size_t k = 0; k < cases->shared_count; k++)
         if (!mentions_outputs(cases->formulas[k]))
-            append_wires(solve, group, k, constraints, &forest->constraint_count);
+            append_wires(solve, query, k, constraints, &forest->constraint_count);
     return circuit_finish(circuit, error);
 }
 
-static bool search_group(Solve *solve, size_t first, const Job *job, Error *error) {
+static bool search_group(Solve *solve, const Group *group, bool branch, const Job *job,
+                         Error *error) {
     const Problem *problem = solve->problem;
-    TRY(group_box(solve, first, error));
+    TRY(group_box(&solve->cases, group, problem, &solve->box, &solve->scratch_box, error));
     Arena arena = {0};
     Bounds bounds = problem->bounds;
-    Group group = {0};
-    solve->record.translation = &group.translation;
+    Query query = {0};
+    solve->record.translation = &query.translation;
     bool ok = (is_whole_region(problem, &solve->box) ||
                intervals_over_box(&problem->graph, &solve->box, &arena, &bounds, error)) &&
-              build_group(solve, &group, first, &bounds, error) &&
-              forest_search(&group.forest, job, &solve->remainder, error);
+              build_query(solve, group, &bounds, &query, error) &&
+              forest_search(&query.forest, branch, job, &solve->remainder, error);
     solve->record.translation = NULL;
-    circuit_free(&group.translation.circuit);
+    circuit_free(&query.translation.circuit);
     arena_free(&arena);
     if (solve->record.failed)
         *error = solve->record.error;
     return ok && !solve->record.failed;
 }
 
+static bool is_over(const Solve *solve, const Job *job) {
+    return solve->record.incumbent.cutoff == -INFINITY ||
+           (solve->circuit_count && job_expired(job));
+}
+
+static int compare_bounds(const void *first, const void *second) {
+    const Group *a = first;
+    const Group *b = second;
+    return (a->bound > b->bound) - (a->bound < b->bound);
+}
+
+// Attacks and bounds every group before any branches, so that a hard one hides no easy answer in
+// another. Keeps those that stay open, least bound first.
+static bool survey_groups(Solve *solve, Group *groups, size_t *count, const Job *job,
+                          Error *error) {
+    Remainder *remainder = &solve->remainder;
+    double settled = INFINITY;
+    size_t open = 0;
+    for (Group *group = groups; group < groups + *count; group++) {
+        remainder->interrupted = is_over(solve, job);
+        remainder->bound = remainder->interrupted ? group->bound : INFINITY;
+        TRY(remainder->interrupted || search_group(solve, group, false, job, error));
+        group->bound = remainder->bound;
+        if (remainder->interrupted)
+            groups[open++] = *group;
+        else
+            settled = lesser(group->bound, settled);
+    }
+    remainder->interrupted = false;
+    remainder->bound = settled;
+    *count = open;
+    qsort(groups, open, sizeof *groups, compare_bounds);
+    return true;
+}
+
 static bool search_groups(Solve *solve, const Job *job, Error *error) {
     Cases *cases = &solve->cases;
     size_t inputs = solve->problem->graph.variable_count[ROLE_INPUT];
+    Group *groups = NULL;
+    size_t count = 0;
     TRY(cases_split(cases, &solve->problem->property, error));
-    solve->box_keys = NEW(&cases->arena, uint64_t, cases->count);
-    double *sides = NEW(&cases->arena, double, 4 * inputs);
-    TRY(arena_ok(&cases->arena, error));
-    solve->box = (Box){sides, sides + inputs, inputs, false};
-    solve->scratch_box = (Box){sides + 2 * inputs, sides + 3 * inputs, inputs, false};
+    solve->conjuncts = NEW(&cases->arena, Conjunct, cases->formula_count);
     solve->record.box = &solve->box;
-    for (size_t c = 0; c < cases->count; c++) {
-        TRY(cases_box(cases, c, solve->problem, &solve->box, error));
-        solve->box_keys[c] = box_key(&solve->box);
-    }
-    for (size_t c = 0; c < cases->count && solve->record.incumbent.cutoff > -INFINITY; c++) {
-        if (solve->box_keys[c] && c > 0 && job_expired(job)) {
-            solve->remainder.interrupted = true;
-            solve->remainder.bound = -INFINITY;
-            break;
+    TRY(box_unbounded(&solve->box, inputs, &cases->arena, error) &&
+        box_unbounded(&solve->scratch_box, inputs, &cases->arena, error) &&
+        groups_find(cases, solve->problem, &solve->box, &groups, &count, error));
+    TRY(count < 2 || survey_groups(solve, groups, &count, job, error));
+    Remainder *remainder = &solve->remainder;
+    for (const Group *group = groups; group < groups + count; group++) {
+        bool beaten = group->bound > solve->record.incumbent.cutoff;
+        if (!beaten && !is_over(solve, job)) {
+            TRY(search_group(solve, group, true, job, error));
+            continue;
         }
-        if (solve->box_keys[c])
-            TRY(search_group(solve, c, job, error));
+        remainder->bound = lesser(group->bound, remainder->bound);
+        remainder->interrupted |= !beaten;
     }
     return true;
 }

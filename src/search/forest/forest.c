@@ -6,7 +6,7 @@
 // Gradient steps in the attacks before any bound, and after CROWN.
 enum { GLANCE_STEPS = 5, ROOT_ATTACK_STEPS = 25 };
 
-static bool run_ladder(Search *search) {
+static bool run_ladder(Search *search, bool branch) {
     search_note(search, BY_INTERVALS);
     if (!search_review(search))
         return true;
@@ -28,9 +28,9 @@ static bool run_ladder(Search *search) {
     }
     if (search_review(search))
         TRY(search_attack(search, 2, ROOT_ATTACK_STEPS, INFINITY));
-    if (forest->circuit->input_count > MOST_SPLIT_INPUTS && search_review(search))
+    if (branch && forest->circuit->input_count > MOST_SPLIT_INPUTS && search_review(search))
         TRY(search_tighten(search, alpha_bounder(ALPHA_STEPS), 0));
-    return !search_review(search) || search_branch(search);
+    return !search_review(search) || !branch || search_branch(search);
 }
 
 static bool plant_trees(Search *search) {
@@ -49,9 +49,10 @@ static bool plant_trees(Search *search) {
     return arena_ok(&search->arena, search->error);
 }
 
-bool forest_search(const Forest *forest, const Job *job, Remainder *remainder, Error *error) {
+bool forest_search(const Forest *forest, bool branch, const Job *job, Remainder *remainder,
+                   Error *error) {
     Search search = {.forest = forest, .job = job, .error = error, .remainder = remainder};
-    bool ok = plant_trees(&search) && run_ladder(&search);
+    bool ok = plant_trees(&search) && run_ladder(&search, branch);
     for (size_t t = 0; search.trees && t < forest->goal_count; t++) {
         remainder->bound = lesser(tree_bound(&search.trees[t]), remainder->bound);
         remainder->interrupted |= ok && tree_is_open(&search.trees[t]);

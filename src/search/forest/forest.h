@@ -27,6 +27,8 @@ typedef struct {
     bool trusted_cbc;
 } Remainder;
 
-bool forest_search(const Forest *forest, const Job *job, Remainder *remainder, Error *error);
+// Without `branch`, it stops after the attack and the bounds, as if interrupted.
+bool forest_search(const Forest *forest, bool branch, const Job *job, Remainder *remainder,
+                   Error *error);
 
 #endif

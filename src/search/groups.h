@@ -1,0 +1,20 @@
+// The cases of a property, in groups that share a box and so a circuit.
+#ifndef MILPC_SEARCH_GROUPS_H
+#define MILPC_SEARCH_GROUPS_H
+
+#include "search/cases.h"
+
+typedef struct {
+    const size_t *members; // indices of cases, ascending
+    size_t count;
+    double bound; // for the search: no point in it has a smaller value
+} Group;
+
+// Leaves out the cases whose box is empty. The groups live in the cases' arena, in the order of
+// their first members. `scratch` has the size of the inputs.
+bool groups_find(Cases *cases, const Problem *problem, Box *scratch, Group **groups, size_t *count,
+                 Error *error);
+bool group_box(const Cases *cases, const Group *group, const Problem *problem, Box *box,
+               Box *scratch, Error *error);
+
+#endif
