@@ -12,13 +12,8 @@
 #define LOWERING_GRACE 0.5
 
 static double seconds_to_write(const Graph *graph) {
-    double nonzeros = (double)(graph->element_count + graph->candidate_count);
-    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        if (node_is_linear(node)) {
-            BlockLayout layout = node_operator(node)->layout(node);
-            nonzeros += (double)layout.count * (double)(layout.most_outputs * layout.most_inputs);
-        }
-    return SECONDS_PER_NONZERO * nonzeros;
+    return SECONDS_PER_NONZERO *
+           (graph_products(graph) + (double)(graph->element_count + graph->candidate_count));
 }
 
 static bool compile(Call *call, const milpc_problem *opened, const milpc_objective *objective,

@@ -2,6 +2,11 @@
 #include "api/pipeline.h"
 #include "ir/census.h"
 #include "ir/dump/dump.h"
+#include "ir/operator.h"
+
+// What a dump is given to run the network on its points, and to print each element's bounds.
+#define SECONDS_PER_PRODUCT 3e-9
+#define SECONDS_PER_ELEMENT 1e-6
 
 static bool evaluate(Call *call, const Graph *graph, const milpc_vector *x) {
     milpc_vector *y = call_result(call, sizeof *y, NULL);
@@ -59,7 +64,10 @@ static bool dump_problem(Call *call, const milpc_problem *opened, milpc_format f
         error_prefix(error, "the counterexample: ");
         return false;
     }
-    Pipeline pipeline = {.last = opened->has_region ? PASS_TIGHTEN : PASS_PRUNE};
+    const Graph *graph = &opened->problem.graph;
+    Pipeline pipeline = {.last = opened->has_region ? PASS_TIGHTEN : PASS_PRUNE,
+                         .spare_seconds = SECONDS_PER_PRODUCT * graph_products(graph) +
+                                          SECONDS_PER_ELEMENT * (double)graph->element_count};
     TRY(!after || pass_find(after, &pipeline.last, error));
     TRY(pipeline_run(call, opened, pipeline, copy));
     return call_text_result(call, fill_with_dump,

@@ -15,6 +15,16 @@ const Operator *node_operator(const Node *node) {
     return operators[node->kind];
 }
 
+double graph_products(const Graph *graph) {
+    double products = 0;
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (node_is_linear(node)) {
+            BlockLayout layout = node_operator(node)->layout(node);
+            products += (double)layout.count * (double)(layout.most_outputs * layout.most_inputs);
+        }
+    return products;
+}
+
 bool block_reserve(const Graph *graph, Arena *arena, Block *block, Error *error) {
     size_t outputs = 0;
     size_t inputs = 0;

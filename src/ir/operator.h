@@ -63,6 +63,9 @@ typedef struct {
 
 RowRange block_row_range(const Block *block, Tap output, double bias, const double *lower,
                          const double *upper);
+// At least the multiplications of one evaluation.
+double graph_products(const Graph *graph);
+
 // Makes room in `block` for any block of the graph.
 bool block_reserve(const Graph *graph, Arena *arena, Block *block, Error *error);
 // `scratch` comes from `block_reserve`. Inputs and unsupported nodes are left as they are.

@@ -145,6 +145,8 @@ static bool climb(Ladder *ladder, Bounder bounder, Error *error) {
             ladder->targets[count] = ladder->translation.wire_of[graph->variables[role][j]];
             count += ladder->targets[count] != NO_WIRE;
         }
+    TRY(sweep_wires(&ladder->sweep, bounder, ladder->targets, count, error));
+    count = 0;
     for (const Duel *duel = ladder->duels; duel < ladder->duels + ladder->duel_count; duel++)
         if (duel_is_open(ladder, duel) &&
             range_is_open(circuit_range(&ladder->translation.circuit, duel->difference)))
@@ -153,10 +155,11 @@ static bool climb(Ladder *ladder, Bounder bounder, Error *error) {
            write_back(ladder, error);
 }
 
-// About the multiplications of one backward pass from each open neuron.
+// About the multiplications of one backward pass from each open neuron, duel and output.
 static double sweep_cost(const Ladder *ladder) {
     const Circuit *circuit = &ladder->translation.circuit;
-    return (double)(circuit_open_count(circuit, circuit->ranges) + ladder->duel_count) *
+    size_t outputs = ladder->problem->graph.variable_count[ROLE_OUTPUT];
+    return (double)(circuit_open_count(circuit, circuit->ranges) + ladder->duel_count + outputs) *
            (double)(circuit->products + SLOT_COST * circuit->wire_count);
 }
 
@@ -183,11 +186,11 @@ static bool climb_by_branching(Ladder *ladder, size_t passes, Error *error) {
 }
 
 static bool climb_to(Ladder *ladder, BoundsLevel level, Error *error) {
-    const Circuit *circuit = &ladder->translation.circuit;
     bool automatic = level == LEVEL_AUTO;
-    if (circuit->input_count == 0 || (automatic && sweep_cost(ladder) > CROWN_BUDGET))
-        return true;
+    // Intervals leave far more neurons open than CROWN will meet, so its cost is found as it goes.
+    ladder->sweep.budget = automatic ? CROWN_BUDGET : INFINITY;
     TRY(climb(ladder, crown_bounder(), error));
+    ladder->sweep.budget = INFINITY;
     if (automatic ? 2 * ALPHA_STEPS * sweep_cost(ladder) > ALPHA_BUDGET : level < LEVEL_ALPHA)
         return true;
     TRY(climb(ladder, alpha_bounder(ALPHA_STEPS), error));

@@ -184,3 +184,23 @@ def test_the_page_draws_a_counterexample(milpc):
     words = ("ir", "digits.onnx", "fails.vnnlib", "--format", "html")
     assert "Counterexample" not in milpc(*words).stdout
     assert "Counterexample" in milpc(*words, "--counterexample", "x.npy").stdout
+
+
+def test_a_hard_case_hides_no_counterexample_in_another_box(milpc):
+    names = [f"X_{i}" for i in range(40)] + ["Y_0"]
+    lines = [f"(declare-const {name} Real)" for name in names]
+    lines += [f"(assert (<= -1 {x} 1))" for x in names[1:40]]
+    lines += ["(assert (or (and (<= -1 X_0 1) (>= Y_0 20)) (and (<= 2 X_0 3) (<= Y_0 20))))"]
+    Path("two.vnnlib").write_text("\n".join(lines))
+    answer = milpc.json("verify", "hard.onnx", "two.vnnlib", "--timeout", 60)
+    assert (answer["verdict"], answer["subproblems"]) == ("sat", 0)
+
+
+def test_bounds_at_one_point_stay_close_on_a_deep_network(milpc):
+    y = milpc.json("eval", "hard.onnx", "--input=" + ",".join(["0.3"] * 40))["y"]
+    loose, tight = (
+        milpc.json("bounds", "hard.onnx", "--box=0.3:0.3", "--bounds", level)
+        for level in ("ibp", "auto")
+    )
+    assert tight["lower"] <= y <= tight["upper"]
+    assert tight["upper"][0] - y[0] < (loose["upper"][0] - y[0]) / 10

@@ -2,7 +2,7 @@
 // search work on, so that each is written for one nonlinearity.
 //
 // Its values are wires, numbered in an order of evaluation. The first wires are the inputs that
-// are not fixed; every other is the output of a gate or of a neuron.
+// are not fixed, or all if all are; every other is the output of a gate or of a neuron.
 #ifndef MILPC_PASSES_CIRCUIT_CIRCUIT_H
 #define MILPC_PASSES_CIRCUIT_CIRCUIT_H
 

@@ -9,6 +9,7 @@
 enum { WORK_PER_THREAD = 2000000 };
 // The products of a gate whose intervals are worth sharing out.
 enum { SHARED_GATE = 8192 };
+enum { COST_SAMPLES = 3 };
 
 static bool bound_by_crown(const Sweep *sweep, int thread, const Wire *wires, size_t count,
                            Range *found) {
@@ -37,7 +38,7 @@ Bounder alpha_bounder(int steps) {
 
 bool sweep_open(Sweep *sweep, Circuit *circuit, const Job *job, size_t most_constraints,
                 Error *error) {
-    *sweep = (Sweep){.circuit = circuit, .job = job};
+    *sweep = (Sweep){.circuit = circuit, .job = job, .budget = INFINITY};
     sweep->box = NEW(&circuit->arena, Range, circuit->input_count);
     sweep->workspaces = NEW(&circuit->arena, Workspace, (size_t)job->threads);
     TRY(arena_ok(&circuit->arena, error));
@@ -149,6 +150,22 @@ static int compare_wires(const void *a, const void *b) {
     return (*(const Wire *)a > *(const Wire *)b) - (*(const Wire *)a < *(const Wire *)b);
 }
 
+// Charges a backward pass for each wire, at the mean cost of a few.
+static bool pay_for(Sweep *sweep, const Wire *wires, size_t count) {
+    if (isinf(sweep->budget) || count == 0)
+        return true;
+    Plan *plan = &sweep->workspaces->plan;
+    double cost = 0;
+    for (size_t k = 0; k < COST_SAMPLES; k++) {
+        const Wire *wire = &wires[(2 * k + 1) * count / (2 * (size_t)COST_SAMPLES)];
+        crown_plan(plan, sweep->circuit->ranges, wire, 1, &(Slot){0});
+        cost += (double)count * (double)plan_cost(plan) / COST_SAMPLES;
+    }
+    TRY(cost <= sweep->budget);
+    sweep->budget -= cost;
+    return true;
+}
+
 // In the order of wires, those of one convolution that share a receptive field share a batch.
 // Bounds change only after all batches, so that the threads' timing cannot show in them.
 static bool bound_wires(Team *team, Wire *wires, size_t count) {
@@ -162,7 +179,8 @@ static bool bound_wires(Team *team, Wire *wires, size_t count) {
             batches.found[batches.count] = circuit_range(circuit, wires[k]);
             wires[batches.count++] = wires[k];
         }
-    share(team, &batches);
+    if (pay_for(team->sweep, wires, batches.count))
+        share(team, &batches);
     for (size_t k = 0; k < batches.count; k++)
         circuit_narrow(circuit, wires[k], batches.found[k]);
     free(batches.found);

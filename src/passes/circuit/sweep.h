@@ -33,6 +33,7 @@ struct Sweep {
     size_t constraint_count;
     Workspace *workspaces; // per thread
     Bounder bounder;
+    double budget;      // multiplications left; wires that would take more keep their bounds
     bool signs_suffice; // the wires feed neurons, so a bound need not get past zero
 };
 

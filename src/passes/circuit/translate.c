@@ -203,11 +203,17 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
     const Term **twins = NEW(scratch, const Term *, graph->variable_count[ROLE_INPUT]);
     TRY(arena_ok(scratch, error));
     find_twins(property, twins);
+    // Intervals would widen a lone point's rounding errors layer by layer, so it stays on wires.
+    bool lone_point = true;
+    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
+        Range range = element_range(translation, graph->variables[ROLE_INPUT][i]);
+        lone_point &= range.lower == range.upper;
+    }
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
         Element input = graph->variables[ROLE_INPUT][i];
         Range range = element_range(translation, input);
         Wire wire = twins[i] ? translation->wire_of[term_element(graph, twins[i])] : NO_WIRE;
-        if (wire == NO_WIRE && range.lower < range.upper)
+        if (wire == NO_WIRE && (lone_point || range.lower < range.upper))
             wire = circuit_add_input(&translation->circuit, range);
         assign(translation, input, wire);
     }
