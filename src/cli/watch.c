@@ -6,12 +6,16 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 // Seconds that the library gets to wind up, after the deadline and after Ctrl-C.
 #define DEADLINE_GRACE 0.8
 #define INTERRUPT_GRACE 2
+// The system needs part of the first to take a large process's memory back.
+#define LEAST_DEADLINE_GRACE 0.2
+#define SECONDS_PER_KILOBYTE 2e-7
 #define LONGEST_TIMER 1e9
 #define REDRAW_SECONDS 0.1
 
@@ -25,7 +29,7 @@ static struct {
     const char *last_words;
     Status last_status;
     int cancelled;
-    atomic_bool ended, line_shown;
+    atomic_bool ended, extended, line_shown;
     double next_redraw;
 } watch;
 
@@ -39,19 +43,6 @@ static void wipe_line(void) {
         say(STDERR_FILENO, WIPE_LINE);
 }
 
-static void on_timer(int number) {
-    (void)number;
-    if (atomic_exchange(&watch.ended, true))
-        return;
-    wipe_line();
-    if (watch.last_words)
-        say(STDOUT_FILENO, watch.last_words);
-    else
-        say(STDERR_FILENO, watch_interrupted() ? "milpc: interrupted\n"
-                                               : "milpc: time ran out before there was a result\n");
-    _exit((int)watch.last_status);
-}
-
 // Only ever brings the end nearer.
 static void set_timer(double seconds) {
     struct itimerspec timer;
@@ -63,6 +54,31 @@ static void set_timer(double seconds) {
     timer.it_value.tv_sec = (time_t)seconds;
     timer.it_value.tv_nsec = (long)(1e9 * (seconds - (double)timer.it_value.tv_sec));
     timer_settime(watch.timer, 0, &timer, NULL);
+}
+
+// The timer first rings after the least grace.
+static bool extend_grace(void) {
+    struct rusage usage;
+    if (atomic_exchange(&watch.extended, true) || getrusage(RUSAGE_SELF, &usage) != 0)
+        return false;
+    double more =
+        DEADLINE_GRACE - LEAST_DEADLINE_GRACE - SECONDS_PER_KILOBYTE * (double)usage.ru_maxrss;
+    if (more > 0.01)
+        set_timer(more);
+    return more > 0.01;
+}
+
+static void on_timer(int number) {
+    (void)number;
+    if (extend_grace() || atomic_exchange(&watch.ended, true))
+        return;
+    wipe_line();
+    if (watch.last_words)
+        say(STDOUT_FILENO, watch.last_words);
+    else
+        say(STDERR_FILENO, watch_interrupted() ? "milpc: interrupted\n"
+                                               : "milpc: time ran out before there was a result\n");
+    _exit((int)watch.last_status);
 }
 
 static void on_interrupt(int number) {
@@ -101,7 +117,7 @@ void watch_begin(const Arguments *arguments) {
     handle(SIGINT, on_interrupt, 0);
     handle(SIGTERM, on_interrupt, 0);
     if (is_given(arguments, OPTION_TIMEOUT))
-        set_timer(number_of(arguments, OPTION_TIMEOUT) + DEADLINE_GRACE);
+        set_timer(number_of(arguments, OPTION_TIMEOUT) + LEAST_DEADLINE_GRACE);
 }
 
 void watch_end(void) {
