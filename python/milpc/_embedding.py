@@ -24,6 +24,8 @@ class Scaler:
     @classmethod
     def from_sklearn(cls, scaler: Any) -> Self:
         """From a fitted StandardScaler or MinMaxScaler."""
+        if not hasattr(scaler, "scale_"):
+            raise Error(f"{scaler!r} is not a scaler that has been fitted")
         if is_instance(scaler, "sklearn.preprocessing", "StandardScaler"):
             offset = scaler.mean_ if scaler.with_mean else 0.0
             return cls(offset, scaler.scale_ if scaler.with_std else 1.0)

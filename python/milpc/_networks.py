@@ -104,8 +104,10 @@ def _native_network(name: str, network: Network) -> c.Network:
 class Problem:
     """Networks and a region, read by the library."""
 
-    def __init__(self, call: Call, model: Model, region: Described | None) -> None:
-        networks = serialize(model, sample_shape(region))
+    def __init__(
+        self, call: Call, model: Model, region: Described | None, sample: Shape = ()
+    ) -> None:
+        networks = serialize(model, sample or sample_shape(region))
         natives = (c.Network * len(networks))(*(_native_network(*n) for n in networks.items()))
         where = None if region is None else native_region(region)
         self.handle = call.get(c.library.milpc_open, natives, len(natives), where)

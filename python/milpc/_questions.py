@@ -170,7 +170,7 @@ def bounds(model: Model, region: Region, **options: Unpack[Options]) -> Enclosur
 def evaluate(model: Model, x: ArrayLike) -> Floats:
     """The outputs at `x`, of the network as milpc reads it, in double precision."""
     call = Call({})
-    problem = Problem(call, model, describe(Ball(x, 0)))
+    problem = Problem(call, model, None, floats(x, "x").shape)
     y = call.get(c.library.milpc_eval, problem.handle, vector(x, "x"))
     return copied(y.fields.values, y.fields.count)
 

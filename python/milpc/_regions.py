@@ -2,13 +2,24 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from milpc import _bindings as c
-from milpc._values import Error, FilePath, Floats, Shape, count, doubles, floats, string, vector
+from milpc._values import (
+    Error,
+    FilePath,
+    Floats,
+    Shape,
+    check_axes,
+    count,
+    doubles,
+    floats,
+    string,
+    vector,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +35,13 @@ class Box:
 class Ball:
     """Every input is within `eps` of the centre's, and inside `clip`, a pair (lower, upper).
 
+    `eps` and the sides of `clip` may be arrays that broadcast to the centre, as one per channel.
     A `label` asserts that some other class scores at least as high as that one; "predicted" stands
     for the class that the model gives the centre.
     """
 
     center: ArrayLike
-    eps: float
+    eps: ArrayLike
     clip: tuple[ArrayLike, ArrayLike] | None = None
     label: int | Literal["predicted"] | None = None
 
@@ -60,8 +72,7 @@ def describe(region: Region) -> Described:
             return Box(*_sides(lower, upper), _plain_label(label))
         case Ball(center, eps, clip, label):
             label = label if label == "predicted" else _plain_label(label)
-            sides = None if clip is None else _sides(*clip)
-            return Ball(floats(center, "the centre"), float(eps), sides, label)
+            return _ball(floats(center, "the centre"), floats(eps, "eps"), clip, label)
         # A list is not taken, since [(0, 1), (2, 3)] is also a way to write a pair per input.
         case tuple((lower, upper)):
             return Box(*_sides(lower, upper))
@@ -69,6 +80,35 @@ def describe(region: Region) -> Described:
         "a region is a tuple (lower, upper), a Box, a Ball, a Property or a VNN-LIB file's path, "
         f"not {type(region).__name__}"
     )
+
+
+def _spread(values: Floats, center: Floats, what: str) -> Floats:
+    if values.size in (1, center.size):
+        return values
+    try:
+        return np.broadcast_to(values, center.shape).copy()
+    except ValueError:
+        raise Error(f"{what} has the shape {values.shape}, the centre {center.shape}") from None
+
+
+def _ball(
+    center: Floats, eps: Floats, clip: tuple[ArrayLike, ArrayLike] | None, label: Any
+) -> Ball:
+    """With a single eps: the clip stands for any smaller ones."""
+    sides = None if clip is None else _sides(*(_spread(s, center, "clip") for s in _sides(*clip)))
+    if eps.size > 1:
+        eps = _spread(eps, center, "eps")
+        check_axes("eps", eps.shape, [center.shape])
+        if not (eps >= 0).all():
+            raise Error("eps must be at least 0")
+        reach = eps.reshape(center.shape)
+        lower, upper = center - reach, center + reach
+        if sides is not None:
+            check_axes("clip", sides[0].shape, [center.shape])
+            low, high = (np.resize(side, center.shape) for side in sides)
+            lower, upper = np.maximum(lower, low), np.minimum(upper, high)
+        sides = lower, upper
+    return Ball(center, float(eps.max()), sides, label)
 
 
 def _plain_label(label: int | str | None) -> int | None:
@@ -106,7 +146,10 @@ def native_region(region: Described) -> c.Region:
         native.real = region.real
         return native
     if isinstance(region, Ball):
-        native.center, native.eps = vector(region.center, "the centre"), region.eps
+        native.center, native.eps = (
+            vector(region.center, "the centre"),
+            floats(region.eps, "eps").item(),
+        )
     sides = region.clip if isinstance(region, Ball) else (region.lower, region.upper)
     if sides:
         lower, upper = _sides(*sides)

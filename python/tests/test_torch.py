@@ -70,6 +70,8 @@ def test_an_example_gives_several_arguments():
         (nn.Linear(2, 1), (3,), "fails on the shape"),
         (Lambda(lambda x: x[:, :1]), (1, 3), "may or may not"),
         (Lambda(lambda x: x if x.sum() > 0 else -x), (2,), "cannot export"),
+        (nn.AvgPool2d(2, divisor_override=1), (2, 2, 2), "another function"),
+        (nn.Sequential(nn.AvgPool2d(2, divisor_override=1), nn.Tanh()), (2, 2, 2), "another"),
         (nn.Tanh(), (2,), "Tanh"),
         (nn.MaxPool2d(2, ceil_mode=True), (2, 3, 3), "ceil_mode"),
     ],
@@ -77,6 +79,33 @@ def test_an_example_gives_several_arguments():
 def test_refusals(module, shape, cause):
     with pytest.raises(milpc.Error, match=cause):
         milpc.bounds(module, (-np.ones(shape), np.ones(shape)))
+
+
+def test_rounding_in_the_module_is_not_blamed_on_its_export():
+    assert milpc.evaluate(Lambda(lambda x: (x + 1e6) - 1e6), [0.3]) == pytest.approx([0.3])
+
+
+def test_normalized_and_positive_weights_and_sorting_are_read():
+    class Odd(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first = nn.utils.parametrizations.weight_norm(nn.Linear(3, 6))
+            self.weight = nn.Parameter(torch.randn(6, 2))
+
+        def forward(self, x):
+            groups = self.first(x).reshape(1, 2, 3).sort(-1).values
+            return groups.flatten(1) @ nn.functional.softplus(self.weight)
+
+    module, x = Odd(), torch.randn(3)
+    assert milpc.evaluate(module, x) == pytest.approx(module(x[None]).detach()[0], abs=1e-5)
+
+
+def test_eps_and_clip_may_differ_by_channel():
+    center, eps = torch.zeros(2, 3, 3), np.array([0.1, 0.5]).reshape(2, 1, 1)
+    ball = milpc.Ball(center, eps, clip=(np.array([-1, -0.2]).reshape(2, 1, 1), 1))
+    enclosure = milpc.bounds(nn.Flatten(), ball)
+    assert enclosure.lower.tolist() == [-0.1] * 9 + [-0.2] * 9
+    assert enclosure.upper.tolist() == [0.1] * 9 + [0.5] * 9
 
 
 def test_another_thread_keeps_training_the_module():
