@@ -368,9 +368,14 @@ typedef struct {
 // Reads a CSV list in VNN-COMP's format.
 milpc_status milpc_read_instances(const char *path, milpc_instance_list **list, milpc_error *error);
 
+// Continues a CRC-32 over the file's bytes. Anything but a readable, regular file leaves it as it
+// is.
+uint32_t milpc_checksum(uint32_t so_far, const char *path);
+
 // One line of a batch's results.
 typedef struct {
     const char *model, *property;
+    uint32_t checksum;   // tells it from another question under the same names
     const char *verdict; // "sat", "unsat", "unknown", "timed-out" or "error"
     double seconds;
     const char *message;
@@ -382,10 +387,9 @@ typedef struct milpc_journal milpc_journal;
 // Creates the file, or reads it and drops a last line that a kill left unfinished.
 milpc_status milpc_open_journal(const char *path, milpc_journal **journal, milpc_error *error);
 
-// A record that the file held when it was opened, or NULL. Each is given out once, and lives as
-// long as the journal.
-const milpc_record *milpc_take_record(milpc_journal *journal, const char *model,
-                                      const char *property);
+// A record that the file held when it was opened, with the names and the checksum of `wanted`; or
+// NULL. Each is given out once, and lives as long as the journal.
+const milpc_record *milpc_take_record(milpc_journal *journal, const milpc_record *wanted);
 
 // Returns once the line is on disk. Line breaks in the message become spaces.
 milpc_status milpc_append_record(milpc_journal *journal, const milpc_record *record,

@@ -12,7 +12,7 @@ import numpy as np
 
 from milpc import _bindings as c
 from milpc._call import Call, Options, Owned
-from milpc._journal import Journal, Result
+from milpc._journal import Journal, Result, checksum
 from milpc._networks import Model, Network, Networks, serialize
 from milpc._regions import Property, Region, describe, sample_shape
 from milpc._runner import MODELS_KEPT, Runner, Task
@@ -45,8 +45,9 @@ def batch(
 
     `instances` is a CSV list in VNN-COMP's format, or Instance objects. Each result is appended to
     the file `results`, by default the list's name with .results.csv, and passed to `on_result`.
-    An instance that has a result there is not run again. With a `client`, its cluster does the
-    work. `timeout` replaces each instance's own, and `real` applies to a list's properties.
+    An instance that has a result there is not run again, unless its files have changed. With a
+    `client`, its cluster does the work. `timeout` replaces each instance's own, and `real` applies
+    to a list's properties.
     """
     Call(options)  # a wrong option is the caller's error, and not every instance's
     if options.get("progress"):
@@ -59,16 +60,20 @@ def batch(
         tasks = _given_tasks(instances, options)
 
     found: dict[int, Result] = {}
+    checksums: dict[int, int] = {}
     with ExitStack() as stack:
         journal = None if results is None else stack.enter_context(closing(Journal(results)))
         runner = stack.enter_context(closing(Runner()))
 
         def pending() -> Iterator[tuple[int, Task]]:
             for place, task in enumerate(tasks):
-                if earlier := journal and journal.take(*task.names):
-                    found[place] = earlier
-                else:
-                    yield place, task
+                if journal:
+                    files = [network.model for network in task.networks.values()]
+                    checksums[place] = checksum([*files, getattr(task.region, "path", None)])
+                    if earlier := journal.take(*task.names, checksums[place]):
+                        found[place] = earlier
+                        continue
+                yield place, task
 
         if client is None:
             arrivals = ((place, runner.run(task)) for place, task in pending())
@@ -78,7 +83,7 @@ def batch(
             arrivals = run_on_cluster(client, pending(), runner)
         for place, result in stack.enter_context(closing(arrivals)):
             if journal:
-                journal.record(result)
+                journal.record(result, checksums[place])
             found[place] = result
             if on_result:
                 on_result(result)

@@ -239,7 +239,12 @@ class InstanceList(Structure):
 
 class Record(Structure):
     _fields_ = _fields(
-        model=c_char_p, property=c_char_p, verdict=c_char_p, seconds=c_double, message=c_char_p
+        model=c_char_p,
+        property=c_char_p,
+        checksum=c_uint32,
+        verdict=c_char_p,
+        seconds=c_double,
+        message=c_char_p,
     )
 
 
@@ -273,8 +278,9 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "milpc_map": _fallible(_Field, c_int, c_int, _Options, gives=POINTER(MapAnswer)),
     "milpc_compile_field": _fallible(_Field, c_int, _Options, gives=POINTER(Program)),
     "milpc_read_instances": _fallible(c_char_p, gives=POINTER(InstanceList)),
+    "milpc_checksum": (c_uint32, c_uint32, c_char_p),
     "milpc_open_journal": _fallible(c_char_p, gives=_Journal),
-    "milpc_take_record": (POINTER(Record), _Journal, c_char_p, c_char_p),
+    "milpc_take_record": (POINTER(Record), _Journal, POINTER(Record)),
     "milpc_append_record": _fallible(_Journal, POINTER(Record)),
 }
 

@@ -115,6 +115,14 @@ def test_only_the_same_question_takes_an_earlier_result():
     assert run(0.01, milpc.Network(onnx.load(MODEL), std=0.99)) == ["unsat"]
 
 
+def test_a_changed_file_is_run_again(listed):
+    milpc.batch(listed)
+    shutil.copy("set/fails.vnnlib", "set/holds.vnnlib")
+    ran = []
+    assert milpc.batch(listed, on_result=ran.append)[0].verdict == "sat"
+    assert [result.vnnlib for result in ran] == ["holds.vnnlib"] * 3
+
+
 def test_a_crash_costs_one_instance_and_a_killed_batch_leaves_no_process():
     code = """if True:
         import milpc

@@ -1,4 +1,5 @@
-// The file of a batch's results. They are matched by name, so the list may change between runs.
+// The file of a batch's results. They are matched by names and checksum, and not by place, so the
+// list may change between runs.
 #include "api/call.h"
 #include "frontend/table.h"
 #include "frontend/text.h"
@@ -7,11 +8,12 @@
 #include <csv.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static const char HEADER[] = "onnx,vnnlib,verdict,seconds,message\n";
+static const char HEADER[] = "onnx,vnnlib,verdict,seconds,message,checksum\n";
 
 typedef struct {
     milpc_record record;
@@ -42,7 +44,11 @@ static bool take_row(void *context, const TableRow *row, Error *error) {
     milpc_journal *journal = context;
     if (!journal->past_header)
         return journal->past_header = true;
-    milpc_record record = {row->cells[0], row->cells[1], row->cells[2], 0, row->cells[4]};
+    milpc_record record = {.model = row->cells[0],
+                           .property = row->cells[1],
+                           .verdict = row->cells[2],
+                           .message = row->cells[4],
+                           .checksum = (uint32_t)strtoul(row->cells[5], NULL, 10)};
     (void)text_number(row->cells[3], &record.seconds);
     journal->entries = arena_grow(result_arena(journal), journal->entries, &journal->capacity,
                                   journal->count + 1, sizeof(Entry));
@@ -52,15 +58,16 @@ static bool take_row(void *context, const TableRow *row, Error *error) {
     return true;
 }
 
-static int compare_names(const milpc_record *a, const milpc_record *b) {
+static int compare_questions(const milpc_record *a, const milpc_record *b) {
     int order = strcmp(a->model, b->model);
-    return order ? order : strcmp(a->property, b->property);
+    order = order ? order : strcmp(a->property, b->property);
+    return order ? order : (a->checksum > b->checksum) - (a->checksum < b->checksum);
 }
 
 static int compare_entries(const void *first, const void *second) {
     const Entry *a = first;
     const Entry *b = second;
-    int order = compare_names(&a->record, &b->record);
+    int order = compare_questions(&a->record, &b->record);
     return order ? order : (a->place > b->place) - (a->place < b->place);
 }
 
@@ -128,26 +135,28 @@ static bool open_journal(Call *call, const char *path) {
     return ok;
 }
 
+uint32_t milpc_checksum(uint32_t so_far, const char *path) {
+    return file_checksum(so_far, path);
+}
+
 milpc_status milpc_open_journal(const char *path, milpc_journal **journal, milpc_error *error) {
     Call call;
     bool ok = call_begin(&call, NULL, error) && open_journal(&call, path);
     return call_end(&call, ok, journal);
 }
 
-const milpc_record *milpc_take_record(milpc_journal *journal, const char *model,
-                                      const char *property) {
-    milpc_record wanted = {.model = model, .property = property};
-    // Of the entries with these names, those that are taken come first.
+const milpc_record *milpc_take_record(milpc_journal *journal, const milpc_record *wanted) {
+    // Of the entries for this question, those that are taken come first.
     size_t low = 0;
     for (size_t high = journal->count; low < high;) {
         const Entry *middle = &journal->entries[(low + high) / 2];
-        int order = compare_names(&middle->record, &wanted);
+        int order = compare_questions(&middle->record, wanted);
         if (order < 0 || (order == 0 && middle->taken))
             low = (low + high) / 2 + 1;
         else
             high = (low + high) / 2;
     }
-    if (low == journal->count || compare_names(&journal->entries[low].record, &wanted) != 0)
+    if (low == journal->count || compare_questions(&journal->entries[low].record, wanted) != 0)
         return NULL;
     journal->entries[low].taken = true;
     return &journal->entries[low].record;
@@ -171,7 +180,8 @@ static bool append_record(const milpc_journal *journal, const milpc_record *reco
     put_cell(journal->stream, record->model, ',');
     put_cell(journal->stream, record->property, ',');
     fprintf(journal->stream, "%s,%.3f,", record->verdict, record->seconds);
-    put_cell(journal->stream, message, '\n');
+    put_cell(journal->stream, message, ',');
+    fprintf(journal->stream, "%" PRIu32 "\n", record->checksum);
     free(message);
     return commit(journal, error);
 }

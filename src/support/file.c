@@ -54,6 +54,18 @@ bool file_read(const char *path, size_t limit, Bytes *bytes, Error *error) {
     return ok;
 }
 
+uint32_t file_checksum(uint32_t so_far, const char *path) {
+    struct stat status;
+    FILE *stream = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+    if (!stream)
+        return so_far;
+    unsigned char piece[FIRST_READ];
+    for (size_t size; (size = fread(piece, 1, sizeof piece, stream)) > 0;)
+        so_far = (uint32_t)crc32_z(so_far, piece, size);
+    (void)fclose(stream);
+    return so_far;
+}
+
 bool file_write(const char *path, bool (*fill)(FILE *stream, const void *content, Error *error),
                 const void *content, Error *error) {
     // A link keeps pointing at its file, and a device or pipe is written in place.

@@ -4,6 +4,7 @@
 
 #include "support/error.h"
 
+#include <stdint.h>
 #include <stdio.h>
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
 // Reads a plain or gzipped file of at most `limit` bytes once unpacked. Messages name the file.
 bool file_read(const char *path, size_t limit, Bytes *bytes, Error *error);
 
+// Continues a CRC-32 over the bytes of a regular file, if it can be read.
+uint32_t file_checksum(uint32_t so_far, const char *path);
 // Calls `fill` on a temporary file, which replaces `path` only if all went well.
 bool file_write(const char *path, bool (*fill)(FILE *stream, const void *content, Error *error),
                 const void *content, Error *error);

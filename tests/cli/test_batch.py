@@ -99,6 +99,18 @@ def test_results_resume_after_an_editor_has_saved_them(milpc, mark, end):
     assert verdicts() == ["sat", "unsat", "sat", "unsat"]
 
 
+def test_another_question_under_the_same_names_takes_no_earlier_result(milpc):
+    def verdict(*options):
+        summary = milpc.json("batch", "list.csv", *options)
+        return next(word for word in ("sat", "unsat") if summary[word])
+
+    Path("list.csv").write_text("abs.onnx,sat.vnnlib\n")
+    assert [verdict(), verdict("--std=2"), verdict()] == ["sat", "unsat", "sat"]
+    shutil.copy("unsat.vnnlib", "sat.vnnlib")
+    assert verdict() == "unsat"
+    assert verdicts() == ["sat", "unsat", "unsat"]
+
+
 def test_a_crash_costs_one_instance(stalled):
     run, child = stalled
     os.kill(child, signal.SIGABRT)

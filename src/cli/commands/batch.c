@@ -110,14 +110,14 @@ static void count(Batch *batch, const milpc_record *record) {
     batch->done++;
 }
 
-static Status run_instance(Batch *batch, size_t index) {
+static Status run_instance(Batch *batch, size_t index, milpc_record record) {
     const milpc_instance *instance = &batch->list->instances[index];
     fprintf(stderr, "[%zu/%zu] ", index + 1, batch->list->count);
     print_untrusted(stderr, instance->model);
     fputc(' ', stderr);
     print_untrusted(stderr, instance->property);
     char message[MESSAGE_BYTES] = "";
-    milpc_record record = {instance->model, instance->property, .message = message};
+    record.message = message;
     double start = watch_seconds();
     if (verify_apart(batch, instance, &record.verdict, message))
         return STATUS_FAILED;
@@ -134,15 +134,32 @@ static Status run_instance(Batch *batch, size_t index) {
     return STATUS_ANSWERED;
 }
 
+// These change the question. It is 0 without them, as it is for a list in Python.
+static uint32_t checksum_of_options(const Arguments *arguments) {
+    uint32_t sum = 0;
+    for (const OptionId *id = OPTION_LIST(MODEL_OPTIONS); *id; id++) {
+        const Value *value = &arguments->values[*id];
+        for (size_t k = 0; k < (value->texts ? value->count : value->given); k++)
+            for (const char *at = value->texts ? value->texts[k] : value->text; *at; at++)
+                sum = (sum + *id + k) * 16777619U + (unsigned char)*at;
+    }
+    return sum;
+}
+
 // Earlier results are counted even after Ctrl-C, for the summary.
 static Status run_instances(Batch *batch) {
+    uint32_t of_options = checksum_of_options(batch->arguments);
+    uint32_t of_model = 0;
     for (size_t i = 0; i < batch->list->count; i++) {
         const milpc_instance *instance = &batch->list->instances[i];
-        const milpc_record *earlier =
-            milpc_take_record(batch->journal, instance->model, instance->property);
+        if (i == 0 || strcmp(instance->model_path, instance[-1].model_path) != 0)
+            of_model = milpc_checksum(of_options, instance->model_path);
+        milpc_record record = {instance->model, instance->property,
+                               .checksum = milpc_checksum(of_model, instance->property_path)};
+        const milpc_record *earlier = milpc_take_record(batch->journal, &record);
         if (earlier)
             count(batch, earlier);
-        else if (!watch_interrupted() && run_instance(batch, i))
+        else if (!watch_interrupted() && run_instance(batch, i, record))
             return STATUS_FAILED;
     }
     return STATUS_ANSWERED;
@@ -201,7 +218,8 @@ const Command BATCH_COMMAND = {
                    "seconds, with paths from the list's folder. A header may name the columns "
                    "onnx, vnnlib and timeout. Each result is appended to FILE, by default the "
                    "list's name with .results.csv, and an instance that has a result there is not "
-                   "run again. A refused or crashed instance gets the verdict error, and makes the "
+                   "run again, unless its files have changed. A refused or crashed instance gets "
+                   "the verdict error, and makes the "
                    "exit status 1. JSON keys: instances, and the count of each verdict.",
     .examples = {"milpc batch instances.csv -o results.csv --timeout 30"},
     .options =
