@@ -36,9 +36,12 @@ static bool add_instance(Listing *listing, const TableRow *row, Error *error) {
     const char *property = row->cells[listing->property_column];
     const char *seconds = row->cells[listing->timeout_column];
     if (!*model || !*property || strpbrk(model, "\r\n") || strpbrk(property, "\r\n"))
-        return FAIL(error, "expected three cells: MODEL,PROPERTY,SECONDS");
+        return FAIL(error,
+                    "expected three cells, MODEL,PROPERTY,SECONDS, in the row that starts '%s'",
+                    text_excerpt(row->cells[0], strlen(row->cells[0])).text);
     double timeout = INFINITY;
-    if (*seconds && (text_number(seconds, &timeout) != strchr(seconds, '\0') || timeout < 0))
+    if (*seconds && strcasecmp(seconds, "inf") != 0 &&
+        (text_number(seconds, &timeout) != strchr(seconds, '\0') || timeout < 0))
         return FAIL(error, "'%s' is not a number of seconds",
                     text_excerpt(seconds, strlen(seconds)).text);
     listing->instances = arena_grow(listing->arena, listing->instances, &listing->capacity,

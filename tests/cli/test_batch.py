@@ -55,7 +55,7 @@ def test_each_outcome_is_recorded_and_summed_up(milpc):
     "text",
     [
         "\ufeffabs.onnx,sat.vnnlib,60\r\nabs.onnx,unsat.vnnlib,60\r\n",
-        "\n abs.onnx , sat.vnnlib , 60.0\n,,\n\nabs.onnx,unsat.vnnlib,60",
+        "\n abs.onnx , sat.vnnlib , 60.0\n,,\n\nabs.onnx,unsat.vnnlib,inf",
         "abs.onnx;sat.vnnlib;60\nabs.onnx;unsat.vnnlib;60\n",
         "abs.onnx\tsat.vnnlib\t60\nabs.onnx\tunsat.vnnlib\t60\n",
         "family,VNNLIB,ONNX\na,sat.vnnlib,abs.onnx\nb,unsat.vnnlib,abs.onnx\n",
