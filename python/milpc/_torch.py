@@ -44,7 +44,7 @@ def export(original: nn.Module, example: Any, sample: Shape) -> ModelProto:
             # The optimizer rounds weights as it merges layers.
             exported = torch.onnx.export(program, optimize=False, verbose=False)
         except Exception as error:
-            cause = str(error).strip().partition("\n")[0]
+            cause = str(_first_cause(error)).strip().partition("\n")[0]
             raise Error(f"torch cannot export {type(original).__name__}: {cause}") from error
     assert exported is not None
     model: ModelProto = exported.model_proto
@@ -54,6 +54,10 @@ def export(original: nn.Module, example: Any, sample: Shape) -> ModelProto:
         part.ClearField("metadata_props")
     _check_export(module, model, arguments)
     return model
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    return _first_cause(error.__cause__) if error.__cause__ else error
 
 
 def _exported_outputs(model: ModelProto, arguments: list[Tensor]) -> Floats | None:

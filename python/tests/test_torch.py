@@ -72,6 +72,7 @@ def test_an_example_gives_several_arguments():
         (Lambda(lambda x: x if x.sum() > 0 else -x), (2,), "cannot export"),
         (nn.AvgPool2d(2, divisor_override=1), (2, 2, 2), "another function"),
         (nn.Sequential(nn.AvgPool2d(2, divisor_override=1), nn.Tanh()), (2, 2, 2), "another"),
+        (Lambda(lambda x: x.median(1).values), (3,), "cannot export.*median"),
         (nn.Tanh(), (2,), "Tanh"),
         (nn.MaxPool2d(2, ceil_mode=True), (2, 3, 3), "ceil_mode"),
     ],
