@@ -40,7 +40,7 @@ static bool solve(Call *call, const milpc_problem *opened, const milpc_objective
     };
     TRY(pipeline_run(call, opened, pipeline, problem));
     if (as_milp) {
-        MilpRoute route = {lower_settings(options), options->gap};
+        MilpRoute route = {lower_settings(options), options->gap, options->attack};
         return milp_solve(problem, &route, &call->job, found, &call->error);
     }
     SearchSettings settings = search_settings(options);

@@ -1,6 +1,7 @@
 #include "search/milp.h"
 
 #include "search/polish.h"
+#include "search/search.h"
 #include "support/rounding.h"
 
 #include <stdlib.h>
@@ -131,7 +132,6 @@ static bool search_rounds(Search *search, Error *error) {
 
 static bool search_lowered(Search *search, Error *error) {
     Program *program = &search->lowered.program;
-    Answer *answer = search->answer;
     Arena arena = {0};
     search->point = NEW(&arena, double, program->column_count);
     search->columns = NEW(&arena, Column, program->column_count);
@@ -142,13 +142,6 @@ static bool search_lowered(Search *search, Error *error) {
     bool ok = arena_ok(&arena, error) && search_rounds(search, error);
 
     arena_free(&arena);
-    if (optimizing(search) && answer->values)
-        answer->objective = search->sign * search->best;
-    if (optimizing(search) && isfinite(bound_of(search)))
-        answer->bound = search->sign * bound_of(search);
-    if (answer->outcome == OUTCOME_INFEASIBLE ||
-        (answer->outcome == OUTCOME_SOLVED && optimizing(search)))
-        answer->method = "MILP; rests on CBC's tolerances";
     return ok;
 }
 
@@ -160,6 +153,41 @@ static double first_bound(const Problem *problem) {
         expression_range(&problem->graph, &problem->objective, problem->bounds.lower,
                          problem->bounds.upper, &least, &greatest);
     return problem->sense == SENSE_MAXIMIZE ? -greatest : least;
+}
+
+// Takes only the point, so that any proof is CBC's alone.
+static bool attack(Search *search, Error *error) {
+    Answer found;
+    SearchSettings settings = {.attack = true, .gap = search->gap, .no_branching = true};
+    TRY(search_solve(search->problem, &settings, search->job, &found, error));
+    search->answer->values = found.values;
+    if (found.values)
+        search->best = optimizing(search) ? search->sign * found.objective : 0;
+    return true;
+}
+
+static bool lower_and_search(Search *search, LowerSettings settings, Error *error) {
+    settings.for_worker = true;
+    if (!lower_problem(search->problem, &settings, search->job, &search->lowered, error)) {
+        search->answer->outcome = OUTCOME_TIMED_OUT;
+        return job_expired(search->job);
+    }
+    search->solver = solver_new();
+    bool ok = search->solver ? search_lowered(search, error) : FAIL_MEMORY(error);
+    solver_free(search->solver);
+    lowered_free(&search->lowered);
+    return ok;
+}
+
+static void conclude(const Search *search) {
+    Answer *answer = search->answer;
+    if (optimizing(search) && answer->values)
+        answer->objective = search->sign * search->best;
+    if (optimizing(search) && isfinite(bound_of(search)))
+        answer->bound = search->sign * bound_of(search);
+    if (answer->outcome == OUTCOME_INFEASIBLE ||
+        (answer->outcome == OUTCOME_SOLVED && optimizing(search)))
+        answer->method = "MILP; rests on CBC's tolerances";
 }
 
 bool milp_solve(const Problem *problem, const MilpRoute *route, const Job *job, Answer *answer,
@@ -176,17 +204,14 @@ bool milp_solve(const Problem *problem, const MilpRoute *route, const Job *job, 
                      .best = INFINITY,
                      .searched = first_bound(problem),
                      .excluded = INFINITY};
-    LowerSettings settings = route->lowering;
-    settings.for_worker = true;
-    if (!lower_problem(problem, &settings, job, &search.lowered, error)) {
-        answer->outcome = OUTCOME_TIMED_OUT;
-        return job_expired(job);
+    TRY(!route->attack || attack(&search, error));
+    if (answer->values && !optimizing(&search)) {
+        answer->outcome = OUTCOME_SOLVED;
+        answer->method = "attack";
+        return true;
     }
-    search.solver = solver_new();
-    bool ok = search.solver ? search_lowered(&search, error) : FAIL_MEMORY(error);
-
-    solver_free(search.solver);
-    lowered_free(&search.lowered);
+    bool ok = lower_and_search(&search, route->lowering, error);
+    conclude(&search);
     if (!ok) {
         free(answer->values);
         *answer = (Answer){0};

@@ -8,6 +8,7 @@
 typedef struct {
     LowerSettings lowering; // `for_worker` is set for you
     double gap;             // absolute or relative
+    bool attack; // first look for a point by gradients, since CBC's own heuristics are off
 } MilpRoute;
 
 // As `search_solve`, within the problem's bounds as they are.

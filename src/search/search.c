@@ -177,7 +177,7 @@ static bool search_groups(Solve *solve, const Job *job, Error *error) {
     for (const Group *group = groups; group < groups + count; group++) {
         bool beaten = group->bound > solve->record.incumbent.cutoff;
         if (!beaten && !is_over(solve, job)) {
-            TRY(search_group(solve, group, true, job, error));
+            TRY(search_group(solve, group, !solve->settings->no_branching, job, error));
             continue;
         }
         remainder->bound = lesser(group->bound, remainder->bound);

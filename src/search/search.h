@@ -7,8 +7,9 @@
 #include "support/job.h"
 
 typedef struct {
-    bool attack; // also look for points by gradients and sampling
-    double gap;  // absolute or relative
+    bool attack;       // also look for points by gradients and sampling
+    double gap;        // absolute or relative
+    bool no_branching; // stop after the attack and the first bounds, as if time had run out
 } SearchSettings;
 
 // Finds a point that meets the property, the best one if there is an objective, or proves that

@@ -58,7 +58,7 @@ def test_bounds_count_the_models_own_relus(milpc):
 @pytest.mark.parametrize("verdict", ["sat", "unsat"])
 def test_only_the_milp_route_rests_on_cbc(milpc, verdict):
     words = ("verify", "abs.onnx", f"{verdict}.vnnlib", "--expect", verdict)
-    assert "MILP" in milpc.json(*words, "--method=milp", "--bounds=ibp")["method"]
+    assert "MILP" in milpc.json(*words, "--method=milp", "--bounds=ibp", "--no-attack")["method"]
     assert "MILP" not in milpc.json(*words)["method"]
     assert "attack" not in milpc.json(*words, "--no-attack")["method"]
 
@@ -204,3 +204,9 @@ def test_bounds_at_one_point_stay_close_on_a_deep_network(milpc):
     )
     assert tight["lower"] <= y <= tight["upper"]
     assert tight["upper"][0] - y[0] < (loose["upper"][0] - y[0]) / 10
+
+
+def test_the_milp_method_attacks_first_unless_told_not_to(milpc):
+    words = "verify", "abs.onnx", "sat.vnnlib", "--method=milp"
+    answers = milpc.json(*words), milpc.json(*words, "--no-attack")
+    assert [(a["verdict"], a["method"]) for a in answers] == [("sat", "attack"), ("sat", "MILP")]

@@ -18,7 +18,7 @@ static Answer solve(Problem *problem, Way way) {
     Error error = {""};
     Answer answer;
     ASSERT_OK(pass_intervals(problem, &job, &error), error);
-    SearchSettings settings = {way != WITHOUT_ATTACK, GAP};
+    SearchSettings settings = {way != WITHOUT_ATTACK, .gap = GAP};
     ASSERT_OK(way == BY_CBC
                   ? milp_solve(problem, &(MilpRoute){.gap = GAP / 10}, &job, &answer, &error)
                   : search_solve(problem, &settings, &job, &answer, &error),
@@ -214,7 +214,9 @@ START_TEST(a_cancelled_search_reports_the_best_so_far) {
     Error error = {""};
     Answer answer;
     ASSERT_OK(pass_intervals(&problem, &job, &error), error);
-    ASSERT_OK(search_solve(&problem, &(SearchSettings){true, GAP}, &job, &answer, &error), error);
+    ASSERT_OK(search_solve(&problem, &(SearchSettings){.attack = true, .gap = GAP}, &job, &answer,
+                           &error),
+              error);
     ck_assert_int_eq(answer.outcome, OUTCOME_TIMED_OUT);
     ck_assert_double_eq(answer.objective, answer.values[problem.graph.variables[ROLE_OUTPUT][0]]);
     ck_assert_double_lt(answer.bound, answer.objective);
@@ -238,8 +240,8 @@ START_TEST(the_radius_of_a_linear_classifier_is_exact) {
     Job job = unlimited_job(2);
     Error error = {""};
     Answer answer;
-    ASSERT_OK(search_radius(&problem, (double[INPUTS]){0}, norm, &(SearchSettings){true, GAP}, &job,
-                            &answer, &error),
+    ASSERT_OK(search_radius(&problem, (double[INPUTS]){0}, norm,
+                            &(SearchSettings){.attack = true, .gap = GAP}, &job, &answer, &error),
               error);
     ck_assert_int_eq(answer.outcome, _i < 4 ? OUTCOME_SOLVED : OUTCOME_INFEASIBLE);
     if (answer.values)

@@ -43,7 +43,8 @@ static Answer extreme(Problem *problem, Sense sense, bool by_cbc) {
     problem->sense = sense;
     problem->objective = one_term(&problem->graph, ROLE_OUTPUT, 0, 1, 0);
     ASSERT_OK(by_cbc ? milp_solve(problem, &(MilpRoute){.gap = 1e-7}, &job, &answer, &error)
-                     : search_solve(problem, &(SearchSettings){true, 1e-7}, &job, &answer, &error),
+                     : search_solve(problem, &(SearchSettings){.attack = true, .gap = 1e-7}, &job,
+                                    &answer, &error),
               error);
     return answer;
 }
