@@ -72,7 +72,7 @@ static bool measure(Call *call, Product *p) {
 // Whether the bias is a constant that varies only with the dense node's row.
 static bool bias_fits(const Product *p, const Dense *dense) {
     const Value *bias = p->bias;
-    TRY(bias && is_constant(bias));
+    TRY(is_constant(bias));
     if (bias->size == 1 || dense->batch == 1)
         return bias->size == 1 || bias->size == dense->rows;
     return is_constant(p->b) && bias->size == dense->rows &&
@@ -90,7 +90,7 @@ static bool emit_dense(Call *call, Product *p, Value *result) {
     TRY(bias && emit_run(call, x, &dense.source) &&
         keep_weights(call, on_right ? p->b : p->a, on_right && !p->b_transposed, p->scale,
                      &dense.weights));
-    if (bias_fits(p, &dense)) {
+    if (p->bias && bias_fits(p, &dense)) {
         for (size_t r = 0; r < dense.rows; r++)
             bias[r] = p->bias_scale * p->bias->numbers[r % p->bias->size];
         p->bias = NULL;
