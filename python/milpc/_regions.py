@@ -94,7 +94,7 @@ def _spread(values: Floats, center: Floats, what: str) -> Floats:
 def _ball(
     center: Floats, eps: Floats, clip: tuple[ArrayLike, ArrayLike] | None, label: Any
 ) -> Ball:
-    """With a single eps: the clip stands for any smaller ones."""
+    """The library takes one eps, so the clip stands for any smaller ones."""
     sides = None if clip is None else _sides(*(_spread(s, center, "clip") for s in _sides(*clip)))
     if eps.size > 1:
         eps = _spread(eps, center, "eps")
@@ -146,10 +146,8 @@ def native_region(region: Described) -> c.Region:
         native.real = region.real
         return native
     if isinstance(region, Ball):
-        native.center, native.eps = (
-            vector(region.center, "the centre"),
-            floats(region.eps, "eps").item(),
-        )
+        native.center = vector(region.center, "the centre")
+        native.eps = floats(region.eps, "eps").item()
     sides = region.clip if isinstance(region, Ball) else (region.lower, region.upper)
     if sides:
         lower, upper = _sides(*sides)

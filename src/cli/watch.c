@@ -13,9 +13,10 @@
 // Seconds that the library gets to wind up, after the deadline and after Ctrl-C.
 #define DEADLINE_GRACE 0.8
 #define INTERRUPT_GRACE 2
-// The system needs part of the first to take a large process's memory back.
+// A large process gets less after the deadline, since the system must take its memory back in time.
 #define LEAST_DEADLINE_GRACE 0.2
 #define SECONDS_PER_KILOBYTE 2e-7
+#define SHORTEST_TIMER 0.01
 #define LONGEST_TIMER 1e9
 #define REDRAW_SECONDS 0.1
 
@@ -31,6 +32,7 @@ static struct {
     int cancelled;
     atomic_bool ended, extended, line_shown;
     double next_redraw;
+    long inherited_peak; // a process starts with its parent's peak memory
 } watch;
 
 static void say(int descriptor, const char *text) {
@@ -56,16 +58,20 @@ static void set_timer(double seconds) {
     timer_settime(watch.timer, 0, &timer, NULL);
 }
 
+static long peak_kilobytes(void) {
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss : 0;
+}
+
 // The timer first rings after the least grace.
 static bool extend_grace(void) {
-    struct rusage usage;
-    if (atomic_exchange(&watch.extended, true) || getrusage(RUSAGE_SELF, &usage) != 0)
+    long peak = peak_kilobytes();
+    double freeing = peak > watch.inherited_peak ? SECONDS_PER_KILOBYTE * (double)peak : 0;
+    double more = DEADLINE_GRACE - LEAST_DEADLINE_GRACE - freeing;
+    if (atomic_exchange(&watch.extended, true) || more < SHORTEST_TIMER)
         return false;
-    double more =
-        DEADLINE_GRACE - LEAST_DEADLINE_GRACE - SECONDS_PER_KILOBYTE * (double)usage.ru_maxrss;
-    if (more > 0.01)
-        set_timer(more);
-    return more > 0.01;
+    set_timer(more);
+    return true;
 }
 
 static void on_timer(int number) {
@@ -106,6 +112,7 @@ void watch_begin(const Arguments *arguments) {
     const Command *command = arguments->command;
     clock_gettime(CLOCK_MONOTONIC, &watch.start);
     watch.ended = false;
+    watch.inherited_peak = peak_kilobytes();
     watch.next_redraw = 2 * REDRAW_SECONDS;
     watch.last_words =
         is_given(arguments, OPTION_JSON) ? command->timed_out_json : command->timed_out;
