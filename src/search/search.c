@@ -172,12 +172,13 @@ static bool search_groups(Solve *solve, const Job *job, Error *error) {
     TRY(box_unbounded(&solve->box, inputs, &cases->arena, error) &&
         box_unbounded(&solve->scratch_box, inputs, &cases->arena, error) &&
         groups_find(cases, solve->problem, &solve->box, &groups, &count, error));
-    TRY(count < 2 || survey_groups(solve, groups, &count, job, error));
+    bool branch = !solve->settings->no_branching;
+    TRY((branch && count < 2) || survey_groups(solve, groups, &count, job, error));
     Remainder *remainder = &solve->remainder;
     for (const Group *group = groups; group < groups + count; group++) {
         bool beaten = group->bound > solve->record.incumbent.cutoff;
-        if (!beaten && !is_over(solve, job)) {
-            TRY(search_group(solve, group, !solve->settings->no_branching, job, error));
+        if (branch && !beaten && !is_over(solve, job)) {
+            TRY(search_group(solve, group, true, job, error));
             continue;
         }
         remainder->bound = lesser(group->bound, remainder->bound);
