@@ -251,3 +251,12 @@ def test_a_compiled_field_has_the_least_energy():
     )
     assert solution.fun + program.objective_constant == pytest.approx(milpc.map(field).energy)
     assert milpc.compile_field(field, relaxation="lp-s").binaries == 0
+
+
+@pytest.mark.parametrize(
+    ("center", "cause"),
+    [([0, 0], "found 2 values"), ([0, 0, np.nan] + [0] * 61, "X_2 is nan, not a finite")],
+)
+def test_a_bad_centre_is_refused(center, cause):
+    with pytest.raises(milpc.Error, match=f"the centre: .*{cause}"):
+        milpc.bounds(MODEL, milpc.Ball(center, 0.1))
