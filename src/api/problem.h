@@ -25,4 +25,5 @@ bool evaluate_outputs(const Graph *graph, const double *x, Arena *arena, milpc_v
                       Error *error);
 milpc_shape public_shape(const Shape *shape);
 milpc_outcome public_outcome(Outcome outcome);
+
 #endif

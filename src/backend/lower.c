@@ -108,7 +108,6 @@ static bool may_go_on(const Lowering *lowering, Error *error) {
 
 static bool prepare(Lowering *lowering, Error *error) {
     const Graph *graph = &lowering->problem->graph;
-
     Lowered *lowered = lowering->lowered;
     Arena *kept = &lowering->program->arena;
     TRY(program_set_prefix(lowering->program, lowering->settings->prefix, error));

@@ -74,7 +74,6 @@ bool region_box(Graph *graph, const Intervals *box, Formula *property, Error *er
 bool region_ball(Graph *graph, const double *center, double eps, const Intervals *clip,
                  Formula *property, Error *error) {
     size_t inputs = graph->variable_count[ROLE_INPUT];
-
     if (!(eps >= 0))
         return FAIL(error, "eps must be at least 0, not %g", eps);
     TRY(!clip || check_intervals(graph, clip, "clip", error));
@@ -82,7 +81,6 @@ bool region_ball(Graph *graph, const double *center, double eps, const Intervals
     double *upper = NEW(&graph->arena, double, inputs);
     TRY(arena_ok(&graph->arena, error));
     for (size_t i = 0; i < inputs; i++) {
-
         double least = clip ? clip->lower[i % clip->count] : -INFINITY;
         double greatest = clip ? clip->upper[i % clip->count] : INFINITY;
         lower[i] = greater(center[i] - eps, least);

@@ -9,6 +9,7 @@
 
 // How many of CBC's points may fail replay before the question counts as a boundary case.
 enum { MOST_ROUNDS = 32 };
+
 // Objectives and bounds in here are multiplied by `sign`, so that less is better.
 typedef struct {
     const Problem *problem;

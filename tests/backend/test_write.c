@@ -88,7 +88,6 @@ START_TEST(a_cancelled_write_leaves_the_old_file) {
 }
 
 void add_tests(TCase *tests) {
-
     tcase_add_test(tests, other_solvers_read_every_kind_of_row_and_bound);
     tcase_add_test(tests, a_cancelled_write_leaves_the_old_file);
 }

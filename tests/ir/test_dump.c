@@ -52,7 +52,6 @@ START_TEST(text_shows_the_graph_and_the_property) {
                                       "\n"
                                       "input X_0..X_1 = %0 [2] float64 \"node0\"\n"
                                       "output Y_0..Y_1 = %1 [2] float64 \"node1\"\n"
-
                                       "assert Y_0 > 3\n"
                                       "     or X_0 - 0.25*Y_1 <= 0\n"
                                       "assert 4 bounds on single inputs\n");

@@ -73,7 +73,6 @@ static Status verify(const Arguments *arguments, const milpc_problem *problem) {
     watch_end();
     const milpc_signature *signature = milpc_describe(problem);
     const char *verdict = VERDICTS[answer->outcome];
-
     const char *expected = text_of(arguments, OPTION_EXPECT);
     Status status = print_verdict(arguments, signature, answer);
     status = status ? status : save_witness(arguments, problem, answer);

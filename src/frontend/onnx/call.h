@@ -96,4 +96,5 @@ bool read_scalar(Call *call, const char *name, size_t index, double *number);
 bool resolve_axis(Call *call, int64_t axis, int rank, int *resolved);
 // Resolves distinct axes. If none are given, they are all axes in order.
 bool resolve_axes(Call *call, Integers axes, int rank, int resolved[MAX_RANK], size_t *count);
+
 #endif

@@ -8,6 +8,5 @@ bool dump_write(FILE *stream, const Dump *dump, Error *error) {
     View view;
     bool ok = view_build(dump, &view, error) && WRITERS[dump->format](stream, &view, error);
     arena_free(&view.arena);
-
     return ok;
 }
