@@ -95,7 +95,7 @@ typedef struct {
     milpc_form relu, maxpool;
     milpc_method method;
     bool attack;        // also look for points by gradients and sampling
-    double gap;         // `optimal` allows this gap, absolute or relative
+    double gap;         // `optimal` allows this share of the objective's spread
     double timeout;     // wall seconds from the start of the call; INFINITY for none
     int threads;        // 0 for the cores available
     const char *prefix; // goes before every row's and column's name; may be NULL
@@ -104,6 +104,8 @@ typedef struct {
     void *listener;
     // May be NULL. Making it nonzero, from a signal handler or any thread, acts like the timeout.
     const int *cancel;
+    // A program may hold an X_i or Y_j of extreme size, and its objective, in other units.
+    bool scaled;
 } milpc_options;
 
 void milpc_default_options(milpc_options *options);
@@ -138,7 +140,9 @@ typedef enum {
 // region is none, which serves `milpc_eval` and `milpc_dump`.
 typedef struct {
     const char *vnnlib_path, *vnnlib_text;
-    bool real;     // reads a VNN-LIB 2.0 query with floating-point types over the reals
+    // Verdicts, bounds and radii speak of the real numbers alone, and not also of every execution
+    // in the model's own types.
+    bool real;
     milpc_box box; // with a centre, it clips the ball
     // The L∞ ball. `eps` may be INFINITY for `milpc_radius`.
     milpc_vector center;
@@ -244,11 +248,15 @@ typedef struct {
     // A by rows (CSR): row r has the entries from row_starts[r] up to row_starts[r + 1].
     const int32_t *row_starts, *entry_columns;
     const double *entry_values;
-    // The column of each X_i and Y_j, in the user's units.
+    // The column of each X_i and Y_j.
     const int32_t *x_columns, *y_columns;
     size_t input_count, output_count;
     const milpc_layer *layers;
     size_t layer_count;
+    // Powers of two, and all 1 without the option `scaled`. X_i is its column times x_scales[i],
+    // Y_j likewise, and the user's objective is the program's times objective_scale.
+    const double *x_scales, *y_scales;
+    double objective_scale;
 } milpc_program;
 
 // The program is feasible at just the points that meet every assertion. `objective` may be NULL.
@@ -290,6 +298,7 @@ typedef struct {
     double objective, bound;   // NaN where there is none
     milpc_vector x, y, hidden; // the best point, replayed on the graph; `values` is NULL if none
     size_t subproblems;
+    const char *reason; // why the outcome is unknown; NULL for any other
 } milpc_answer;
 
 // Decides whether any input meets every assertion.

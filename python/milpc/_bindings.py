@@ -91,6 +91,7 @@ class Options(Structure):
         progress=Listener,
         listener=c_void_p,
         cancel=POINTER(c_int),
+        scaled=c_bool,
     )
 
 
@@ -187,6 +188,9 @@ class Program(Structure):
         output_count=c_size_t,
         layers=POINTER(Layer),
         layer_count=c_size_t,
+        x_scales=Doubles,
+        y_scales=Doubles,
+        objective_scale=c_double,
     )
 
 
@@ -209,6 +213,7 @@ class Answer(Structure):
         y=Vector,
         hidden=Vector,
         subproblems=c_size_t,
+        reason=c_char_p,
     )
 
 

@@ -64,7 +64,8 @@ bool region_box(Graph *graph, const Intervals *box, Formula *property, Error *er
         if (isinf(constant))
             continue;
         terms[count] = (Term){ROLE_INPUT, (uint32_t)(side / 2), side % 2 ? 1 : -1};
-        sides[count] = (Formula){FORMULA_AT_MOST, .expression = {&terms[count], 1, constant}};
+        sides[count] =
+            (Formula){FORMULA_AT_MOST, .expression = {&terms[count], 1, .constant = constant}};
         count++;
     }
     *property = (Formula){FORMULA_AND, .children = sides, .child_count = count};
@@ -99,7 +100,7 @@ bool region_ball(Graph *graph, const double *center, double eps, const Intervals
 static Formula scores_no_higher(size_t label, size_t other, Term *terms) {
     terms[label > other] = (Term){ROLE_OUTPUT, (uint32_t)label, 1};
     terms[label < other] = (Term){ROLE_OUTPUT, (uint32_t)other, -1};
-    return (Formula){FORMULA_AT_MOST, .expression = {terms, 2, 0}};
+    return (Formula){FORMULA_AT_MOST, .expression = {terms, 2, .constant = 0}};
 }
 
 bool region_add_label(Graph *graph, size_t label, Formula *property, Error *error) {

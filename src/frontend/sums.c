@@ -95,7 +95,7 @@ bool sum_difference(const TermStack *stack, Sum left, Sum right, Arena *arena,
         terms[left.count + k].coefficient *= -1;
     }
     *expression = (Expression){terms, merge_terms(terms, left.count + right.count),
-                               left.constant - right.constant};
+                               .constant = left.constant - right.constant};
     bool finite = isfinite(expression->constant);
     for (size_t k = 0; k < expression->count; k++)
         finite = finite && isfinite(terms[k].coefficient);

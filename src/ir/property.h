@@ -19,6 +19,9 @@ typedef struct {
     const Term *terms;
     size_t count;
     double constant;
+    // What reading it has rounded away: its true value lies within `constant_error`, plus
+    // `relative_error` times the sum of its terms' sizes.
+    double constant_error, relative_error;
 } Expression;
 
 typedef enum {

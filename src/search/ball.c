@@ -42,7 +42,7 @@ static bool add_distance(Graph *graph, const Ball *ball, Error *error) {
 
 static Formula at_most(Term *term, Role role, size_t index, double sign, double limit) {
     *term = (Term){role, (uint32_t)index, sign};
-    return (Formula){.kind = FORMULA_AT_MOST, .expression = {term, 1, -limit}};
+    return (Formula){.kind = FORMULA_AT_MOST, .expression = {term, 1, .constant = -limit}};
 }
 
 bool ball_problem(const Problem *problem, const Ball *ball, Problem *result, Error *error) {
@@ -61,7 +61,7 @@ bool ball_problem(const Problem *problem, const Ball *ball, Problem *result, Err
     if (ball->norm == NORM_ONE || ball->nearest) {
         parts[count] = at_most(&terms[count], ROLE_HIDDEN, graph->variable_count[ROLE_HIDDEN], 1,
                                ball->radius);
-        result->objective = (Expression){&terms[count], 1, 0};
+        result->objective = (Expression){&terms[count], .count = 1};
         result->sense = ball->nearest ? SENSE_MINIMIZE : SENSE_NONE;
         count += ball->norm == NORM_ONE;
         TRY(add_distance(graph, ball, error));

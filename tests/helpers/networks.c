@@ -140,7 +140,7 @@ Problem random_dag(Random *random, size_t inputs, size_t depth, double scale) {
 
 Expression one_term(Graph *graph, Role role, size_t index, double coefficient, double constant) {
     Term term = {role, (uint32_t)index, coefficient};
-    return (Expression){COPY(&graph->arena, Term, &term, 1), 1, constant};
+    return (Expression){COPY(&graph->arena, Term, &term, 1), 1, .constant = constant};
 }
 
 void set_box(Problem *problem, double low, double high) {

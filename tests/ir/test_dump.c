@@ -40,7 +40,7 @@ START_TEST(text_shows_the_graph_and_the_property) {
     set_box(&problem, -1, 0.1);
     Term terms[] = {{ROLE_INPUT, 0, 1}, {ROLE_OUTPUT, 1, -0.25}};
     Formula either[] = {{FORMULA_BELOW, .expression = one_term(graph, ROLE_OUTPUT, 0, -1, 3)},
-                        {FORMULA_AT_MOST, .expression = {terms, 2, 0}}};
+                        {FORMULA_AT_MOST, .expression = {terms, 2, .constant = 0}}};
     require(&problem, (Formula){FORMULA_OR, .children = either, .child_count = 2});
     problem.bounds = (Bounds){.lower = (double[]){-1, 0.05, 0, 0.05},
                               .upper = (double[]){0.1, 0.1, 0.1, 0.1 + 0.2}};

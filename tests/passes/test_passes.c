@@ -114,7 +114,7 @@ START_TEST(the_box_follows_sums_and_branches) {
     for (int k = 0; k < 3; k++)
         below[k] = (Formula){.expression = one_term(graph, ROLE_INPUT, 0, 1, k < 2 ? -1 - k : 9)};
     Term terms[] = {{ROLE_INPUT, 0, 1}, {ROLE_INPUT, 1, 2}};
-    Formula parts[] = {{.expression = {terms, 2, -3}},
+    Formula parts[] = {{.expression = {terms, 2, .constant = -3}},
                        {FORMULA_OR, .children = below, .child_count = 3},
                        {.expression = one_term(graph, ROLE_INPUT, 0, -1, 0)},
                        {.expression = one_term(graph, ROLE_INPUT, 1, -1, 0)}};

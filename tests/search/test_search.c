@@ -90,7 +90,7 @@ static Formula random_formula(Problem *problem, Random *random, int depth) {
             {(Role)random_below(random, 2), 0, random_between(random, -1, 1)}};
         terms[1].index = terms[1].role == ROLE_INPUT ? 2 : (uint32_t)random_below(random, 2);
         Expression expression = {COPY(arena, Term, terms, 2), 1 + random_below(random, 2),
-                                 random_between(random, -0.6, 0.6)};
+                                 .constant = random_between(random, -0.6, 0.6)};
         return (Formula){random_below(random, 10) ? FORMULA_AT_MOST : FORMULA_EQUAL,
                          .expression = expression};
     }
@@ -127,7 +127,7 @@ START_TEST(matches_cbc_under_a_constraint_on_hidden_values) {
         graph_add_port(graph, (Port){ROLE_HIDDEN, "h", relu->shape, FLOAT_64, relu->first}, &error),
         error);
     Term terms[] = {{ROLE_HIDDEN, 0, -1}, {ROLE_HIDDEN, 1, 1}, {ROLE_HIDDEN, 2, 1}};
-    require(&problem, (Formula){.expression = {terms, 3, 4 + _i % 5}});
+    require(&problem, (Formula){.expression = {terms, 3, .constant = 4 + _i % 5}});
     Answer reference = maximize(problem, BY_CBC, &graph->arena);
     ck_assert_int_eq(reference.outcome, OUTCOME_SOLVED);
     assert_maximum(&problem, reference.objective, 1e-4);

@@ -104,7 +104,7 @@ START_TEST(constraints_on_inputs_are_used) {
         problem.graph.nodes[n].dense.bias = &zero;
     }
     Term terms[] = {{ROLE_INPUT, 0, 1}, {ROLE_INPUT, 1, 1}};
-    require(&problem, (Formula){.expression = {terms, 2, -0.5}});
+    require(&problem, (Formula){.expression = {terms, 2, .constant = -0.5}});
     tighten(&problem, (BoundsLevel)_i, 1);
     double upper = problem.bounds.upper[problem.graph.variables[ROLE_OUTPUT][0]];
     ck_assert(upper >= 0.5 && upper < (_i == LEVEL_ALPHA ? 0.6 : 0.5001));

@@ -39,6 +39,7 @@ typedef struct {
     const DeclaredNetwork *networks; // none in a 1.0 query, which speaks of one model
     size_t network_count;
     size_t variable_count[ROLE_COUNT];
+    bool over_reals;  // every declared tensor has VNN-LIB 2.0's type `real`
     Formula property; // take it from `vnnlib_bind`
 } Query;
 
