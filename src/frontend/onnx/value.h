@@ -12,6 +12,7 @@ typedef enum {
     VALUE_VARIABLE,   // elements of the graph, so that rearranging them needs no node
     VALUE_COMPARISON, // of variables, which only Where can use
     VALUE_SEQUENCE,   // a list of `size` tensors
+    VALUE_PADDED,     // −∞ in places, which only MaxPool can use; see padded.h
     VALUE_UNKNOWN,    // follows from a refused node; not even its shape is known
 } ValueKind;
 
