@@ -66,7 +66,8 @@ def _ties(
         offsets.append(np.broadcast_to(offset.ravel(), size))
         factors.append(np.broadcast_to(factor.ravel(), size))
     columns = program.x_columns.tolist() + program.y_columns.tolist()
-    return columns, np.concatenate(offsets), np.concatenate(factors)
+    scales = np.concatenate([program.x_scales, program.y_scales])
+    return columns, np.concatenate(offsets), np.concatenate(factors) * scales
 
 
 def _pyomo_elements(given: Any) -> Iterator[Any]:

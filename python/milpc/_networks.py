@@ -105,11 +105,16 @@ class Problem:
     """Networks and a region, read by the library."""
 
     def __init__(
-        self, call: Call, model: Model, region: Described | None, sample: Shape = ()
+        self,
+        call: Call,
+        model: Model,
+        region: Described | None,
+        sample: Shape = (),
+        real: bool = False,
     ) -> None:
         networks = serialize(model, sample or sample_shape(region))
         natives = (c.Network * len(networks))(*(_native_network(*n) for n in networks.items()))
-        where = None if region is None else native_region(region)
+        where = None if region is None else native_region(region, real)
         self.handle = call.get(c.library.milpc_open, natives, len(natives), where)
         signature = c.library.milpc_describe(self.handle).contents
         self.label: int = signature.label

@@ -44,8 +44,9 @@ class Selector:
 class Program:
     """A MILP over columns v: row_lower ≤ matrix @ v ≤ row_upper, column_lower ≤ v ≤ column_upper.
 
-    v[x_columns] are the network's inputs and v[y_columns] its outputs. `sense` is "minimize",
-    "maximize" or None, of objective @ v + objective_constant. The arrays are read-only.
+    v[x_columns] * x_scales are the network's inputs and v[y_columns] * y_scales its outputs.
+    `sense` is "minimize", "maximize" or None, of (objective @ v + objective_constant) *
+    objective_scale. The scales are 1 unless it was compiled `scaled`. The arrays are read-only.
     """
 
     def __init__(self, compiled: Owned, inputs: list[Shape], outputs: list[Shape]) -> None:
@@ -67,6 +68,9 @@ class Program:
         self.row_upper: Floats = _frozen(native.row_upper, self.rows)
         self.x_columns: NDArray[np.int32] = _frozen(native.x_columns, native.input_count)
         self.y_columns: NDArray[np.int32] = _frozen(native.y_columns, native.output_count)
+        self.x_scales = _scales(native.x_scales, native.input_count)
+        self.y_scales = _scales(native.y_scales, native.output_count)
+        self.objective_scale: float = native.objective_scale or 1.0
         self.layers = [
             Layer(text(a.name), text(a.origin), a.is_maximum, a.total, a.settled, a.binaries)
             for a in native.layers[: native.layer_count]
@@ -147,6 +151,10 @@ class Program:
         `x` and `y` are affine expressions or lists of them, which are read in row-major order.
         """
         return embed_in_cvxpy(self, x, y, (input_scaler or Scaler(), output_scaler or Scaler()))
+
+
+def _scales(pointer: Any, size: int) -> Floats:
+    return _frozen(pointer, size) if pointer else np.broadcast_to(1.0, size)
 
 
 def _frozen(pointer: Any, size: int) -> NDArray[Any]:

@@ -1,4 +1,8 @@
-"""What can be asked of a network. X_i and Y_j number its inputs and outputs, row-major."""
+"""What can be asked of a network. X_i and Y_j number its inputs and outputs, row-major.
+
+With `real`, an answer speaks of the real numbers alone, and not also of every execution in the
+model's own types. An answer's `reason` says why it is "unknown", and is None otherwise.
+"""
 
 import math
 from dataclasses import dataclass
@@ -29,6 +33,7 @@ class Verification:
     x: Floats | None
     y: Floats | None
     subproblems: int
+    reason: str | None
 
     def __bool__(self) -> bool:
         raise TypeError("a verification is neither true nor false: compare its .verdict")
@@ -45,6 +50,7 @@ class Optimum:
     x: Floats | None
     y: Floats | None
     subproblems: int
+    reason: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +65,7 @@ class Radius:
     x: Floats | None
     y: Floats | None
     subproblems: int
+    reason: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +95,9 @@ def _objective(
     return c.Objective(c.SENSES.index(sense), string(goal))
 
 
-def _evidence(found: c.Answer) -> tuple[str, Floats | None, Floats | None, int]:
-    return text(found.method), point(found.x), point(found.y), found.subproblems
+def _evidence(found: c.Answer) -> tuple[str, Floats | None, Floats | None, int, str | None]:
+    reason = None if found.reason is None else text(found.reason)
+    return text(found.method), point(found.x), point(found.y), found.subproblems, reason
 
 
 def compile(
@@ -98,20 +106,27 @@ def compile(
     *,
     minimize: Objective | None = None,
     maximize: Objective | None = None,
+    scaled: bool = False,
     **options: Unpack[Options],
 ) -> Program:
-    """The exact MILP of the model, feasible at just the points that meet the region."""
+    """The exact MILP of the model, feasible at just the points that meet the region.
+
+    `scaled` lets it hold inputs, outputs and an objective of extreme size in other units.
+    """
     call = Call(options)
+    call.options.scaled = scaled
     problem = Problem(call, model, describe(region))
     objective = _objective(problem, minimize, maximize)
     compiled = call.get(c.library.milpc_compile, problem.handle, objective, call.options)
     return Program(compiled, problem.shapes["input"], problem.shapes["output"])
 
 
-def verify(model: Model, region: Region, **options: Unpack[Options]) -> Verification:
+def verify(
+    model: Model, region: Region, *, real: bool = False, **options: Unpack[Options]
+) -> Verification:
     """Decides whether any input meets every assertion of the region."""
     call = Call(options)
-    problem = Problem(call, model, describe(region))
+    problem = Problem(call, model, describe(region), real=real)
     answer = call.get(c.library.milpc_verify, problem.handle, call.options)
     return Verification(VERDICTS[answer.fields.outcome], *_evidence(answer.fields))
 
@@ -144,23 +159,26 @@ def radius(
     norm: Literal["inf", "1", 1] = "inf",
     clip: tuple[ArrayLike, ArrayLike] | None = None,
     eps: float = math.inf,
+    real: bool = False,
     **options: Unpack[Options],
 ) -> Radius:
     """Finds the smallest change that loses the centre its label, by default the predicted one."""
     call = Call(options)
     measure = choice("norm", str(norm), c.NORMS)
     ball = Ball(center, eps, clip, "predicted" if label is None else label)
-    problem = Problem(call, model, describe(ball))
+    problem = Problem(call, model, describe(ball), real=real)
     answer = call.get(c.library.milpc_radius, problem.handle, measure, call.options)
     found = answer.fields
     distance, bound = number(found.objective), number(found.bound)
     return Radius(STATUSES[found.outcome], distance, bound, problem.label, *_evidence(found))
 
 
-def bounds(model: Model, region: Region, **options: Unpack[Options]) -> Enclosure:
+def bounds(
+    model: Model, region: Region, *, real: bool = False, **options: Unpack[Options]
+) -> Enclosure:
     """Encloses the outputs over the region."""
     call = Call(options)
-    problem = Problem(call, model, describe(region))
+    problem = Problem(call, model, describe(region), real=real)
     enclosure = call.get(c.library.milpc_bounds, problem.handle, call.options)
     found = enclosure.fields
     lower, upper = (copied(side.values, side.count) for side in (found.lower, found.upper))

@@ -48,7 +48,7 @@ class Ball:
 
 @dataclass(frozen=True)
 class Property:
-    """VNN-LIB, in a file or as text. `real` reads a 2.0 query with float types over the reals."""
+    """VNN-LIB, in a file or as text. `real` asks about the real numbers alone."""
 
     path: FilePath | None = None
     text: str | None = None
@@ -138,12 +138,12 @@ def box_shape(region: Described | None) -> Shape:
     return sample_shape(region)
 
 
-def native_region(region: Described) -> c.Region:
-    native = c.Region()
+def native_region(region: Described, real: bool) -> c.Region:
+    native = c.Region(real=real)
     if isinstance(region, Property):
         native.vnnlib_path = None if region.path is None else string(region.path)
         native.vnnlib_text = None if region.text is None else string(region.text)
-        native.real = region.real
+        native.real = real or region.real
         return native
     if isinstance(region, Ball):
         native.center = vector(region.center, "the centre")
