@@ -8,6 +8,8 @@
 static bool is_sound(const Query *query, const Formula *formula, int depth) {
     const Expression *expression = &formula->expression;
     TRY(depth <= MAX_FORMULA_DEPTH && isfinite(expression->constant));
+    TRY(expression->constant_error >= 0 && isfinite(expression->constant_error));
+    TRY(expression->relative_error >= 0 && expression->relative_error < 1);
     TRY(formula_is_comparison(formula) == (expression->count > 0));
     for (size_t k = 0; k < expression->count; k++) {
         const Term *term = &expression->terms[k];
@@ -29,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena arena = {0};
     Query query;
     Error error = {""};
-    bool read = vnnlib_parse(text, size, "fuzz", true, &arena, &query, &error);
+    bool read = vnnlib_parse(text, size, "fuzz", size % 2, &arena, &query, &error);
     free(text);
     if (read ? !is_sound(&query, &query.property, 1) : strncmp(error.message, "fuzz:", 5) != 0)
         abort();

@@ -49,7 +49,7 @@ static bool read_sum(Parser *parser, Sum *sum);
 static bool read_operand(Parser *parser, Sum *sum) {
     if (peek(parser) != '(') {
         *sum = sum_constant(&parser->terms, 0);
-        const char *end = text_number(parser->at, &sum->constant);
+        const char *end = text_number(parser->at, &sum->constant.value);
         parser->at = end ? end : parser->at;
         return end || read_variable(parser, sum);
     }

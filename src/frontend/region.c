@@ -1,7 +1,7 @@
 #include "frontend/region.h"
 
+#include "frontend/inexact.h"
 #include "frontend/text.h"
-#include "support/rounding.h"
 
 #include <string.h>
 
@@ -45,55 +45,98 @@ static bool check_intervals(const Graph *graph, const Intervals *intervals, cons
         double lower = intervals->lower[i];
         double upper = intervals->upper[i];
         if (!(lower <= upper && lower < INFINITY && upper > -INFINITY))
-            return FAIL(error, "the %s gives X_%zu the empty interval %.15g:%.15g", what, i, lower,
-                        upper);
+            return FAIL(error, "the %s gives X_%zu the empty interval %s:%s", what, i,
+                        text_digits(lower).text, text_digits(upper).text);
     }
     return true;
 }
 
+// sign·x ≤ limit, or < limit.
+typedef struct {
+    double limit;
+    bool strict;
+} Side;
+
+typedef struct {
+    Formula *sides;
+    Term *terms;
+    size_t count;
+} Sides;
+
+static bool sides_begin(Graph *graph, Sides *sides, Error *error) {
+    size_t most = 2 * graph->variable_count[ROLE_INPUT];
+    *sides = (Sides){NEW(&graph->arena, Formula, most), NEW(&graph->arena, Term, most), 0};
+    return arena_ok(&graph->arena, error);
+}
+
+static void sides_add(Sides *sides, size_t input, double sign, Side side) {
+    if (isinf(side.limit))
+        return;
+    Term *term = &sides->terms[sides->count];
+    *term = (Term){ROLE_INPUT, (uint32_t)input, sign};
+    sides->sides[sides->count++] = (Formula){side.strict ? FORMULA_BELOW : FORMULA_AT_MOST,
+                                             .expression = {term, 1, .constant = -side.limit}};
+}
+
 bool region_box(Graph *graph, const Intervals *box, Formula *property, Error *error) {
-    TRY(check_intervals(graph, box, "box", error));
-    size_t inputs = graph->variable_count[ROLE_INPUT];
-    Formula *sides = NEW(&graph->arena, Formula, 2 * inputs);
-    Term *terms = NEW(&graph->arena, Term, 2 * inputs);
-    TRY(arena_ok(&graph->arena, error));
-    size_t count = 0;
-    for (size_t side = 0; side < 2 * inputs; side++) {
-        size_t pair = box->count == 1 ? 0 : side / 2;
-        double constant = side % 2 ? -box->upper[pair] : box->lower[pair];
-        if (isinf(constant))
-            continue;
-        terms[count] = (Term){ROLE_INPUT, (uint32_t)(side / 2), side % 2 ? 1 : -1};
-        sides[count] =
-            (Formula){FORMULA_AT_MOST, .expression = {&terms[count], 1, .constant = constant}};
-        count++;
+    Sides sides;
+    TRY(check_intervals(graph, box, "box", error) && sides_begin(graph, &sides, error));
+    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
+        sides_add(&sides, i, -1, (Side){-box->lower[i % box->count], false});
+        sides_add(&sides, i, 1, (Side){box->upper[i % box->count], false});
     }
-    *property = (Formula){FORMULA_AND, .children = sides, .child_count = count};
+    *property = (Formula){FORMULA_AND, .children = sides.sides, .child_count = sides.count};
     return true;
+}
+
+// The lesser of center + eps and `clip`. An end beyond the last double limits nothing.
+static Side ball_side(double center, double eps, double clip) {
+    double end = center + eps;
+    double lacking = isinf(end) ? 0 : sum_residual(center, eps);
+    end = lacking > 0 ? nextafter(end, INFINITY) : end;
+    return clip < end ? (Side){clip, false} : (Side){end, lacking != 0};
 }
 
 bool region_ball(Graph *graph, const double *center, double eps, const Intervals *clip,
                  Formula *property, Error *error) {
-    size_t inputs = graph->variable_count[ROLE_INPUT];
     if (!(eps >= 0))
         return FAIL(error, "eps must be at least 0, not %g", eps);
     TRY(!clip || check_intervals(graph, clip, "clip", error));
-    double *lower = NEW(&graph->arena, double, inputs);
-    double *upper = NEW(&graph->arena, double, inputs);
-    TRY(arena_ok(&graph->arena, error));
-    for (size_t i = 0; i < inputs; i++) {
+    Sides sides;
+    TRY(sides_begin(graph, &sides, error));
+    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
         double least = clip ? clip->lower[i % clip->count] : -INFINITY;
         double greatest = clip ? clip->upper[i % clip->count] : INFINITY;
-        lower[i] = greater(center[i] - eps, least);
-        upper[i] = lesser(center[i] + eps, greatest);
+        Side lower = ball_side(-center[i], eps, -least);
+        Side upper = ball_side(center[i], eps, greatest);
         // An empty region would prove any property.
-        if (lower[i] > upper[i])
+        if (-lower.limit > upper.limit ||
+            (-lower.limit == upper.limit && (lower.strict || upper.strict)))
             return FAIL(error,
                         "the centre's X_%zu = %.9g lies more than eps outside the clip %g:%g; are "
                         "they in the same units?",
                         i, center[i], least, greatest);
+        sides_add(&sides, i, -1, lower);
+        sides_add(&sides, i, 1, upper);
     }
-    return region_box(graph, &(Intervals){lower, upper, inputs}, property, error);
+    *property = (Formula){FORMULA_AND, .children = sides.sides, .child_count = sides.count};
+    return true;
+}
+
+bool region_check_center(const Graph *graph, const double *center, const Intervals *clip,
+                         Error *error) {
+    TRY(!clip || check_intervals(graph, clip, "clip", error));
+    for (size_t i = 0; clip && i < graph->variable_count[ROLE_INPUT]; i++) {
+        double least = clip->lower[i % clip->count];
+        double greatest = clip->upper[i % clip->count];
+        if (!(least <= center[i] && center[i] <= greatest))
+            return FAIL(error,
+                        "the centre's X_%zu = %s lies outside the clip %s:%s; are they in the same "
+                        "units?",
+                        i, text_digits(center[i]).text, text_digits(least).text,
+                        text_digits(greatest).text);
+    }
+    return true;
 }
 
 // Y_label − Y_other ≤ 0, with its two `terms` in order.

@@ -16,9 +16,14 @@ bool intervals_parse(const char *text, Arena *arena, Intervals *intervals, Error
 // Each input lies in its interval.
 bool region_box(Graph *graph, const Intervals *box, Formula *property, Error *error);
 // Each input lies within `eps` of `center`, a finite value for each, and inside `clip` unless that
-// is NULL. With an infinite `eps` only the clip is left.
+// is NULL. With an infinite `eps` only the clip is left. An end that no double holds is the next
+// double outwards, compared strictly: its closure covers the ball, and a double that meets it is
+// inside.
 bool region_ball(Graph *graph, const double *center, double eps, const Intervals *clip,
                  Formula *property, Error *error);
+// Refuses a centre that lies outside `clip` by any amount. A NULL clip holds every centre.
+bool region_check_center(const Graph *graph, const double *center, const Intervals *clip,
+                         Error *error);
 // Adds to `property`: some other output is at least as high as Y_label.
 bool region_add_label(Graph *graph, size_t label, Formula *property, Error *error);
 

@@ -1,23 +1,36 @@
 #include "frontend/sums.h"
 
+#include "support/rounding.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-bool sum_variable(TermStack *stack, Role role, size_t index, Sum *sum, Error *error) {
-    Term *terms =
-        arena_grow(stack->arena, stack->terms, &stack->capacity, stack->count + 1, sizeof *terms);
+static bool reserve(TermStack *stack, size_t more, Error *error) {
+    if (stack->terms && stack->count + more <= stack->capacity)
+        return true;
+    InexactTerm *terms = arena_grow(stack->arena, stack->terms, &stack->capacity,
+                                    stack->count + more + 1, sizeof *terms);
     if (!terms)
         return FAIL_MEMORY(error);
-    *sum = (Sum){stack->count, 1, 0};
     stack->terms = terms;
-    terms[stack->count++] = (Term){role, (uint32_t)index, 1};
+    return true;
+}
+
+bool sum_variable(TermStack *stack, Role role, size_t index, Sum *sum, Error *error) {
+    TRY(reserve(stack, 1, error));
+    *sum = (Sum){stack->count, .count = 1};
+    stack->terms[stack->count++] = (InexactTerm){role, (uint32_t)index, {1, 0}};
     return true;
 }
 
 void sum_negate(TermStack *stack, Sum *sum) {
-    sum->constant = -sum->constant;
+    sum->constant = inexact_negate(sum->constant);
     for (size_t k = sum->first; k < sum->first + sum->count; k++)
-        stack->terms[k].coefficient = -stack->terms[k].coefficient;
+        stack->terms[k].coefficient = inexact_negate(stack->terms[k].coefficient);
+}
+
+static bool is_finite(Inexact number) {
+    return isfinite(number.value) && isfinite(number.error);
 }
 
 static bool fail_range(Error *error) {
@@ -25,14 +38,16 @@ static bool fail_range(Error *error) {
 }
 
 // A value that underflowed to zero would drop a variable, or blunt a strict comparison.
-static bool scale_value(double *value, char symbol, double by) {
-    double scaled = symbol == '*' ? *value * by : *value / by;
-    TRY(isfinite(by) && isfinite(scaled) && (scaled != 0 || *value == 0 || by == 0));
-    *value = scaled;
+static bool scale_value(Inexact *number, char symbol, Inexact by) {
+    TRY(is_finite(*number) && is_finite(by));
+    Inexact scaled = symbol == '*' ? inexact_multiply(*number, by) : inexact_divide(*number, by);
+    TRY(is_finite(scaled) && (scaled.value != 0 || number->value == 0 || by.value == 0));
+    *number = scaled;
     return true;
 }
 
-static bool scale(TermStack *stack, Sum *sum, char symbol, double by, Error *error) {
+static bool scale(TermStack *stack, Sum *sum, char symbol, Inexact by, Error *error) {
+    sum->computed = true;
     bool ok = scale_value(&sum->constant, symbol, by);
     for (size_t k = sum->first; ok && k < sum->first + sum->count; k++)
         ok = scale_value(&stack->terms[k].coefficient, symbol, by);
@@ -44,60 +59,73 @@ bool sum_combine(TermStack *stack, Sum *left, char symbol, Sum right, Error *err
         if (symbol == '-')
             sum_negate(stack, &right);
         left->count += right.count;
-        left->constant += right.constant;
+        left->constant = inexact_add(left->constant, right.constant);
+        left->computed = true;
         return true;
     }
     if (right.count && symbol == '/')
         return FAIL(error, "a division by a variable is not linear");
     if (right.count && left->count)
         return FAIL(error, "a product of variables is not linear");
-    if (symbol == '/' && right.constant == 0)
-        return FAIL(error, "division by zero");
+    if (symbol == '/' && inexact_least_size(right.constant) <= 0)
+        return FAIL(error, "division by zero%s",
+                    right.constant.error == 0 ? "" : ", or by what rounding cannot tell from it");
     if (!right.count)
         return scale(stack, left, symbol, right.constant, error);
-    double factor = left->constant;
+    Inexact factor = left->constant;
     *left = right;
     return scale(stack, left, symbol, factor, error);
 }
 
 static int compare_variables(const void *first, const void *second) {
-    const Term *a = first;
-    const Term *b = second;
+    const InexactTerm *a = first;
+    const InexactTerm *b = second;
     if (a->role != b->role)
         return a->role < b->role ? -1 : 1;
     return (a->index > b->index) - (a->index < b->index);
 }
 
-// Sorts the terms, adds up those of one variable and drops zeros. Returns how many are left.
-static size_t merge_terms(Term *terms, size_t count) {
-    if (count > 1)
-        qsort(terms, count, sizeof *terms, compare_variables);
-    size_t kept = 0;
-    for (size_t k = 0; k < count;) {
-        Term merged = terms[k++];
-        while (k < count && compare_variables(&merged, &terms[k]) == 0)
-            merged.coefficient += terms[k++].coefficient;
-        if (merged.coefficient != 0)
-            terms[kept++] = merged;
-    }
-    return kept;
+// An error is stated relative to its coefficient, so that must stand well clear of zero.
+static bool add_term(Expression *expression, Term *terms, InexactTerm term, Error *error) {
+    Inexact coefficient = term.coefficient;
+    TRY(is_finite(coefficient) || fail_range(error));
+    if (2 * coefficient.error > fabs(coefficient.value))
+        return FAIL(error,
+                    "the coefficient of %s %u cancels or underflows to %g, which is lost in its "
+                    "rounding error of %.2g; write it as one number",
+                    role_name(term.role), term.index, coefficient.value, coefficient.error);
+    if (coefficient.value == 0)
+        return true;
+    terms[expression->count++] = (Term){term.role, term.index, coefficient.value};
+    expression->relative_error =
+        greater(divide_up(coefficient.error, fabs(coefficient.value)), expression->relative_error);
+    return true;
 }
 
-bool sum_difference(const TermStack *stack, Sum left, Sum right, Arena *arena,
-                    Expression *expression, Error *error) {
-    Term *terms = NEW(arena, Term, left.count + right.count);
+bool sum_difference(TermStack *stack, Sum left, Sum right, Arena *arena, Expression *expression,
+                    Error *error) {
+    size_t count = left.count + right.count;
+    Term *terms = NEW(arena, Term, count);
     if (!terms)
         return FAIL_MEMORY(error);
+    // The terms are merged in a copy above the stack's top, since a chain uses each side twice.
+    TRY(reserve(stack, count, error));
+    InexactTerm *parts = &stack->terms[stack->count];
     for (size_t k = 0; k < left.count; k++)
-        terms[k] = stack->terms[left.first + k];
+        parts[k] = stack->terms[left.first + k];
     for (size_t k = 0; k < right.count; k++) {
-        terms[left.count + k] = stack->terms[right.first + k];
-        terms[left.count + k].coefficient *= -1;
+        parts[left.count + k] = stack->terms[right.first + k];
+        parts[left.count + k].coefficient.value *= -1;
     }
-    *expression = (Expression){terms, merge_terms(terms, left.count + right.count),
-                               .constant = left.constant - right.constant};
-    bool finite = isfinite(expression->constant);
-    for (size_t k = 0; k < expression->count; k++)
-        finite = finite && isfinite(terms[k].coefficient);
-    return finite || fail_range(error);
+    if (count > 1)
+        qsort(parts, count, sizeof *parts, compare_variables);
+    Inexact constant = inexact_add(left.constant, inexact_negate(right.constant));
+    *expression = (Expression){terms, .constant = constant.value, .constant_error = constant.error};
+    for (size_t k = 0; k < count;) {
+        InexactTerm merged = parts[k++];
+        while (k < count && compare_variables(&merged, &parts[k]) == 0)
+            merged.coefficient = inexact_add(merged.coefficient, parts[k++].coefficient);
+        TRY(add_term(expression, terms, merged, error));
+    }
+    return is_finite(constant) || fail_range(error);
 }

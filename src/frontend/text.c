@@ -108,3 +108,13 @@ Excerpt text_excerpt(const char *at, size_t length) {
         memcpy(out, "...", sizeof "...");
     return excerpt;
 }
+
+Excerpt text_digits(double value) {
+    Excerpt excerpt = {""};
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        (void)snprintf(excerpt.text, sizeof excerpt.text, "%.*g", digits, value);
+        if (strtod(excerpt.text, NULL) == value)
+            break;
+    }
+    return excerpt;
+}

@@ -40,4 +40,7 @@ static inline const char *text_skip_spaces(const char *at) {
     return at;
 }
 
+// For a "%s" in a message: enough digits to tell the number from its neighbours.
+Excerpt text_digits(double value);
+
 #endif

@@ -3,6 +3,7 @@
 #include "helpers/networks.h"
 #include "helpers/suite.h"
 
+#include <float.h>
 #include <math.h>
 
 // Its three outputs are its three inputs.
@@ -61,6 +62,63 @@ START_TEST(regions_hold_where_their_definitions_do) {
     }
 }
 
+// These sums fit a long double.
+START_TEST(a_ball_has_the_next_doubles_outwards_as_strict_ends) {
+    size_t strict = 0;
+    for (int step = 1; step < 200; step++) {
+        const double center[] = {step * 0.01, step * -0.03, 0.5};
+        double eps = step % 2 ? 0.1 : 0.25;
+        Formula ball;
+        ASSERT_OK(region_ball(&graph, center, eps, NULL, &ball, &error), error);
+        ck_assert_uint_eq(ball.child_count, 6);
+        for (const Formula *side = ball.children; side < ball.children + 6; side++) {
+            const Term *term = side->expression.terms;
+            long double end = (long double)term->coefficient * center[term->index] + eps;
+            double limit = -side->expression.constant;
+            ck_assert(limit >= end && nextafter(limit, -INFINITY) < end);
+            ck_assert_int_eq(side->kind, limit == end ? FORMULA_AT_MOST : FORMULA_BELOW);
+            strict += side->kind == FORMULA_BELOW;
+        }
+    }
+    ck_assert_uint_gt(strict, 100);
+}
+
+START_TEST(a_ball_meets_the_clip_and_the_last_double) {
+    Formula ball;
+    Intervals clip = {(double[]){0}, (double[]){1}, 1};
+    ASSERT_OK(region_ball(&graph, (double[]){1, 1, 1}, 1e-30, &clip, &ball, &error), error);
+    ck_assert(ball.children[0].kind == FORMULA_BELOW && ball.children[0].expression.constant < 1);
+    ck_assert(ball.children[1].kind == FORMULA_AT_MOST &&
+              ball.children[1].expression.constant == -1);
+    const double beside[] = {1 + DBL_EPSILON, 1, 1};
+    ASSERT_REFUSED(region_ball(&graph, beside, 0.9 * DBL_EPSILON, &clip, &ball, &error), error,
+                   "X_0");
+    const double far[] = {DBL_MAX, -DBL_MAX, 0};
+    ASSERT_OK(region_ball(&graph, far, 1, NULL, &ball, &error), error);
+    ck_assert_uint_eq(ball.child_count, 4);
+    ASSERT_OK(region_ball(&graph, far, DBL_MAX, NULL, &ball, &error), error);
+    ck_assert_uint_eq(ball.child_count, 4);
+}
+
+START_TEST(a_centre_must_lie_inside_the_clip) {
+    Intervals clip = {(double[]){0}, (double[]){1}, 1};
+    const double beside[] = {0, 1 + DBL_EPSILON, 1};
+    ASSERT_OK(region_check_center(&graph, (double[]){0, 0.5, 1}, &clip, &error), error);
+    ASSERT_OK(region_check_center(&graph, beside, NULL, &error), error);
+    ASSERT_REFUSED(region_check_center(&graph, beside, &clip, &error), error,
+                   "X_1 = 1.0000000000000002 lies outside the clip 0:1");
+    ASSERT_REFUSED(region_check_center(&graph, (double[]){0, 0, -1e-300}, &clip, &error), error,
+                   "X_2");
+}
+
+START_TEST(an_objective_keeps_its_rounding) {
+    Expression objective;
+    ASSERT_OK(objective_parse("Y_0/3 + 1e16 + 1", &graph, &objective, &error), error);
+    ck_assert(objective.constant_error >= 1 && objective.relative_error >= 0x1p-54);
+    ASSERT_OK(objective_parse("0.1*Y_0 - X_0/4 + 0.3", &graph, &objective, &error), error);
+    ck_assert(objective.constant_error == 0 && objective.relative_error == 0);
+}
+
 START_TEST(a_label_keeps_the_region) {
     Formula property;
     ASSERT_OK(box_of("0:1", &property) && region_add_label(&graph, 2, &property, &error), error);
@@ -117,6 +175,10 @@ START_TEST(bad_objectives_are_refused) {
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, build, release);
     tcase_add_test(tests, regions_hold_where_their_definitions_do);
+    tcase_add_test(tests, a_ball_has_the_next_doubles_outwards_as_strict_ends);
+    tcase_add_test(tests, a_ball_meets_the_clip_and_the_last_double);
+    tcase_add_test(tests, a_centre_must_lie_inside_the_clip);
+    tcase_add_test(tests, an_objective_keeps_its_rounding);
     tcase_add_test(tests, a_label_keeps_the_region);
     tcase_add_test(tests, bad_regions_are_refused);
     tcase_add_test(tests, objectives_follow_the_rules_of_arithmetic);

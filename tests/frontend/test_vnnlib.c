@@ -66,6 +66,17 @@ static const char *const FAULTS[][2] = {
     {HEAD "(assert (< (* X_0 1e-200 1e-200) 0))", "range of double"},
     {HEAD "(assert (<= (/ 1 (+ 1e308 1e308)) X_0))", "range of double"},
     {HEAD "(assert (<= -1e308 (+ X_0 1e308)))", "range of double"},
+    {HEAD "(assert (>= X_0 1))\n(assert (<= X_0 0))\n(assert (<= X_1 0))",
+     "p:3: the bounds leave X_0 no value: it must be at least 1 and at most 0"},
+    {HEAD "(assert (and (<= X_1 0.3) (and true (and (>= X_1 0.30000000000000004)))))",
+     "X_1 no value: it must be at least 0.30000000000000004 and at most 0.3"},
+    {HEAD "(assert (or (<= 0 X_0 1)\n(and (<= 3 X_0 2) (> Y_0 0))))", "p:3: the bounds leave X_0"},
+    {HEAD "(assert (<= 1 X_0 1))(assert (< X_0 1))", "at least 1 and below 1"},
+    {HEAD "(assert (= X_0 1))(assert (= 2 X_0))", "at least 2 and at most 1"},
+    {HEAD "(assert (<= (* -2 X_0) -4))(assert (not (>= (/ X_0 3) 0.5)))",
+     "at least 2 and below 1.5"},
+    {HEAD "(assert (<= 0 X_0 1))(assert (or (< X_0 0) (<= 2 X_0 3)))", "no other branch"},
+    {NETWORK_F "(assert (<= 1 X[1,2] -1))", "p:2: the bounds leave X_5 (X[1,2]) no value"},
     {HEAD "(assert (<= (abs X_0) 1))", "found 'abs'"},
     {HEAD "(assert (xor true false))", "found 'xor'"},
     {HEAD "(assert X_0)", "expected a formula"},
@@ -86,8 +97,6 @@ static const char *const FAULTS[][2] = {
     {NETWORK_F "(assert (<= X 1))", "X is not an element"},
     {NETWORK_F "(assert (<= X[-1,0] 1))", "a whole number"},
     {NETWORK_F "(assert (<= f 1))", "not a variable"},
-    {"(declare-network f\n(declare-input X float32 [1]))", "p:2: 'X' is float32"},
-    {"(declare-network f (declare-input X float64 [1]))", "--real"},
     {"(declare-network f (declare-input X int64 [1]))", "'int64' is not one of"},
     {"(declare-network f (declare-input X real [1]))", "and an output"},
     {"(declare-network f (declare-input X real [99999,99999]))", "limit"},
@@ -106,6 +115,20 @@ static const char *const FAULTS[][2] = {
 
 START_TEST(a_fault_is_named_with_its_line) {
     ASSERT_REFUSED(parse(FAULTS[_i][0]), error, FAULTS[_i][1]);
+}
+
+static const char *const NO_SLIPS[] = {
+    HEAD "(assert (<= 1 X_0 1))(assert (= X_0 1))",
+    HEAD "(assert (<= 0 X_0 1))(assert (or (<= 2 X_0 3) (<= 0.5 X_0 2)))",
+    HEAD "(assert (or (<= 0 X_0 1) (<= 2 X_0 3)))(assert (or (<= 2 X_0 3) (> Y_0 0)))",
+    HEAD "(assert (<= 0 X_0 1))(assert (=> (<= X_0 1) (<= 1 Y_0 0)))",
+    HEAD "(assert (>= (+ X_0 1e16) (+ 1e16 3)))(assert (<= X_0 3))",
+    HEAD "(assert false)",
+};
+
+START_TEST(bounds_that_leave_room_are_read) {
+    ASSERT_OK(parse(NO_SLIPS[_i]), error);
+    ck_assert(!query.over_reals);
 }
 
 START_TEST(utf16_is_named) {
@@ -224,6 +247,8 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_bound_comes_out_exact_in_any_spelling, 0,
                         sizeof SPELLINGS / sizeof *SPELLINGS);
     tcase_add_loop_test(tests, a_fault_is_named_with_its_line, 0, sizeof FAULTS / sizeof *FAULTS);
+    tcase_add_loop_test(tests, bounds_that_leave_room_are_read, 0,
+                        sizeof NO_SLIPS / sizeof *NO_SLIPS);
     tcase_add_test(tests, utf16_is_named);
     tcase_add_test(tests, deep_chains_flatten_up_to_the_limit);
     tcase_add_test(tests, alternation_has_a_limit);

@@ -113,6 +113,7 @@ static bool holds(const Formula *formula, const Writer *writer) {
 START_TEST(a_formula_keeps_its_truth_value) {
     Writer writer = {.random = {7}};
     size_t true_count = 0;
+    size_t refused = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         char *text = NULL;
         size_t size = 0;
@@ -129,13 +130,16 @@ START_TEST(a_formula_keeps_its_truth_value) {
         Arena arena = {0};
         Query query;
         Error error = {""};
-        ASSERT_OK(vnnlib_parse(text, size, "random", false, &arena, &query, &error), error);
-        ck_assert_msg(holds(&query.property, &writer) == truth, "trial %d: %.900s", trial, text);
-        true_count += truth;
+        bool read = vnnlib_parse(text, size, "random", false, &arena, &query, &error);
+        ASSERT_OK(read || strstr(error.message, "the bounds leave X_"), error);
+        ck_assert_msg(!read || holds(&query.property, &writer) == truth, "trial %d: %.900s", trial,
+                      text);
+        true_count += read && truth;
+        refused += !read;
         arena_free(&arena);
         free(text);
     }
-    ck_assert(true_count > TRIALS / 4 && true_count < TRIALS * 3 / 4);
+    ck_assert(true_count > TRIALS / 4 && true_count < TRIALS * 3 / 4 && refused < TRIALS / 10);
 }
 
 void add_tests(TCase *tests) {

@@ -1,5 +1,7 @@
 #include "frontend/vnnlib/assertions.h"
 
+#include "frontend/vnnlib/typed.h"
+
 #include <stdlib.h>
 
 // The signs of left − right under which a comparison holds. Its negation holds under the others.
@@ -34,7 +36,7 @@ OUT_OF_LINE static bool read_atom(Assertions *assertions, Sum *sum) {
     Word word;
     TRY(scan_word(assertions->scanner, "a number, a variable or '('", &word));
     *sum = sum_constant(&assertions->terms, 0);
-    if (text_number(word.at, &sum->constant) == word.at + word.length)
+    if (text_number(word.at, &sum->constant.value) == word.at + word.length)
         return true;
     if (memchr(word.at, ',', word.length))
         return FAIL(error, "'%s' is not a number: write a decimal point, and no commas",
@@ -50,6 +52,15 @@ OUT_OF_LINE static bool fail_operator(Error *error, Word found, const char *want
     return FAIL(error, "expected %s, found '%s'", wanted, WORD_TEXT(found));
 }
 
+// The arithmetic takes the operand in the comparison's type, where that has one.
+OUT_OF_LINE static bool take_operand(Assertions *assertions, TypedOperation *operation, Sum *sum) {
+    Error *error = assertions->scanner->error;
+    if (!assertions->typed)
+        return true;
+    TRY(sum->count || sum->computed || typed_literal(assertions->type, sum, error));
+    return typed_operand(operation, &assertions->terms, *sum, error);
+}
+
 static bool read_sum(Assertions *assertions, Sum *sum) {
     Scanner *scanner = assertions->scanner;
     if (scan_peek(scanner) != '(')
@@ -59,15 +70,19 @@ static bool read_sum(Assertions *assertions, Sum *sum) {
     if (head.length != 1 || !strchr("+-*/", *head.at))
         return fail_operator(scanner->error, head, "one of the linear operators + - * /");
     TRY(read_sum(assertions, sum));
-    if (scan_peek(scanner) == ')' && *head.at == '/')
-        return scan_fail(scanner, "a divisor");
-    if (scan_peek(scanner) == ')' && *head.at == '-')
-        sum_negate(&assertions->terms, sum);
+    if (scan_peek(scanner) == ')') {
+        if (*head.at == '-')
+            sum_negate(&assertions->terms, sum);
+        return *head.at == '/' ? scan_fail(scanner, "a divisor") : scan_close(scanner);
+    }
+    TypedOperation operation = typed_begin(assertions->type, *head.at);
+    TRY(take_operand(assertions, &operation, sum));
     while (scan_peek(scanner) != ')') {
         Sum next;
-        TRY(read_sum(assertions, &next));
+        TRY(read_sum(assertions, &next) && take_operand(assertions, &operation, &next));
         TRY(sum_combine(&assertions->terms, sum, *head.at, next, scanner->error));
     }
+    TRY(!assertions->typed || typed_finish(&operation, &assertions->terms, sum, scanner->error));
     return scan_close(scanner);
 }
 
@@ -129,13 +144,32 @@ static bool add_comparison(Assertions *assertions, Group *group, FormulaKind kin
     TRY(sum_difference(&assertions->terms, left, right, assertions->scope->arena,
                        &formula.expression, assertions->scanner->error));
     if (formula.expression.count)
-        return push(assertions, &formula);
+        return ++assertions->comparisons_kept != assertions->stop_at && push(assertions, &formula);
     double value = formula.expression.constant;
+    double doubt = formula.expression.constant_error;
+    if (doubt != 0 && doubt >= fabs(value))
+        return FAIL(assertions->scanner->error,
+                    "a comparison of constants is too close to call: its sides differ by %.2g, "
+                    "and rounding by up to %.2g",
+                    fabs(value), doubt);
     bool holds = value == 0 ? kind != FORMULA_BELOW : value < 0 && kind != FORMULA_EQUAL;
     return join(assertions, group, open_group(assertions, holds));
 }
 
+// Against a lone variable, a literal is simply the value of that variable's type.
+static bool type_side(Assertions *assertions, Sum *side, Sum other) {
+    if (side->count || side->computed)
+        return true;
+    if (!other.count || other.computed || assertions->scope->types_named != 1U << assertions->type)
+        return typed_literal(assertions->type, side, assertions->scanner->error);
+    side->constant.value = typed_value(assertions->type, side->constant.value);
+    return true;
+}
+
 static bool compare(Assertions *assertions, Group *group, unsigned signs, Sum a, Sum b) {
+    if (assertions->typed)
+        TRY(type_side(assertions, &a, b) && type_side(assertions, &b, a) &&
+            typed_compare(assertions->type, a, b, assertions->scanner->error));
     if (signs == SAME)
         return add_comparison(assertions, group, FORMULA_EQUAL, a, b);
     FormulaKind kind = signs & SAME ? FORMULA_AT_MOST : FORMULA_BELOW;
@@ -163,11 +197,34 @@ static bool read_operands(Assertions *assertions, size_t *count) {
     return true;
 }
 
+// The type shows only in the variables, so operands with arithmetic are read again once it is
+// known.
+static bool read_typed_operands(Assertions *assertions, size_t *count) {
+    Scope *scope = assertions->scope;
+    const char *start = assertions->scanner->at;
+    assertions->typed = false;
+    scope->types_named = 0;
+    TRY(read_operands(assertions, count));
+    unsigned floats = scope->types_named & ~(unsigned)NAMED_REAL;
+    if (!floats || scope->over_reals)
+        return true;
+    assertions->typed = true;
+    assertions->type = floats & 1U << FLOAT_32 ? FLOAT_32 : FLOAT_64;
+    assertions->type = floats & 1U << FLOAT_16 ? FLOAT_16 : assertions->type;
+    for (size_t i = 0; i < *count; i++) {
+        if (assertions->operands[i].computed) {
+            assertions->scanner->at = start;
+            return read_operands(assertions, count);
+        }
+    }
+    return true;
+}
+
 // As in SMT-LIB, a chain compares neighbours, and `distinct` every pair.
 OUT_OF_LINE static bool read_comparison(Assertions *assertions, unsigned signs, bool negated,
                                         Group *group) {
     size_t count = 0;
-    TRY(read_operands(assertions, &count));
+    TRY(read_typed_operands(assertions, &count));
     bool all_pairs = signs == (LESS | GREATER);
     signs = negated ? ANY_SIGN & ~signs : signs;
     *group = open_group(assertions, count == 2 ? signs != (LESS | GREATER) : !negated);

@@ -22,7 +22,12 @@ typedef struct {
     TermStack terms;
     Sum *operands; // of the comparison being read
     size_t operand_capacity;
+    // Whether the comparison being read is in a floating-point type, and the coarsest it names.
+    bool typed;
+    FloatType type;
     size_t terms_made, comparisons_made;
+    size_t comparisons_kept; // those with a variable
+    size_t stop_at;          // fail at this one of them, from 1, and leave the message as it is
 } Assertions;
 
 Assertions assertions_begin(Scope *scope);

@@ -98,21 +98,26 @@ static bool read_new_name(Scope *scope, const char **copy) {
     return arena_ok(scope->arena, error);
 }
 
-static bool read_tensor_type(Scope *scope, DeclaredTensor *tensor) {
-    static const char *const TYPES[] = {"real", "float16", "float32", "float64"};
+static bool names_type(Word word, const char *type) {
+    return word.length == strlen(type) && strncasecmp(word.at, type, word.length) == 0;
+}
+
+static bool read_tensor_type(Scope *scope, DeclaredTensor *tensor, uint8_t *bit) {
+    static const FloatType FLOATS[] = {FLOAT_16, FLOAT_32, FLOAT_64};
     Error *error = scope->scanner->error;
     Word type;
     TRY(scan_word(scope->scanner, "an element type", &type));
-    for (size_t t = 0; t < sizeof TYPES / sizeof *TYPES; t++) {
-        if (type.length != strlen(TYPES[t]) || strncasecmp(type.at, TYPES[t], type.length) != 0)
-            continue;
-        tensor->type = TYPES[t];
-        return t == 0 || scope->over_reals ||
-               FAIL(error,
-                    "'%s' is %s, so the query asks about floating-point execution, which a proof "
-                    "over the reals does not settle; pass --real to read it over the reals",
-                    tensor->name, tensor->type);
+    tensor->type = "real";
+    *bit = NAMED_REAL;
+    for (size_t t = 0; t < sizeof FLOATS / sizeof *FLOATS; t++) {
+        if (names_type(type, float_type_name(FLOATS[t]))) {
+            tensor->type = float_type_name(FLOATS[t]);
+            *bit = (uint8_t)(1U << FLOATS[t]);
+            scope->query->over_reals = false;
+        }
     }
+    if (names_type(type, tensor->type))
+        return true;
     return FAIL(error, "the element type '%s' is not one of real, float16, float32 and float64",
                 WORD_TEXT(type));
 }
@@ -121,7 +126,8 @@ static bool declare_tensor(Scope *scope, Role role, DeclaredNetwork *network) {
     Scanner *scanner = scope->scanner;
     size_t *count = &scope->query->variable_count[role];
     DeclaredTensor tensor = {.role = role, .first = *count, .line = current_line(scope)};
-    TRY(read_new_name(scope, &tensor.name) && read_tensor_type(scope, &tensor));
+    TRY(read_new_name(scope, &tensor.name));
+    TRY(read_tensor_type(scope, &tensor, &scope->type_bits[scope->tensor_count]));
     TRY(scan_indices(scanner, &tensor.shape));
     TRY(role != ROLE_HIDDEN || scan_string(scanner, scope->arena, &tensor.onnx_name));
     if (role == ROLE_INPUT && scan_peek(scanner) == 'i') {
@@ -215,7 +221,9 @@ static bool reserve_networks(Scope *scope) {
     query->networks = scope->networks = NEW(scope->arena, DeclaredNetwork, MAX_QUERY_DECLARATIONS);
     scope->tensors = NEW(scope->arena, DeclaredTensor, MAX_QUERY_DECLARATIONS);
     scope->names = NEW(scope->scratch, const char *, MAX_QUERY_DECLARATIONS);
-    return (scope->networks && scope->tensors && scope->names) ||
+    scope->type_bits = NEW(scope->scratch, uint8_t, MAX_QUERY_DECLARATIONS);
+    query->over_reals = true;
+    return (scope->networks && scope->tensors && scope->names && scope->type_bits) ||
            FAIL_MEMORY(scope->scanner->error);
 }
 
@@ -260,6 +268,7 @@ bool scope_find(Scope *scope, Word name, Role *role, size_t *index) {
     for (size_t t = 0; t < scope->tensor_count; t++) {
         if (word_is(name, scope->tensors[t].name)) {
             *role = scope->tensors[t].role;
+            scope->types_named |= scope->type_bits[t];
             return find_element(scope->scanner, &scope->tensors[t], index);
         }
     }

@@ -1,6 +1,7 @@
 #include "frontend/vnnlib/vnnlib.h"
 
 #include "frontend/vnnlib/assertions.h"
+#include "frontend/vnnlib/emptiness.h"
 #include "support/file.h"
 
 #include <stdlib.h>
@@ -79,6 +80,34 @@ static bool read_commands(Reader *reader, const char *start, const char *source)
     return assertions_finish(&reader->assertions, &reader->scope.query->property);
 }
 
+static bool read_query(const char *start, bool over_reals, size_t stop_at, Arena *arena,
+                       Query *query, Error *error) {
+    Arena scratch = {0};
+    Reader reader = {.scanner = {.at = start, .last = start, .error = error}};
+    reader.scope =
+        (Scope){&reader.scanner, query, arena, &scratch, over_reals, .counted = start, .line = 1};
+    reader.assertions = assertions_begin(&reader.scope);
+    reader.assertions.stop_at = stop_at;
+    bool ok = read_commands(&reader, start, query->source);
+    assertions_free(&reader.assertions);
+    arena_free(&scratch);
+    return ok;
+}
+
+// Formulas keep no lines. Reading again as far as the bound to blame gives the message its place.
+static bool check_region(const char *start, bool over_reals, const Query *query, Error *error) {
+    Arena scratch = {0};
+    size_t blamed = 0;
+    bool ok = check_input_bounds(query, &scratch, &blamed, error);
+    if (blamed)
+        (void)read_query(start, over_reals, blamed, &scratch, &(Query){.source = query->source},
+                         error);
+    else if (!ok)
+        error_prefix(error, "%s: ", query->source);
+    arena_free(&scratch);
+    return ok;
+}
+
 bool vnnlib_parse(const char *text, size_t size, const char *source, bool over_reals, Arena *arena,
                   Query *query, Error *error) {
     *query = (Query){.source = arena_format(arena, "%s", source)};
@@ -89,15 +118,8 @@ bool vnnlib_parse(const char *text, size_t size, const char *source, bool over_r
         error_prefix(error, "%s: ", source);
         return false;
     }
-    Arena scratch = {0};
-    Reader reader = {.scanner = {.at = start, .last = start, .error = error}};
-    reader.scope =
-        (Scope){&reader.scanner, query, arena, &scratch, over_reals, .counted = start, .line = 1};
-    reader.assertions = assertions_begin(&reader.scope);
-    bool ok = read_commands(&reader, start, source);
-    assertions_free(&reader.assertions);
-    arena_free(&scratch);
-    return ok;
+    return read_query(start, over_reals, 0, arena, query, error) &&
+           check_region(start, over_reals, query, error);
 }
 
 bool vnnlib_read(const char *path, bool over_reals, Arena *arena, Query *query, Error *error) {

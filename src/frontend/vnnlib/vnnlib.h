@@ -47,7 +47,8 @@ typedef struct {
 const DeclaredTensor *network_tensor(const DeclaredNetwork *network, Role role, size_t position);
 
 // Reads a plain or gzipped file. The query and its property live in `arena`, which is best that of
-// the graph to be. Floating-point types are refused unless `over_reals` (--real) is set.
+// the graph to be. Literals and arithmetic have the floating-point type of the variables beside
+// them, unless `over_reals` (--real) is set.
 bool vnnlib_read(const char *path, bool over_reals, Arena *arena, Query *query, Error *error);
 // The same for text with a NUL after its `size` bytes. Messages call it `source`.
 bool vnnlib_parse(const char *text, size_t size, const char *source, bool over_reals, Arena *arena,
