@@ -366,6 +366,11 @@ typedef struct {
     const char *model, *property;           // as the list spells them
     const char *model_path, *property_path; // the same, from the list's folder
     double timeout;                         // INFINITY for none
+    // For `milpc_open`. They have names if the list gives several, as in "[('f', 'a.onnx'), ('g',
+    // 'b.onnx')]"; `model_path` is then the first one's. A network that the query declares equal to
+    // another, and that has the same model, is left out.
+    const milpc_network *networks;
+    size_t network_count;
 } milpc_instance;
 
 typedef struct {
@@ -374,12 +379,19 @@ typedef struct {
     const char *journal_path; // where its results go by default
 } milpc_instance_list;
 
-// Reads a CSV list in VNN-COMP's format.
+// Reads a CSV list in VNN-COMP's format. A path gains ".gz" if only that file exists.
 milpc_status milpc_read_instances(const char *path, milpc_instance_list **list, milpc_error *error);
 
-// Continues a CRC-32 over the file's bytes. Anything but a readable, regular file leaves it as it
-// is.
+// The same for one row's cells, with paths from the current folder. `property` may be NULL.
+milpc_status milpc_make_instance(const char *model, const char *property, milpc_instance **instance,
+                                 milpc_error *error);
+
+// Continues a CRC-32 over the file's bytes, and those of its external data if it is a model.
+// Anything but a readable, regular file leaves it as it is.
 uint32_t milpc_checksum(uint32_t so_far, const char *path);
+// Continues it over the options that bear on a verdict, other than time. Defaults leave it as it
+// is.
+uint32_t milpc_checksum_options(uint32_t so_far, const milpc_options *options);
 
 // One line of a batch's results.
 typedef struct {
@@ -388,6 +400,8 @@ typedef struct {
     const char *verdict; // "sat", "unsat", "unknown", "timed-out" or "error"
     double seconds;
     const char *message;
+    bool real;      // as in the region
+    double timeout; // the seconds that it was given
 } milpc_record;
 
 // A CSV file of results, which stays locked until this is freed. One thread at a time uses it.
@@ -396,11 +410,14 @@ typedef struct milpc_journal milpc_journal;
 // Creates the file, or reads it and drops a last line that a kill left unfinished.
 milpc_status milpc_open_journal(const char *path, milpc_journal **journal, milpc_error *error);
 
-// A record that the file held when it was opened, with the names and the checksum of `wanted`; or
-// NULL. Each is given out once, and lives as long as the journal.
+// The newest record that the file held when it was opened, with the names, the checksum and the
+// `real` of `wanted`; or NULL. Errors are passed over, and so are undecided records that had less
+// time. Each is given out once, and lives as long as the journal. If another question has had these
+// names since, the record is appended again, so that an instance's last line is its current result.
 const milpc_record *milpc_take_record(milpc_journal *journal, const milpc_record *wanted);
 
-// Returns once the line is on disk. Line breaks in the message become spaces.
+// Returns once the line is on disk. Line breaks in the message become spaces, and a cell that a
+// spreadsheet would take for a formula is written after an apostrophe.
 milpc_status milpc_append_record(milpc_journal *journal, const milpc_record *record,
                                  milpc_error *error);
 
@@ -417,6 +434,8 @@ milpc_status milpc_write_inputs(const milpc_problem *problem, const milpc_vector
                                 const char *path, milpc_error *error);
 // The file appears whole or not at all.
 milpc_status milpc_write_text(const milpc_text *text, const char *path, milpc_error *error);
+// Refuses an `output` that is, under any name, the file `input` or its external data.
+milpc_status milpc_check_output(const char *output, const char *input, milpc_error *error);
 
 // ---- What is supported ------------------------------------------------------------------------
 

@@ -6,13 +6,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, fields, is_dataclass
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from milpc import _bindings as c
 from milpc._call import Call, Options, Owned
-from milpc._journal import Journal, Result, checksum
+from milpc._journal import Journal, Question, Result, check_output, checksum
 from milpc._networks import Model, Network, Networks, serialize
 from milpc._regions import Property, Region, describe, sample_shape
 from milpc._runner import MODELS_KEPT, Runner, Task
@@ -45,22 +46,25 @@ def batch(
 
     `instances` is a CSV list in VNN-COMP's format, or Instance objects. Each result is appended to
     the file `results`, by default the list's name with .results.csv, and passed to `on_result`.
-    An instance that has a result there is not run again, unless its files have changed. With a
-    `client`, its cluster does the work. `timeout` replaces each instance's own, and `real` applies
-    to a list's properties.
+    An instance that has a result there is run again only if its files or the options have changed,
+    if it had an error, or if it was undecided and now has more time. With a `client`, its cluster
+    does the work. `timeout` replaces each instance's own, and `real` is as for `verify`.
     """
     Call(options)  # a wrong option is the caller's error, and not every instance's
     if options.get("progress"):
         raise TypeError("a batch reports through on_result, not progress")
     if isinstance(instances, str | os.PathLike):
         listed = Call({}).get(c.library.milpc_read_instances, string(instances))
-        tasks = _listed_tasks(listed, real, options)
         results = os.fsdecode(listed.fields.journal_path) if results is None else results
+        tasks: Iterable[Task] = list(_listed_tasks(listed, real, options))
+        check_output(results, [instances, *(path for task in tasks for path in task.files)])
     else:
-        tasks = _given_tasks(instances, options)
+        tasks = _given_tasks(instances, real, options)
+        if results is not None:
+            tasks = _sparing_inputs(tasks, results)
 
     found: dict[int, Result] = {}
-    checksums: dict[int, int] = {}
+    questions: dict[int, Question] = {}
     with ExitStack() as stack:
         journal = None if results is None else stack.enter_context(closing(Journal(results)))
         runner = stack.enter_context(closing(Runner()))
@@ -68,9 +72,8 @@ def batch(
         def pending() -> Iterator[tuple[int, Task]]:
             for place, task in enumerate(tasks):
                 if journal:
-                    files = [network.model for network in task.networks.values()]
-                    checksums[place] = checksum([*files, getattr(task.region, "path", None)])
-                    if earlier := journal.take(*task.names, checksums[place]):
+                    questions[place] = _question(task)
+                    if earlier := journal.take(questions[place]):
                         found[place] = earlier
                         continue
                 yield place, task
@@ -83,11 +86,31 @@ def batch(
             arrivals = run_on_cluster(client, pending(), runner)
         for place, result in stack.enter_context(closing(arrivals)):
             if journal:
-                journal.record(result, checksums[place])
+                journal.record(questions.pop(place), result)
             found[place] = result
             if on_result:
                 on_result(result)
     return [found[place] for place in range(len(found))]
+
+
+def _sparing_inputs(tasks: Iterator[Task], results: FilePath) -> Iterator[Task]:
+    """Instances may be made one by one, so each is checked as it comes, and the first at once."""
+    seen: set[str] = set()
+
+    def checked(task: Task) -> Task:
+        paths = {os.fspath(path) for path in task.files} - seen
+        check_output(results, paths)
+        seen.update(paths)
+        return task
+
+    return chain([checked(task) for task in islice(tasks, 1)], map(checked, tasks))
+
+
+def _question(task: Task) -> Question:
+    timeout = task.options.get("timeout")
+    real = task.real or (isinstance(task.region, Property) and task.region.real)
+    crc = checksum(task.options | {"timeout": None}, task.files)
+    return Question(*task.names, crc, real, math.inf if timeout is None else timeout)
 
 
 def _with_timeout(options: Options, timeout: float) -> Options:
@@ -100,12 +123,15 @@ def _with_timeout(options: Options, timeout: float) -> Options:
 def _listed_tasks(listed: Owned, real: bool, options: Options) -> Iterator[Task]:
     for instance in listed.fields.instances[: listed.fields.count]:
         names = os.fsdecode(instance.model), os.fsdecode(instance.property)
-        networks = {"": Network(os.fsdecode(instance.model_path))}
-        question = Property(os.fsdecode(instance.property_path), real=real)
-        yield Task(names, networks, question, _with_timeout(options, instance.timeout))
+        networks = {
+            os.fsdecode(network.name or b""): Network(os.fsdecode(network.path))
+            for network in instance.networks[: instance.network_count]
+        }
+        region = Property(os.fsdecode(instance.property_path))
+        yield Task(names, networks, region, _with_timeout(options, instance.timeout), real)
 
 
-def _given_tasks(instances: Iterable[Instance], options: Options) -> Iterator[Task]:
+def _given_tasks(instances: Iterable[Instance], real: bool, options: Options) -> Iterator[Task]:
     # The last few models stay exported. Holding a model keeps its modules' ids from being reused.
     recent: dict[str, tuple[Model, Networks, str]] = {}
     for instance in instances:
@@ -122,7 +148,9 @@ def _given_tasks(instances: Iterable[Instance], options: Options) -> Iterator[Ta
         _, networks, model_name = recent[key]
         path = region.path if isinstance(region, Property) else None
         name = f"{instance.name}#{_digest(region)}" if path is None else os.fspath(path)
-        yield Task((model_name, name), networks, region, _with_timeout(options, instance.timeout))
+        yield Task(
+            (model_name, name), networks, region, _with_timeout(options, instance.timeout), real
+        )
 
 
 def _digest(value: Any) -> str:

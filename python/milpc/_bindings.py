@@ -235,6 +235,8 @@ class Instance(Structure):
         model_path=c_char_p,
         property_path=c_char_p,
         timeout=c_double,
+        networks=POINTER(Network),
+        network_count=c_size_t,
     )
 
 
@@ -250,6 +252,8 @@ class Record(Structure):
         verdict=c_char_p,
         seconds=c_double,
         message=c_char_p,
+        real=c_bool,
+        timeout=c_double,
     )
 
 
@@ -284,6 +288,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "milpc_compile_field": _fallible(_Field, c_int, _Options, gives=POINTER(Program)),
     "milpc_read_instances": _fallible(c_char_p, gives=POINTER(InstanceList)),
     "milpc_checksum": (c_uint32, c_uint32, c_char_p),
+    "milpc_checksum_options": (c_uint32, c_uint32, _Options),
+    "milpc_check_output": _fallible(c_char_p, c_char_p),
     "milpc_open_journal": _fallible(c_char_p, gives=_Journal),
     "milpc_take_record": (POINTER(Record), _Journal, POINTER(Record)),
     "milpc_append_record": _fallible(_Journal, POINTER(Record)),

@@ -3,8 +3,9 @@
 import gzip
 import os
 import threading
+import time
 import zlib
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import onnx
-from distributed import Client, Future, as_completed
+from distributed import Client, Future, KilledWorker, as_completed
 from google.protobuf.message import DecodeError
 
 from milpc._journal import Result
@@ -23,6 +24,7 @@ from milpc._runner import MODELS_KEPT, Runner, Task
 # list is never in memory at once.
 BACKLOG = 4
 UNREADABLE = (OSError, EOFError, ValueError, zlib.error, DecodeError, onnx.checker.ValidationError)
+KILLER = "crashed: it killed every worker that ran it, perhaps for lack of memory"
 
 _of_thread = threading.local()
 
@@ -68,7 +70,10 @@ def _run_on_worker(task: Task, models: list[bytes], vnnlib: bytes | None) -> Res
 def run_on_cluster(
     client: Client, tasks: Iterable[tuple[int, Task]], here: Runner
 ) -> Generator[tuple[int, Result], None, None]:
-    """Yields each result once, as it arrives. Dask runs a lost worker's tasks again."""
+    """Yields each result once, as it arrives. Dask runs a lost worker's tasks again.
+
+    Those that it gives up on are run last, one at a time, to find which of them kills workers.
+    """
 
     @lru_cache(MODELS_KEPT)
     def upload(source: str | bytes) -> Any:
@@ -90,26 +95,47 @@ def run_on_cluster(
         light = replace(task, networks=networks, options=options)
         return client.submit(_run_on_worker, light, models, vnnlib, pure=False)
 
-    places: dict[Future[Result], int] = {}
+    under_way: dict[Future[Result], tuple[int, Task]] = {}
     arrivals = as_completed(loop=client.loop)
+    # Dask gives up on every task that was on the dying workers, and not only on their killer.
+    suspects: list[tuple[int, Task]] = []
 
-    def arrive() -> tuple[int, Result]:
+    def start(place: int, task: Task) -> Iterator[tuple[int, Result]]:
+        try:
+            future = submit(task)
+        except UNREADABLE:
+            # A file that cannot be sent is tried here, where the library says what is wrong.
+            yield place, here.run(task)
+        else:
+            under_way[future] = place, task
+            arrivals.add(future)
+
+    def arrive() -> Iterator[tuple[int, Result]]:
         future = next(arrivals)
-        return places.pop(future), future.result()
+        place, task = under_way.pop(future)
+        try:
+            result = future.result()
+        except KilledWorker:
+            upload.cache_clear()  # a model's upload may have been given up on too
+            suspects.append((place, task))
+        else:
+            yield place, result
 
     try:
         for place, task in tasks:
-            try:
-                future = submit(task)
-            except UNREADABLE:
-                # A file that cannot be sent is tried here, where the library says what is wrong.
-                yield place, here.run(task)
-                continue
-            places[future] = place
-            arrivals.add(future)
-            while len(places) > BACKLOG * max(1, sum(client.nthreads().values())):
-                yield arrive()
-        while places:
-            yield arrive()
+            yield from start(place, task)
+            while len(under_way) > BACKLOG * max(1, sum(client.nthreads().values())):
+                yield from arrive()
+        while under_way:
+            yield from arrive()
+        for place, task in suspects.copy():
+            suspects.clear()
+            began = time.monotonic()
+            yield from start(place, task)
+            if under_way:
+                yield from arrive()
+            if suspects:
+                seconds = round(time.monotonic() - began, 3)
+                yield place, Result(*task.names, "error", seconds, KILLER)
     finally:
-        client.cancel(list(places))
+        client.cancel(list(under_way))

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from milpc import _bindings as c
-from milpc._call import Call
+from milpc._call import Call, Options
 from milpc._values import FilePath, string
 
 
 class Result(NamedTuple):
-    """A line of the results. `verdict` is as for `verify`, or "error" with a `message`."""
+    """A line of the results. `verdict` is as for `verify`, or "error"; `message` says why."""
 
     onnx: str
     vnnlib: str
@@ -19,13 +19,31 @@ class Result(NamedTuple):
     message: str
 
 
-def checksum(files: Iterable[object]) -> int:
-    """Skips what is not a path."""
-    so_far = 0
+class Question(NamedTuple):
+    """What a result must have been an answer to, for it to serve again."""
+
+    onnx: str
+    vnnlib: str
+    checksum: int
+    real: bool
+    timeout: float
+
+    def native(self) -> c.Record:
+        names = string(self.onnx), string(self.vnnlib)
+        return c.Record(*names, self.checksum, real=self.real, timeout=self.timeout)
+
+
+def checksum(options: Options, files: Iterable[FilePath]) -> int:
+    so_far: int = c.library.milpc_checksum_options(0, Call(options).options)
     for path in files:
-        if isinstance(path, str | os.PathLike):
-            so_far = c.library.milpc_checksum(so_far, string(path))
+        so_far = c.library.milpc_checksum(so_far, string(path))
     return so_far
+
+
+def check_output(output: FilePath, inputs: Iterable[FilePath]) -> None:
+    """Refuses an output that is one of the inputs, or a model's external data."""
+    for path in dict.fromkeys(inputs):
+        Call({}).run(c.library.milpc_check_output, string(output), string(path))
 
 
 class Journal:
@@ -34,20 +52,20 @@ class Journal:
     def __init__(self, path: FilePath) -> None:
         self._native = Call({}).get(c.library.milpc_open_journal, string(path))
 
-    def take(self, onnx: str, vnnlib: str, checksum: int) -> Result | None:
-        """An earlier run's result. Each serves one instance of those names and that checksum."""
-        wanted = c.Record(string(onnx), string(vnnlib), checksum)
-        found = c.library.milpc_take_record(self._native, wanted)
+    def take(self, question: Question) -> Result | None:
+        """An earlier run's result, if it still stands. Each serves one instance."""
+        found = c.library.milpc_take_record(self._native, question.native())
         if not found:
             return None
         record = found.contents
         verdict, message = os.fsdecode(record.verdict), os.fsdecode(record.message)
-        return Result(onnx, vnnlib, verdict, record.seconds, message)
+        return Result(question.onnx, question.vnnlib, verdict, record.seconds, message)
 
-    def record(self, result: Result, checksum: int) -> None:
+    def record(self, question: Question, result: Result) -> None:
         """Returns once the line is on disk."""
-        onnx, vnnlib, verdict = map(string, result[:3])
-        record = c.Record(onnx, vnnlib, checksum, verdict, result.seconds, string(result.message))
+        record = question.native()
+        record.verdict, record.message = string(result.verdict), string(result.message)
+        record.seconds = result.seconds
         Call({}).run(c.library.milpc_append_record, self._native, record)
 
     def close(self) -> None:

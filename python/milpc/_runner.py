@@ -16,7 +16,8 @@ from milpc._call import Options
 from milpc._journal import Result
 from milpc._networks import Networks
 from milpc._questions import verify
-from milpc._regions import Described
+from milpc._regions import Described, Property
+from milpc._values import FilePath
 
 # Reading a file heeds no deadline, so the process is ended this long after one.
 GRACE_SECONDS = 1.0
@@ -32,6 +33,13 @@ class Task:
     networks: Networks
     region: Described
     options: Options
+    real: bool
+
+    @property
+    def files(self) -> list[FilePath]:
+        sources = [network.model for network in self.networks.values()]
+        paths = [*sources, self.region.path if isinstance(self.region, Property) else None]
+        return [path for path in paths if isinstance(path, str | os.PathLike)]
 
 
 class Runner:
@@ -86,11 +94,11 @@ class Runner:
 
 def _answer(channel: Connection, task: Task) -> None:
     try:
-        reply = verify(task.networks, task.region, **task.options).verdict, ""
+        found = verify(task.networks, task.region, real=task.real, **task.options)
     except Exception as error:
         channel.send(("error", f"milpc: {error}"))  # as the command prints it
     else:
-        channel.send(reply)
+        channel.send((found.verdict, f"milpc: {found.reason}" if found.reason else ""))
 
 
 def serve() -> NoReturn:

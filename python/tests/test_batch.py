@@ -13,7 +13,7 @@ import onnx
 import psutil
 import pytest
 from conftest import DIGITS, IMAGE, MODEL, ROOT, command, endless
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 
 import milpc
 
@@ -91,6 +91,8 @@ def test_a_bad_list_has_the_commands_message(text):
 
 def test_another_file_or_a_busy_one_is_left_alone(listed):
     with pytest.raises(milpc.Error, match="does not hold the results"):
+        milpc.batch(listed, "set/instances.csv")
+    with pytest.raises(milpc.Error, match="is an input"):
         milpc.batch(listed, listed)
     assert listed.read_text() == LIST
 
@@ -120,7 +122,68 @@ def test_a_changed_file_is_run_again(listed):
     shutil.copy("set/fails.vnnlib", "set/holds.vnnlib")
     ran = []
     assert milpc.batch(listed, on_result=ran.append)[0].verdict == "sat"
-    assert [result.vnnlib for result in ran] == ["holds.vnnlib"] * 3
+    assert [result.vnnlib for result in ran] == ["holds.vnnlib"] * 3 + ["a, b.vnnlib"]
+
+
+def verdicts_run(*arguments, **options):
+    ran = []
+    milpc.batch(*arguments, on_result=lambda result: ran.append(result.verdict), **options)
+    return ran
+
+
+def save_split(model):
+    Path("weights").unlink(missing_ok=True)
+    onnx.save(model, "split.onnx", save_as_external_data=True, location="weights", size_threshold=0)
+
+
+@pytest.mark.parametrize(
+    ("options", "flag"),
+    [
+        ({"real": True}, "--real"),
+        ({"attack": False}, "--no-attack"),
+        ({"bounds": "lp"}, "--bounds=lp"),
+    ],
+)
+def test_an_option_is_another_question_as_it_is_for_the_command(listed, options, flag):
+    listed.write_text("digits.onnx,holds.vnnlib\n")
+    command("batch", listed, flag)
+    assert verdicts_run(listed, **options) == []
+    assert verdicts_run(listed) == ["unsat"]
+    instances = [milpc.Instance(MODEL, milpc.Ball(IMAGE, 0.01, label=3))]
+    assert verdicts_run(instances, "balls.csv", **options) == ["unsat"]
+    assert verdicts_run(instances, "balls.csv") == ["unsat"]
+
+
+def test_retrained_external_data_is_run_again_and_never_overwritten():
+    instances = [milpc.Instance("split.onnx", DIGITS / "holds.vnnlib")]
+    save_split(onnx.load(MODEL))
+    assert [verdicts_run(instances, "results.csv") for _ in range(2)] == [["unsat"], []]
+    for tensor in (model := onnx.load(MODEL)).graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            tensor.raw_data = bytes(len(tensor.raw_data))
+    save_split(model)
+    assert verdicts_run(instances, "results.csv") == ["sat"]
+
+    Path("weights").unlink()
+    Path("list.csv").write_text("split.onnx,holds.vnnlib\n")
+    for given in (instances, "list.csv"):
+        with pytest.raises(milpc.Error, match="is an input"):
+            milpc.batch(given, "weights")
+    assert not Path("weights").exists()
+
+
+def test_errors_are_run_again_and_timeouts_with_more_time():
+    instances = [milpc.Instance(*endless()), milpc.Instance("=absent", DIGITS / "holds.vnnlib")]
+    runs = [verdicts_run(instances, "results.csv", timeout=limit) for limit in (0.1, 0.1, 0.2)]
+    assert runs == [["timed-out", "error"], ["error"], ["timed-out", "error"]]
+    assert lines("results.csv")[-1][0] == "'=absent"
+
+
+def test_a_list_names_networks_and_leaves_out_gz(listed):
+    Path("set/packed.onnx.gz").write_bytes(gzip.compress(MODEL.read_bytes()))
+    listed.write_text("\"[('digits', 'packed.onnx')]\",query.vnnlib,30\n")
+    assert verdicts_run(listed, real=True) == ["unsat"]
+    assert command("batch", listed, "--real").stderr == ""
 
 
 def test_a_crash_costs_one_instance_and_a_killed_batch_leaves_no_process():
@@ -192,3 +255,28 @@ def test_a_cluster_that_loses_a_worker_gives_each_result_once(listed, cluster):
     assert sorted(arrived) == sorted(results)
     assert sorted(lines("cluster.csv")) == sorted(lines("alone.csv"))
     wait_for(lambda: not psutil.pid_exists(victim))
+
+
+def test_an_instance_that_kills_its_workers_costs_no_other(cluster):
+    class Killer(WorkerPlugin):
+        """Stands for the system, which ends a worker that takes too much memory."""
+
+        def setup(self, worker):
+            from milpc._runner import Runner
+
+            run = Runner.run
+
+            def run_or_die(runner, task):
+                if task.names[1].startswith("deadly"):
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return run(runner, task)
+
+            Runner.run = run_or_die
+
+    cluster.register_plugin(Killer())
+    cluster.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+    names = ["harmless", "deadly", *["harmless"] * 6]
+    ball = milpc.Ball(IMAGE, 0.01, label=3)
+    results = milpc.batch([milpc.Instance(MODEL, ball, name=n) for n in names], client=cluster)
+    assert [result.verdict for result in results] == ["unsat", "error", *["unsat"] * 6]
+    assert "killed every worker" in results[1].message

@@ -1,5 +1,6 @@
 // Numbers from files and text, and results into files.
 #include "api/problem.h"
+#include "frontend/onnx/external.h"
 #include "frontend/region.h"
 #include "frontend/vector.h"
 #include "support/file.h"
@@ -85,5 +86,24 @@ static bool fill_with_text(FILE *stream, const void *content, Error *error) {
 milpc_status milpc_write_text(const milpc_text *text, const char *path, milpc_error *error) {
     Call call;
     bool ok = call_begin(&call, NULL, error) && file_write(path, fill_with_text, text, &call.error);
+    return call_end(&call, ok, NULL);
+}
+
+static bool is_another_file(void *output, const char *input, bool is_readable) {
+    (void)is_readable;
+    return !file_is_same(output, input);
+}
+
+static bool check_output(const char *output, const char *input, Error *error) {
+    if (file_is_same(output, input))
+        return FAIL(error, "%s: is an input, and would be overwritten", output);
+    return external_visit(input, is_another_file, (void *)output) ||
+           FAIL(error, "%s: is an input, the external data of %s, and would be overwritten", output,
+                input);
+}
+
+milpc_status milpc_check_output(const char *output, const char *input, milpc_error *error) {
+    Call call;
+    bool ok = call_begin(&call, NULL, error) && check_output(output, input, &call.error);
     return call_end(&call, ok, NULL);
 }

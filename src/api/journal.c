@@ -1,8 +1,13 @@
 // The file of a batch's results. They are matched by names and checksum, and not by place, so the
 // list may change between runs.
+//
+// Each line has its own version, so that the file is only ever appended to. In version 2 the last
+// cell is v2/MEANING/TIMEOUT/CRC. In version 1 it is the CRC alone, and the verdict is of the
+// reals.
 #include "api/call.h"
 #include "frontend/table.h"
 #include "frontend/text.h"
+#include "support/decimal.h"
 #include "support/file.h"
 
 #include <csv.h>
@@ -14,10 +19,12 @@
 #include <unistd.h>
 
 static const char HEADER[] = "onnx,vnnlib,verdict,seconds,message,checksum\n";
+static const char *const MEANINGS[] = {[false] = "v2/default/", [true] = "v2/real/"};
 
 typedef struct {
     milpc_record record;
     size_t place; // in the file
+    int version;  // 0 if it is not known
     bool taken;
 } Entry;
 
@@ -40,6 +47,26 @@ static bool check_record(const milpc_record *record, Error *error) {
                 text_excerpt(record->verdict, strlen(record->verdict)).text);
 }
 
+static bool read_checksum(const char *text, milpc_record *record) {
+    char *end = NULL;
+    unsigned long long checksum = strtoull(text, &end, 10);
+    record->checksum = (uint32_t)checksum;
+    return text_is_digit(*text) && !*end && checksum <= UINT32_MAX;
+}
+
+// Returns the line's version.
+static int read_question(const char *cell, milpc_record *record) {
+    for (int real = 0; real < 2; real++)
+        if (strncmp(cell, MEANINGS[real], strlen(MEANINGS[real])) == 0) {
+            char *end = NULL;
+            record->real = real;
+            record->timeout = strtod(cell + strlen(MEANINGS[real]), &end);
+            return *end == '/' && read_checksum(end + 1, record) ? 2 : 0;
+        }
+    record->real = true;
+    return read_checksum(cell, record) ? 1 : 0;
+}
+
 static bool take_row(void *context, const TableRow *row, Error *error) {
     milpc_journal *journal = context;
     if (!journal->past_header)
@@ -47,28 +74,33 @@ static bool take_row(void *context, const TableRow *row, Error *error) {
     milpc_record record = {.model = row->cells[0],
                            .property = row->cells[1],
                            .verdict = row->cells[2],
-                           .message = row->cells[4],
-                           .checksum = (uint32_t)strtoul(row->cells[5], NULL, 10)};
+                           .message = row->cells[4]};
+    int version = read_question(row->cells[5], &record);
+    if (version != 1) {
+        record.model = table_unescape(record.model);
+        record.property = table_unescape(record.property);
+        record.message = table_unescape(record.message);
+    }
     (void)text_number(row->cells[3], &record.seconds);
     journal->entries = arena_grow(result_arena(journal), journal->entries, &journal->capacity,
                                   journal->count + 1, sizeof(Entry));
     TRY(check_record(&record, error) && arena_ok(result_arena(journal), error));
-    journal->entries[journal->count] = (Entry){record, journal->count, false};
+    journal->entries[journal->count] = (Entry){record, journal->count, version, false};
     journal->count++;
     return true;
 }
 
-static int compare_questions(const milpc_record *a, const milpc_record *b) {
+static int compare_names(const milpc_record *a, const milpc_record *b) {
     int order = strcmp(a->model, b->model);
-    order = order ? order : strcmp(a->property, b->property);
-    return order ? order : (a->checksum > b->checksum) - (a->checksum < b->checksum);
+    return order ? order : strcmp(a->property, b->property);
 }
 
+// The newest comes first.
 static int compare_entries(const void *first, const void *second) {
     const Entry *a = first;
     const Entry *b = second;
-    int order = compare_questions(&a->record, &b->record);
-    return order ? order : (a->place > b->place) - (a->place < b->place);
+    int order = compare_names(&a->record, &b->record);
+    return order ? order : (a->place < b->place) - (a->place > b->place);
 }
 
 static bool fail_system(const milpc_journal *journal, Error *error) {
@@ -135,55 +167,88 @@ static bool open_journal(Call *call, const char *path) {
     return ok;
 }
 
-uint32_t milpc_checksum(uint32_t so_far, const char *path) {
-    return file_checksum(so_far, path);
-}
-
 milpc_status milpc_open_journal(const char *path, milpc_journal **journal, milpc_error *error) {
     Call call;
     bool ok = call_begin(&call, NULL, error) && open_journal(&call, path);
     return call_end(&call, ok, journal);
 }
 
-const milpc_record *milpc_take_record(milpc_journal *journal, const milpc_record *wanted) {
-    // Of the entries for this question, those that are taken come first.
+static size_t find_names(const milpc_journal *journal, const milpc_record *wanted) {
     size_t low = 0;
-    for (size_t high = journal->count; low < high;) {
-        const Entry *middle = &journal->entries[(low + high) / 2];
-        int order = compare_questions(&middle->record, wanted);
-        if (order < 0 || (order == 0 && middle->taken))
+    for (size_t high = journal->count; low < high;)
+        if (compare_names(&journal->entries[(low + high) / 2].record, wanted) < 0)
             low = (low + high) / 2 + 1;
         else
             high = (low + high) / 2;
-    }
-    if (low == journal->count || compare_questions(&journal->entries[low].record, wanted) != 0)
-        return NULL;
-    journal->entries[low].taken = true;
-    return &journal->entries[low].record;
+    return low;
 }
 
-static void put_cell(FILE *stream, const char *text, char end) {
-    if (strpbrk(text, "\", \t"))
+static bool asks_the_same(const Entry *entry, const milpc_record *wanted) {
+    return entry->version && entry->record.checksum == wanted->checksum &&
+           entry->record.real == wanted->real;
+}
+
+static bool is_worth_keeping(const Entry *entry, double timeout) {
+    const char *verdict = entry->record.verdict;
+    if (strcmp(verdict, "sat") == 0 || strcmp(verdict, "unsat") == 0)
+        return true;
+    return strcmp(verdict, "error") != 0 && entry->version > 1 && entry->record.timeout >= timeout;
+}
+
+const milpc_record *milpc_take_record(milpc_journal *journal, const milpc_record *wanted) {
+    size_t newest = find_names(journal, wanted);
+    for (size_t i = newest; i < journal->count; i++) {
+        Entry *entry = &journal->entries[i];
+        if (entry->taken)
+            continue;
+        if (compare_names(&entry->record, wanted) != 0)
+            break;
+        if (!asks_the_same(entry, wanted) || !is_worth_keeping(entry, wanted->timeout))
+            continue;
+        entry->taken = true;
+        // A copy of an older version's line would pass for this version's work.
+        bool is_last = asks_the_same(&journal->entries[newest], wanted) ||
+                       (entry->version > 1 && !milpc_append_record(journal, &entry->record, NULL));
+        return is_last ? &entry->record : NULL;
+    }
+    return NULL;
+}
+
+// Some spreadsheets also part cells at semicolons.
+static void put_cell(FILE *stream, const char *text) {
+    if (strpbrk(text, "\",; \t"))
         csv_fwrite(stream, text, strlen(text));
     else
         fputs(text, stream);
-    fputc(end, stream);
+    fputc(',', stream);
+}
+
+static char *escape(Arena *arena, const char *text) {
+    char *cell = arena_format(arena, "'%s", text);
+    if (!cell)
+        return NULL;
+    for (char *at = cell; (at = strpbrk(at, "\r\n"));)
+        *at = ' ';
+    return cell + !table_is_formula(cell);
 }
 
 static bool append_record(const milpc_journal *journal, const milpc_record *record, Error *error) {
     TRY(check_record(record, error));
-    char *message = strdup(record->message);
-    if (!message)
-        return FAIL_MEMORY(error);
-    for (char *at = message; (at = strpbrk(at, "\r\n"));)
-        *at = ' ';
-    put_cell(journal->stream, record->model, ',');
-    put_cell(journal->stream, record->property, ',');
-    fprintf(journal->stream, "%s,%.3f,", record->verdict, record->seconds);
-    put_cell(journal->stream, message, ',');
-    fprintf(journal->stream, "%" PRIu32 "\n", record->checksum);
-    free(message);
-    return commit(journal, error);
+    Arena arena = {0};
+    const char *model = escape(&arena, record->model);
+    const char *property = escape(&arena, record->property);
+    const char *message = escape(&arena, record->message);
+    bool ok = (model && property && message) || FAIL_MEMORY(error);
+    if (ok) {
+        put_cell(journal->stream, model);
+        put_cell(journal->stream, property);
+        fprintf(journal->stream, "%s,%.3f,", record->verdict, record->seconds);
+        put_cell(journal->stream, message);
+        fprintf(journal->stream, "%s%s/%" PRIu32 "\n", MEANINGS[record->real],
+                number_text(record->timeout).text, record->checksum);
+    }
+    arena_free(&arena);
+    return ok && commit(journal, error);
 }
 
 milpc_status milpc_append_record(milpc_journal *journal, const milpc_record *record,

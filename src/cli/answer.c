@@ -1,5 +1,6 @@
 #include "cli/answer.h"
 
+#include "cli/outputs.h"
 #include "cli/watch.h"
 
 #include <stdlib.h>
@@ -12,6 +13,11 @@ const char *status_word(milpc_outcome outcome) {
     return WORDS[outcome];
 }
 
+void print_reason(const milpc_answer *answer) {
+    if (answer->reason)
+        (void)fail("%s", answer->reason);
+}
+
 void print_answer(const milpc_answer *answer) {
     printf("method: %s\n", answer->method);
     print_vector("x", answer->x);
@@ -19,9 +25,10 @@ void print_answer(const milpc_answer *answer) {
 }
 
 Status print_answer_json(json_t *head, const milpc_answer *answer) {
-    json_t *tail = json_pack("{ss sI sf so so}", "method", answer->method, "subproblems",
-                             (json_int_t)answer->subproblems, "seconds", watch_seconds(), "x",
-                             json_vector(answer->x), "y", json_vector(answer->y));
+    json_t *tail =
+        json_pack("{ss ss? sI sf so so}", "method", answer->method, "reason", answer->reason,
+                  "subproblems", (json_int_t)answer->subproblems, "seconds", watch_seconds(), "x",
+                  json_vector(answer->x), "y", json_vector(answer->y));
     if (json_object_update_new(head, tail) == 0)
         return print_json(head);
     json_decref(head);
@@ -51,7 +58,9 @@ Status save_witness(const Arguments *arguments, const milpc_problem *problem,
                     const milpc_answer *answer) {
     const char *path = text_of(arguments, OPTION_WITNESS);
     milpc_error error;
-    if (path && answer->x.values && milpc_write_inputs(problem, &answer->x, path, &error))
+    if (path && !answer->x.values)
+        return remove_output(path);
+    if (path && milpc_write_inputs(problem, &answer->x, path, &error))
         return fail("%s", error.message);
     return STATUS_ANSWERED;
 }

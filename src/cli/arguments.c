@@ -122,6 +122,12 @@ static Status parse_options(int count, char **words, Arguments *arguments) {
     Status status = STATUS_ANSWERED;
     for (int found; !status && (found = getopt_long(count, words, letters, longs, NULL)) != -1;)
         status = take(arguments, found);
+    // What follows a mistake may still name the answers of an earlier run, which must go.
+    opterr = 0;
+    for (int found; status && (found = getopt_long(count, words, letters, longs, NULL)) != -1;)
+        if (found == FIRST_LONG_OPTION + OPTION_RESULT ||
+            found == FIRST_LONG_OPTION + OPTION_WITNESS)
+            arguments->values[found - FIRST_LONG_OPTION].text = optarg;
     words[0] = name;
     return status;
 }

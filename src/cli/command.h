@@ -3,6 +3,7 @@
 #define MILPC_CLI_COMMAND_H
 
 #include "cli/options.h"
+#include "milpc.h"
 
 #include <stddef.h>
 
@@ -25,6 +26,7 @@ typedef struct {
     const char *operands[MAX_OPERANDS];
     size_t operand_count;
     Value values[OPTION_COUNT];
+    const milpc_instance *instance; // of a batch, whose networks then stand for MODEL
 } Arguments;
 
 struct Command {

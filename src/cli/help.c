@@ -12,9 +12,12 @@ const Definition GLOSSARY[] = {
     {"REGION", "A VNN-LIB file, or --box=LO:HI, or --center FILE --eps E [--clip=LO:HI] [--label "
                "K]. Every assertion is a constraint."},
     {"OBJECTIVE", "--minimize EXPR or --maximize EXPR, linear in X and Y."},
-    {"Exit status", "0 for any answer, 1 for refused input or a failure, 2 for wrong usage. "
-                    "Results go to stdout, all else to stderr. An output file appears whole or not "
-                    "at all. Ctrl-C reports the best result so far."},
+    {"Exit status",
+     "0 for any answer, 1 for refused input or a failure, 2 for wrong usage, 130 after Ctrl-C, "
+     "which still reports the best result so far, and 143 after SIGTERM. "
+     "Results go to stdout, all else to stderr. An output file appears whole or not "
+     "at all, and never replaces an input or a model's external data. The --result and --witness "
+     "of an earlier run are removed at the start."},
     {NULL, NULL},
 };
 

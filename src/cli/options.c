@@ -37,9 +37,10 @@ const Option OPTIONS[OPTION_COUNT] = {
         {"label", VALUE_INTEGER, "K",
          "Assert that some other class scores at least as high as class K, counted from 0.", 0,
          INT_MAX},
-    [OPTION_REAL] =
-        {"real", VALUE_NONE,
-         .help = "Read a VNN-LIB 2.0 query with floating-point types over the real numbers."},
+    [OPTION_REAL] = {"real", VALUE_NONE,
+                     .help = "Verdicts, bounds and radii speak of the real numbers alone. By "
+                             "default they also hold for every execution in the model's own types. "
+                             "Compile, optimize and ir always speak of the reals."},
     [OPTION_MINIMIZE] =
         {"minimize", VALUE_TEXT, "EXPR",
          .help = "Minimize an expression that is linear in X_i and Y_j, such as 'Y_3 - 0.5*X_0'."},
@@ -58,15 +59,21 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_PREFIX] = {"prefix", VALUE_TEXT, "TEXT",
                        .help = "Start every row's and column's name with this, to keep several "
                                "written copies apart."},
+    [OPTION_SCALED] = {"scaled", VALUE_NONE,
+                       .help = "Write X_i, Y_j and the objective of extreme size in other units. "
+                               "The report gives the factors."},
     [OPTION_METHOD] =
         {"method", VALUE_CHOICE, "auto|milp",
-         .help = "Branch and bound over the network (the default), or hand the whole MILP to CBC."},
+         .help = "Branch and bound over the network (the default), or hand the whole MILP to CBC, "
+                 "which proves over the real numbers and within its tolerances."},
     [OPTION_NO_ATTACK] = {"no-attack", VALUE_NONE,
                           .help = "Do not look for points by gradients and sampling."},
-    [OPTION_GAP] = {"gap", VALUE_NUMBER, "G",
-                    "Stop once the bound is within G of the best point, absolutely or relatively. "
-                    "The default is 1e-6.",
-                    0, DBL_MAX},
+    [OPTION_GAP] =
+        {"gap", VALUE_NUMBER, "G",
+         "Stop once the bound is this near the best point: G is a share of the objective's spread "
+         "over the region, or for radius of the radius. For map it is absolute or relative. "
+         "The default is 1e-6.",
+         0, DBL_MAX},
     [OPTION_NORM] =
         {"norm", VALUE_CHOICE, "inf|1",
          .help = "Measure a change by its largest element (the default), or by the sum of all."},

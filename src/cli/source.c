@@ -6,11 +6,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // What is read from options, and lent to `milpc_open`.
 typedef struct {
     milpc_vector *mean, *std, *center;
     milpc_box *box;
+    milpc_instance *instance;
     milpc_network *networks; // with their names from malloc
     size_t network_count;
 } Pieces;
@@ -74,19 +76,45 @@ static milpc_vector or_empty(const milpc_vector *vector) {
     return vector ? *vector : (milpc_vector){0};
 }
 
+// MODEL may name several networks, as VNN-COMP's lists and scripts do.
+static Status find_instance(const Arguments *arguments, Pieces *pieces,
+                            const milpc_instance **instance) {
+    *instance = arguments->instance;
+    if (*instance || is_given(arguments, OPTION_NETWORK) ||
+        access(arguments->operands[0], F_OK) == 0)
+        return STATUS_ANSWERED;
+    milpc_error error;
+    if (milpc_make_instance(arguments->operands[0], query_path(arguments), &pieces->instance,
+                            &error))
+        return fail("%s", error.message);
+    *instance = pieces->instance->networks->name ? pieces->instance : NULL;
+    return STATUS_ANSWERED;
+}
+
 static Status list_networks(const Arguments *arguments, Pieces *pieces) {
+    const milpc_instance *instance = NULL;
+    if (find_instance(arguments, pieces, &instance))
+        return STATUS_FAILED;
     const Value *values = arguments->values;
     const Value *named = &values[OPTION_NETWORK];
     size_t count = named->given ? named->count : 1;
+    count = instance ? instance->network_count : count;
     pieces->networks = calloc(count, sizeof *pieces->networks);
     if (!pieces->networks)
         return fail("out of memory");
     pieces->network_count = count;
     for (size_t i = 0; i < count; i++) {
-        const char *equals = named->given ? strchr(named->texts[i], '=') : NULL;
+        const char *name = instance ? instance->networks[i].name : NULL;
+        const char *path = instance ? instance->networks[i].path : arguments->operands[0];
+        size_t length = name ? strlen(name) : 0;
+        if (named->given) {
+            name = named->texts[i];
+            length = strcspn(name, "=");
+            path = name + length + 1;
+        }
         pieces->networks[i] = (milpc_network){
-            .name = equals ? strndup(named->texts[i], (size_t)(equals - named->texts[i])) : NULL,
-            .path = equals ? equals + 1 : arguments->operands[0],
+            .name = name ? strndup(name, length) : NULL,
+            .path = path,
             .shapes = values[OPTION_SHAPE].texts,
             .shape_count = values[OPTION_SHAPE].count,
             .outputs = values[OPTION_OUTPUT].texts,
@@ -94,7 +122,7 @@ static Status list_networks(const Arguments *arguments, Pieces *pieces) {
             .mean = or_empty(pieces->mean),
             .std = or_empty(pieces->std),
         };
-        if (equals && !pieces->networks[i].name)
+        if (name && !pieces->networks[i].name)
             return fail("out of memory");
     }
     return STATUS_ANSWERED;
@@ -124,6 +152,7 @@ static void pieces_free(Pieces *pieces) {
     milpc_free(pieces->std);
     milpc_free(pieces->center);
     milpc_free(pieces->box);
+    milpc_free(pieces->instance);
     for (size_t i = 0; i < pieces->network_count; i++)
         free((char *)pieces->networks[i].name);
     free(pieces->networks);

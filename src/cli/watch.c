@@ -29,7 +29,7 @@ static struct {
     bool has_timer;
     const char *last_words;
     Status last_status;
-    int cancelled;
+    int cancelled; // by this signal
     atomic_bool ended, extended, line_shown;
     double next_redraw;
     long inherited_peak; // a process starts with its parent's peak memory
@@ -84,17 +84,21 @@ static void on_timer(int number) {
     else
         say(STDERR_FILENO, watch_interrupted() ? "milpc: interrupted\n"
                                                : "milpc: time ran out before there was a result\n");
-    _exit((int)watch.last_status);
+    _exit(watch_exit_status(watch.last_status));
 }
 
 static void on_interrupt(int number) {
-    (void)number;
-    __atomic_store_n(&watch.cancelled, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&watch.cancelled, number, __ATOMIC_RELAXED);
     set_timer(INTERRUPT_GRACE);
 }
 
 bool watch_interrupted(void) {
     return __atomic_load_n(&watch.cancelled, __ATOMIC_RELAXED);
+}
+
+int watch_exit_status(Status status) {
+    int number = __atomic_load_n(&watch.cancelled, __ATOMIC_RELAXED);
+    return number ? 128 + number : (int)status;
 }
 
 double watch_seconds(void) {
@@ -173,6 +177,7 @@ milpc_options watch_options(const Arguments *arguments) {
     options.method = (milpc_method)number_of(arguments, OPTION_METHOD);
     options.attack = !is_given(arguments, OPTION_NO_ATTACK);
     options.threads = (int)number_of(arguments, OPTION_THREADS);
+    options.scaled = is_given(arguments, OPTION_SCALED);
     options.prefix = text_of(arguments, OPTION_PREFIX);
     if (is_given(arguments, OPTION_GAP))
         options.gap = number_of(arguments, OPTION_GAP);

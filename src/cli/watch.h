@@ -16,6 +16,8 @@ void watch_end(void);
 
 // Whether Ctrl-C or SIGTERM has come since `watch_begin`.
 bool watch_interrupted(void);
+// `status`, or after such a signal 128 plus its number, as shells report it.
+int watch_exit_status(Status status);
 double watch_seconds(void);
 
 #endif

@@ -52,6 +52,18 @@ static const char *read_lines(Reader *reader, struct csv_parser *parser, const c
     }
 }
 
+// The first one outside a first cell in quotes or brackets, as that of several networks is.
+static char find_separator(const char *start) {
+    start += strspn(start, " \r\n");
+    const char *end = *start == '[' ? start + strcspn(start, "]\r\n") : start;
+    if (*end != ']')
+        end = start;
+    for (bool quoted = false; *end && (quoted || *end == '"'); end++)
+        quoted ^= *end == '"';
+    const char *separator = strpbrk(end, ",;\t");
+    return separator ? *separator : ',';
+}
+
 bool table_parse(const char *path, const char *data, size_t size, Arena *arena, TakeRow *take_row,
                  void *context, Error *error) {
     const char *start = NULL;
@@ -61,12 +73,25 @@ bool table_parse(const char *path, const char *data, size_t size, Arena *arena, 
     }
     struct csv_parser parser;
     csv_init(&parser, 0);
-    const char *separator = strpbrk(start, ",;\t");
-    csv_set_delim(&parser, separator ? *separator : ',');
+    csv_set_delim(&parser, find_separator(start));
     Reader reader = {arena, take_row, context, error, .cell_count = 0};
     const char *line = read_lines(&reader, &parser, start);
     csv_free(&parser);
     if (reader.failed)
         error_prefix(error, "%s:%zu: ", path, text_line(start, line));
     return !reader.failed;
+}
+
+bool table_is_formula(const char *cell) {
+    // East Asian spreadsheets also take the full-width signs.
+    static const char *const SIGNS[] = {"=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠"};
+    cell += strspn(cell, "' ");
+    for (size_t i = 0; i < sizeof SIGNS / sizeof *SIGNS; i++)
+        if (strncmp(cell, SIGNS[i], strlen(SIGNS[i])) == 0)
+            return true;
+    return false;
+}
+
+const char *table_unescape(const char *cell) {
+    return cell + (*cell == '\'' && table_is_formula(cell));
 }

@@ -18,4 +18,10 @@ typedef bool TakeRow(void *context, const TableRow *row, Error *error);
 bool table_parse(const char *path, const char *data, size_t size, Arena *arena, TakeRow *take_row,
                  void *context, Error *error);
 
+// Whether a spreadsheet would take the cell for a formula, once any apostrophes before it are gone.
+// Such a cell is written after one more.
+bool table_is_formula(const char *cell);
+// The cell without that apostrophe.
+const char *table_unescape(const char *cell);
+
 #endif

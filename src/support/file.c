@@ -1,6 +1,7 @@
 #include "support/file.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { FIRST_READ = 1 << 16, LARGEST_READ = 1 << 30 };
+enum { FIRST_READ = 1 << 16, LARGEST_READ = 1 << 30, MAX_LINKS = 40 };
 
 static bool fail_too_large(size_t limit, Error *error) {
     return FAIL(error, "larger than the limit of %zu MiB", limit >> 20U);
@@ -54,9 +55,54 @@ bool file_read(const char *path, size_t limit, Bytes *bytes, Error *error) {
     return ok;
 }
 
-uint32_t file_checksum(uint32_t so_far, const char *path) {
+int file_folder_length(const char *path, const char *name) {
+    const char *slash = strrchr(path, '/');
+    return slash && *name != '/' ? (int)(slash + 1 - path) : 0;
+}
+
+bool file_is_regular(const char *path) {
     struct stat status;
-    FILE *stream = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+// Where a write to `path` lands. Unlike `realpath`, it also follows links to a missing file.
+static bool find_target(const char *path, char target[PATH_MAX]) {
+    if (realpath(path, target))
+        return true;
+    char copy[PATH_MAX];
+    char folder[PATH_MAX];
+    char name[PATH_MAX];
+    TRY(snprintf(target, PATH_MAX, "%s", path) < PATH_MAX);
+    for (int links = 0; links < MAX_LINKS; links++) {
+        memcpy(copy, target, strlen(target) + 1);
+        TRY(realpath(dirname(copy), folder));
+        ssize_t length = readlink(target, name, sizeof name - 1);
+        const char *slash = strrchr(target, '/');
+        if (length < 0)
+            (void)snprintf(name, sizeof name, "%s", slash ? slash + 1 : target);
+        else
+            name[length] = '\0';
+        TRY(*name && (*name == '/' ? snprintf(target, PATH_MAX, "%s", name)
+                                   : snprintf(target, PATH_MAX, "%s/%s", folder, name)) < PATH_MAX);
+        if (length < 0)
+            return true;
+    }
+    return false;
+}
+
+bool file_is_same(const char *path, const char *other) {
+    struct stat a;
+    struct stat b;
+    if (stat(path, &a) == 0)
+        return S_ISREG(a.st_mode) && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+               a.st_ino == b.st_ino;
+    char first[PATH_MAX];
+    char second[PATH_MAX];
+    return find_target(path, first) && find_target(other, second) && strcmp(first, second) == 0;
+}
+
+uint32_t file_checksum(uint32_t so_far, const char *path) {
+    FILE *stream = file_is_regular(path) ? fopen(path, "rbe") : NULL;
     if (!stream)
         return so_far;
     unsigned char piece[FIRST_READ];
@@ -70,10 +116,10 @@ bool file_write(const char *path, bool (*fill)(FILE *stream, const void *content
                 const void *content, Error *error) {
     // A link keeps pointing at its file, and a device or pipe is written in place.
     char resolved[PATH_MAX];
-    const char *target = realpath(path, resolved) ? resolved : path;
     struct stat old;
-    bool exists = stat(target, &old) == 0;
+    bool exists = stat(path, &old) == 0;
     bool in_place = exists && !S_ISREG(old.st_mode);
+    const char *target = !in_place && find_target(path, resolved) ? resolved : path;
     char temporary[PATH_MAX + 32];
     (void)snprintf(temporary, sizeof temporary, "%s.%d.part", target, (int)gettid());
 

@@ -15,6 +15,12 @@ typedef struct {
 // Reads a plain or gzipped file of at most `limit` bytes once unpacked. Messages name the file.
 bool file_read(const char *path, size_t limit, Bytes *bytes, Error *error);
 
+// How much of `path` goes before `name`, for a file beside it. None, if the name is absolute.
+int file_folder_length(const char *path, const char *name);
+bool file_is_regular(const char *path);
+// Whether both lead to one regular file, or would once it is created.
+bool file_is_same(const char *path, const char *other);
+
 // Continues a CRC-32 over the bytes of a regular file, if it can be read.
 uint32_t file_checksum(uint32_t so_far, const char *path);
 // Calls `fill` on a temporary file, which replaces `path` only if all went well.

@@ -95,6 +95,16 @@ def milpc(template, tmp_path, monkeypatch):
     return Milpc()
 
 
+@pytest.fixture
+def pair_query():
+    """Asks whether the first output of g can pass that of f, at one input."""
+    return """(vnnlib-version <2.0>)
+        (declare-network f (declare-input A real [1,2]) (declare-output B real [1,2]))
+        (declare-network g {} (declare-input C real [1,2]) (declare-output D real [1,2]))
+        (assert (and (== A[0,0] 0.5) (== A[0,1] 0.25) (== C[0,0] 0.5) (== C[0,1] 0.25)))
+        (assert (>= D[0,0] (+ B[0,0] 0.125)))""".format
+
+
 class Processes:
     @staticmethod
     def wait_until(condition):

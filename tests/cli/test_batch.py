@@ -1,12 +1,15 @@
 """A batch survives crashes and kills, and records each instance once."""
 
 import csv
+import gzip
 import os
 import re
 import shutil
 import signal
+import zlib
 from pathlib import Path
 
+import onnx
 import pytest
 
 RESULTS = Path("list.results.csv")
@@ -17,6 +20,21 @@ STALLING = "abs.onnx,sat.vnnlib,60\nabs.onnx,later.vnnlib,600\nabs.onnx,sat.vnnl
 def verdicts(path=RESULTS):
     with path.open(newline="") as stream:
         return [row["verdict"] for row in csv.DictReader(stream)]
+
+
+def rerun(milpc, *options, status=0):
+    """The places in the list of the instances that are run."""
+    progress = milpc("batch", "list.csv", *options, status=status).stderr
+    return [int(place) for place in re.findall(r"^\[(\d+)/", progress, re.MULTILINE)]
+
+
+def save_split(name, scale):
+    """Y_0 = scale * |X_0 + X_1|, in a model whose own file is the same at every scale."""
+    model = onnx.load("abs.onnx")
+    last = model.graph.initializer[2]
+    last.raw_data = (onnx.numpy_helper.to_array(last) * scale).astype("f4").tobytes()
+    Path(f"{name}.data").unlink(missing_ok=True)
+    onnx.save(model, name, save_as_external_data=True, location=f"{name}.data", size_threshold=0)
 
 
 @pytest.fixture
@@ -44,11 +62,10 @@ def test_each_outcome_is_recorded_and_summed_up(milpc):
     assert "[4/4] missing.onnx" in done.stderr
     results = Path("set") / RESULTS
     assert verdicts(results) == ["sat", "unsat", "timed-out", "error"]
-    recorded = results.read_text()
-    assert "set/missing.onnx: No such file" in recorded
+    assert "set/missing.onnx: No such file" in results.read_text()
 
-    again = milpc("batch", "set/list.csv", status=1)
-    assert (again.stdout, again.stderr, results.read_text()) == (done.stdout, "", recorded)
+    assert milpc("batch", "set/list.csv", status=1).stdout == done.stdout
+    assert verdicts(results)[4:] == ["error"]
 
 
 @pytest.mark.parametrize(
@@ -72,6 +89,8 @@ def test_lists_as_people_save_them(milpc, text):
     [
         (b"", "lists no instance"),
         (b"abs.onnx,sat.vnnlib,60\nabs.onnx;sat.vnnlib;60\n", "list.csv:2: expected"),
+        (b"\"[('f', 'abs.onnx']\",sat.vnnlib,60\n", "list.csv:1: expected networks"),
+        (b"[('f', 'abs.onnx'), ('g', 'abs.onnx')],sat.vnnlib,60\n", "in double quotes"),
         (b"abs.onnx,sat.vnnlib,soon\n", "list.csv:1: 'soon'"),
         ("abs.onnx,sat.vnnlib,60\n".encode("utf-16"), "not UTF-8"),
     ],
@@ -95,7 +114,7 @@ def test_results_resume_after_an_editor_has_saved_them(milpc, mark, end):
     Path("list.csv").write_text("abs.onnx,sat.vnnlib\nabs.onnx,unsat.vnnlib\n" * 2)
     milpc("batch", "list.csv")
     RESULTS.write_bytes((mark + end.join(RESULTS.read_text().splitlines()[:-1]) + end).encode())
-    assert re.findall(r"\[(\d)/4\]", milpc("batch", "list.csv").stderr) == ["4"]
+    assert rerun(milpc) == [4]
     assert verdicts() == ["sat", "unsat", "sat", "unsat"]
 
 
@@ -108,7 +127,116 @@ def test_another_question_under_the_same_names_takes_no_earlier_result(milpc):
     assert [verdict(), verdict("--std=2"), verdict()] == ["sat", "unsat", "sat"]
     shutil.copy("unsat.vnnlib", "sat.vnnlib")
     assert verdict() == "unsat"
-    assert verdicts() == ["sat", "unsat", "unsat"]
+    assert verdicts() == ["sat", "unsat", "sat", "unsat"]
+
+
+@pytest.mark.parametrize("option", ["--real", "--method=milp", "--no-attack", "--bounds=ibp"])
+def test_an_option_that_bears_on_the_verdict_is_another_question(milpc, option):
+    Path("list.csv").write_text("abs.onnx,unsat.vnnlib\n")
+    assert [rerun(milpc, option), rerun(milpc), rerun(milpc, "--threads=1")] == [[1], [1], []]
+    assert rerun(milpc, option) == []
+    first, _, last = RESULTS.read_text().splitlines()[1:]
+    assert last == first
+
+
+def test_retrained_external_data_is_run_again(milpc):
+    Path("list.csv").write_text("split.onnx,unsat.vnnlib\n")
+    for scale in (1, 1, 2):
+        save_split("split.onnx", scale)
+        rerun(milpc)
+    assert verdicts() == ["unsat", "sat"]
+    Path("split.onnx.data").rename("away")
+    assert rerun(milpc, status=1) == [1]
+    Path("away").rename("split.onnx.data")
+    rerun(milpc)
+    assert verdicts()[2:] == ["error", "sat"]
+
+
+def test_a_timeout_is_run_again_with_more_time(milpc):
+    Path("list.csv").write_text("hard.onnx,hard.vnnlib,0.02\nabs.onnx,sat.vnnlib,60\n")
+    assert [rerun(milpc), rerun(milpc), rerun(milpc, "--timeout=0.01")] == [[1, 2], [], []]
+    assert [rerun(milpc, "--timeout=0.05"), rerun(milpc, "--timeout=0.05")] == [[1], []]
+
+
+def test_results_of_version_1_stay_and_speak_of_the_reals(milpc):
+    save_split("split.onnx", 2)
+    rows = [
+        ("abs.onnx", "unsat.vnnlib", "unsat"),
+        ("abs.onnx", "sat.vnnlib", "sat"),
+        ("split.onnx", "unsat.vnnlib", "unsat"),  # from before it was retrained
+        ("other.onnx", "sat.vnnlib", "timed-out"),
+    ]
+    old = "onnx,vnnlib,verdict,seconds,message,checksum\n"
+    for model, spec, verdict in rows:
+        checksum = zlib.crc32(Path(model).read_bytes() + Path(spec).read_bytes())
+        old += f"{model},{spec},{verdict},0.005,,{checksum}\n"
+    Path("list.csv").write_text("".join(f"{model},{spec},60\n" for model, spec, _ in rows))
+    for options, wanted in [(["--real"], [3, 4]), ([], [1, 2, 3, 4])]:
+        RESULTS.write_text(old)
+        assert rerun(milpc, *options) == wanted
+        assert RESULTS.read_text().startswith(old)
+        assert verdicts()[-2:] == ["sat", "sat"]
+
+
+def test_no_cell_is_a_formula_and_each_reads_back(milpc):
+    names = ["=1+1", "+a", "-a", "@a", "\t=a", " =a", "'=a", "\uff1da"]
+    plain = ["'a", "a;=b"]
+    for name in names + plain:
+        shutil.copy("abs.onnx", name)
+        shutil.copy("sat.vnnlib", f"{name}.vnnlib")
+    with Path("list.csv").open("w", newline="") as stream:
+        rows = [(name, f"{name}.vnnlib") for name in names + plain]
+        csv.writer(stream, quoting=csv.QUOTE_ALL).writerows(rows)
+    assert len(rerun(milpc)) == len(rows)
+    assert rerun(milpc) == []
+    with RESULTS.open(newline="") as stream:
+        cells = [(row["onnx"], row["vnnlib"]) for row in csv.DictReader(stream)]
+    assert cells == [(f"'{name}", f"'{name}.vnnlib") for name in names] + rows[len(names) :]
+    assert '\n"a;=b",' in RESULTS.read_text()
+    assert milpc.json("batch", RESULTS, "-o", "again.csv")["sat"] == len(rows)
+
+
+def test_a_list_may_leave_out_gz(milpc):
+    Path("list.csv").write_text("a.onnx,p.vnnlib\n")
+    Path("a.onnx.gz").write_bytes(gzip.compress(Path("abs.onnx").read_bytes()))
+    for verdict in ("unsat", "sat"):
+        Path("p.vnnlib.gz").write_bytes(gzip.compress(Path(f"{verdict}.vnnlib").read_bytes()))
+        rerun(milpc)
+    shutil.copy("unsat.vnnlib", "p.vnnlib")
+    rerun(milpc)
+    assert verdicts() == ["unsat", "sat", "unsat"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        """"[('f', 'abs.onnx'), ('g', 'split.onnx')]",q.vnnlib,60""",
+        """"[(""g"",""split.onnx"") , [ 'f' , './abs.onnx', ],]",q.vnnlib,60""",
+        """"(('f', 'it\\'s.onnx'), ('g', 'split.onnx'))";q.vnnlib;60""",
+        """[('f', 'abs.onnx'), ('g', 'split.onnx')]\tq.vnnlib\t60""",
+    ],
+)
+def test_a_cell_may_name_several_networks(milpc, pair_query, row):
+    Path("list.csv").write_text(row)
+    Path("it's.onnx.gz").write_bytes(gzip.compress(Path("abs.onnx").read_bytes()))
+    Path("q.vnnlib").write_text(pair_query(""))
+    for scale in (1, 2):
+        save_split("split.onnx", scale)
+        rerun(milpc)
+    assert verdicts() == ["unsat", "sat"]
+
+
+def test_an_equal_network_may_be_listed_with_the_same_model(milpc, pair_query):
+    shutil.copy("abs.onnx", "copy.onnx")
+    Path("q.vnnlib").write_text(pair_query("(equal-to f)"))
+    Path("list.csv").write_text(
+        "".join(
+            f"\"[('f', 'abs.onnx'), ('g', '{name}.onnx')]\",q.vnnlib,60\n"
+            for name in ("abs", "copy", "other")
+        )
+    )
+    rerun(milpc, status=1)
+    assert verdicts() == ["unsat", "unsat", "error"]
 
 
 def test_a_crash_costs_one_instance(stalled):
@@ -128,7 +256,7 @@ def test_a_stopped_batch_resumes(milpc, processes, stalled, number):
     run.send_signal(number)
     run.communicate(timeout=60)
     processes.wait_until_gone([child])
-    assert run.returncode != 0
+    assert run.returncode == (130 if number == signal.SIGINT else -number)
     first = RESULTS.read_text()
     assert verdicts() == ["sat"]
 

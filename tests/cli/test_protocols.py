@@ -26,7 +26,7 @@ def test_capabilities(milpc):
         name: milpc("supports", name).stdout.split() for name in milpc("supports").stdout.split()
     }
     assert len(answers) == 11
-    assert answers["--onnx-element-types"] == ["real"]
+    assert answers["--onnx-element-types"] == ["real", "float16", "float32", "float64"]
     assert {"Conv", "MaxPool"} <= set(answers["--onnx-operators"])
     assert "Sigmoid" not in answers["--onnx-operators"]
     oldest, newest = map(int, answers["--onnx-opset-versions"])
@@ -72,11 +72,15 @@ def test_a_declaration_sets_symbolic_dimensions(milpc):
         ("abs.onnx", "sat.vnnlib", 60, "sat"),
         ("abs.onnx", "unsat.vnnlib", 60, "unsat"),
         ("digits.onnx", "query.vnnlib", 60, "unsat"),
+        ("[('f', 'abs.onnx'), ('g', 'abs.onnx')]", "pair.vnnlib", 60, "unsat"),
+        ("stalled.onnx", "sat.vnnlib", 0, "timeout"),
         ("hard.onnx", "hard.vnnlib", 0.1, "timeout"),
         ("missing.onnx", "sat.vnnlib", 60, "error"),
     ],
 )
-def test_the_competitions_scripts(milpc, model, spec, seconds, wanted):
+def test_the_competitions_scripts(milpc, pair_query, model, spec, seconds, wanted):
+    Path("pair.vnnlib").write_text(pair_query("(equal-to f)"))
+    os.mkfifo("stalled.onnx")
     scripts, words = milpc.root / "vnncomp", ["v1", "test", model, spec]
     subprocess.run([scripts / "prepare_instance.sh", *words], check=True)
     subprocess.run(

@@ -52,7 +52,7 @@ def test_ctrl_c_reports_the_best_so_far(milpc, processes):
     os.killpg(run.pid, signal.SIGINT)
     out, err = run.communicate(timeout=60)
     reply = json.loads(out)
-    assert (run.returncode, reply["status"], err) == (0, "timed-out", "milpc: interrupted\n")
+    assert (run.returncode, reply["status"], err) == (130, "timed-out", "milpc: interrupted\n")
     assert reply["y"][0] == reply["objective"] < reply["bound"]
 
 
@@ -64,7 +64,30 @@ def test_no_solver_is_left_behind(milpc, processes, number):
     run.send_signal(number)
     out, _ = run.communicate(timeout=60)
     assert number == signal.SIGKILL or json.loads(out)["status"] == "timed-out"
+    assert run.returncode == (-number if number == signal.SIGKILL else 128 + number)
     processes.wait_until_gone(workers)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("verify", "stalled", "sat.vnnlib", "--expect=unsat"),
+        ("optimize", "stalled", "sat.vnnlib", "--minimize=Y_0"),
+        ("radius", "stalled", "--center=digit.txt"),
+        ("bounds", "stalled", "sat.vnnlib"),
+        ("eval", "stalled", "--input=0"),
+        ("ir", "stalled"),
+        ("map", "stalled"),
+        ("batch", "stalled"),
+    ],
+)
+def test_ctrl_c_while_a_file_is_read(milpc, words):
+    os.mkfifo("stalled")
+    run = milpc.start(*words)
+    with Path("stalled").open("w"):
+        run.send_signal(signal.SIGINT)
+        run.communicate(timeout=60)
+    assert run.returncode == 130
 
 
 def test_ctrl_c_during_compile_writes_nothing(milpc, processes):
@@ -72,7 +95,7 @@ def test_ctrl_c_during_compile_writes_nothing(milpc, processes):
     processes.wait_until(lambda: processes.children(run.pid))
     run.send_signal(signal.SIGINT)
     assert "interrupted" in run.communicate(timeout=60)[1]
-    assert run.returncode == 1
+    assert run.returncode == 130
     assert not list(Path().glob("out.mps*"))
 
 

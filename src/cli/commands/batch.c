@@ -31,6 +31,12 @@ static size_t find_verdict(const char *word) {
     return verdict;
 }
 
+static double timeout_of(const Batch *batch, const milpc_instance *instance) {
+    return is_given(batch->arguments, OPTION_EACH_TIMEOUT)
+               ? number_of(batch->arguments, OPTION_EACH_TIMEOUT)
+               : instance->timeout;
+}
+
 static _Noreturn void verify_in_child(const Batch *batch, const milpc_instance *instance,
                                       pid_t parent, int out, int err) {
     milpc_free(batch->journal); // or a child that is still dying after a kill would hold the lock
@@ -42,11 +48,10 @@ static _Noreturn void verify_in_child(const Batch *batch, const milpc_instance *
     own.operands[0] = instance->model_path;
     own.operands[1] = instance->property_path;
     own.operand_count = 2;
+    own.instance = instance;
     own.values[OPTION_JSON].given = false;
-    own.values[OPTION_TIMEOUT] =
-        is_given(&own, OPTION_EACH_TIMEOUT)
-            ? own.values[OPTION_EACH_TIMEOUT]
-            : (Value){isfinite(instance->timeout), .number = instance->timeout};
+    double timeout = timeout_of(batch, instance);
+    own.values[OPTION_TIMEOUT] = (Value){isfinite(timeout), .number = timeout};
     watch_begin(&own);
     // An instance that is cut short must not pass for one that ran out of time.
     signal(SIGINT, SIG_DFL);
@@ -134,7 +139,7 @@ static Status run_instance(Batch *batch, size_t index, milpc_record record) {
     return STATUS_ANSWERED;
 }
 
-// These change the question. It is 0 without them, as it is for a list in Python.
+// It is 0 without options, as it is for a list in Python. The ids' values are in stored results.
 static uint32_t checksum_of_options(const Arguments *arguments) {
     uint32_t sum = 0;
     for (const OptionId *id = OPTION_LIST(MODEL_OPTIONS); *id; id++) {
@@ -143,19 +148,32 @@ static uint32_t checksum_of_options(const Arguments *arguments) {
             for (const char *at = value->texts ? value->texts[k] : value->text; *at; at++)
                 sum = (sum + *id + k) * 16777619U + (unsigned char)*at;
     }
-    return sum;
+    milpc_options options = watch_options(arguments);
+    return milpc_checksum_options(sum, &options);
+}
+
+// Lists keep a model's instances together, so it is read once for all of them.
+static bool repeats_models(const milpc_instance_list *list, size_t index) {
+    const milpc_instance *instance = &list->instances[index];
+    return index && instance->network_count == 1 && instance[-1].network_count == 1 &&
+           strcmp(instance->model_path, instance[-1].model_path) == 0;
 }
 
 // Earlier results are counted even after Ctrl-C, for the summary.
 static Status run_instances(Batch *batch) {
     uint32_t of_options = checksum_of_options(batch->arguments);
-    uint32_t of_model = 0;
+    uint32_t of_models = 0;
     for (size_t i = 0; i < batch->list->count; i++) {
         const milpc_instance *instance = &batch->list->instances[i];
-        if (i == 0 || strcmp(instance->model_path, instance[-1].model_path) != 0)
-            of_model = milpc_checksum(of_options, instance->model_path);
+        if (!repeats_models(batch->list, i)) {
+            of_models = of_options;
+            for (size_t n = 0; n < instance->network_count; n++)
+                of_models = milpc_checksum(of_models, instance->networks[n].path);
+        }
         milpc_record record = {instance->model, instance->property,
-                               .checksum = milpc_checksum(of_model, instance->property_path)};
+                               .checksum = milpc_checksum(of_models, instance->property_path),
+                               .real = is_given(batch->arguments, OPTION_REAL),
+                               .timeout = timeout_of(batch, instance)};
         const milpc_record *earlier = milpc_take_record(batch->journal, &record);
         if (earlier)
             count(batch, earlier);
@@ -185,11 +203,23 @@ static Status summarize(const Batch *batch, const char *path) {
     return batch->counts[VERDICT_ERROR] ? STATUS_FAILED : STATUS_ANSWERED;
 }
 
+static bool spares_inputs(const Batch *batch, const char *path, milpc_error *error) {
+    bool spared = !milpc_check_output(path, batch->arguments->operands[0], error);
+    for (size_t i = 0; spared && i < batch->list->count; i++) {
+        const milpc_instance *instance = &batch->list->instances[i];
+        spared = !milpc_check_output(path, instance->property_path, error);
+        for (size_t n = 0; spared && n < instance->network_count; n++)
+            spared = repeats_models(batch->list, i) ||
+                     !milpc_check_output(path, instance->networks[n].path, error);
+    }
+    return spared;
+}
+
 static Status run_list(Batch *batch) {
     const char *given = text_of(batch->arguments, OPTION_OUT);
     const char *path = given ? given : batch->list->journal_path;
     milpc_error error;
-    if (milpc_open_journal(path, &batch->journal, &error))
+    if (!spares_inputs(batch, path, &error) || milpc_open_journal(path, &batch->journal, &error))
         return fail("%s%s", error.message, given ? "" : "; -o names another file for the results");
     Status status = run_instances(batch);
     milpc_free(batch->journal);
@@ -199,12 +229,12 @@ static Status run_list(Batch *batch) {
 static Status run(const Arguments *arguments) {
     if (arguments->operand_count == 0)
         return usage_error(arguments, "give the list of instances, a CSV file");
-    watch_end();              // each instance has a watch of its own
     signal(SIGCHLD, SIG_DFL); // if it were ignored, no child's status would reach us
     Batch batch = {.arguments = arguments};
     milpc_error error;
     if (milpc_read_instances(arguments->operands[0], &batch.list, &error))
         return fail("%s", error.message);
+    watch_end(); // each instance has a watch of its own
     Status status = run_list(&batch);
     milpc_free(batch.list);
     return status;
@@ -216,10 +246,12 @@ const Command BATCH_COMMAND = {
     .summary = "Verify a list of instances, and resume where it stopped.",
     .description = "Verifies each instance of a CSV list in VNN-COMP's format: model, property and "
                    "seconds, with paths from the list's folder. A header may name the columns "
-                   "onnx, vnnlib and timeout. Each result is appended to FILE, by default the "
-                   "list's name with .results.csv, and an instance that has a result there is not "
-                   "run again, unless its files have changed. A refused or crashed instance gets "
-                   "the verdict error, and makes the "
+                   "onnx, vnnlib and timeout. A path may leave out .gz, and a model's cell may "
+                   "name several networks, as in [('f', 'a.onnx'), ('g', 'b.onnx')]. Each result "
+                   "is appended to FILE, by default the list's name with .results.csv. An instance "
+                   "that has a result there is run again only if its files or the options have "
+                   "changed, if it had an error, or if it was undecided and now has more time. A "
+                   "refused or crashed instance gets the verdict error, and makes the "
                    "exit status 1. JSON keys: instances, and the count of each verdict.",
     .examples = {"milpc batch instances.csv -o results.csv --timeout 30"},
     .options =

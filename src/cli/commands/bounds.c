@@ -38,7 +38,8 @@ const Command BOUNDS_COMMAND = {
     .name = "bounds",
     .usages = {"MODEL REGION [OPTIONS]"},
     .summary = "Enclose the outputs over a region.",
-    .description = "Prints a lower and an upper bound on each output, rounded outwards, and how "
+    .description = "Prints a lower and an upper bound on each output, which hold over the real "
+                   "numbers and for every execution in the model's own types, and how "
                    "many of the model's ReLUs are unstable: their sign is still open. Under "
                    "--timeout it prints the best bounds so far. JSON keys: lower, upper, unstable, "
                    "and empty, which says that no input lies in the region.",

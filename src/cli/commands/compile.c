@@ -34,14 +34,60 @@ static void print_layers(const milpc_program *program) {
     }
 }
 
+static double scale_at(const double *scales, size_t index) {
+    return scales ? scales[index] : 1;
+}
+
+// A field's program leaves it 0.
+static double objective_scale(const milpc_program *program) {
+    return program->objective_scale ? program->objective_scale : 1;
+}
+
+static json_t *json_scales(const double *scales, size_t count) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_real(scale_at(scales, i)));
+    return array;
+}
+
+static void print_scales(char letter, const double *scales, size_t count) {
+    for (size_t first = 0, last = 0; first < count; first = ++last) {
+        double scale = scale_at(scales, first);
+        while (last + 1 < count && scale_at(scales, last + 1) == scale)
+            last++;
+        if (scale == 1)
+            continue;
+        printf("scaled: %c_%zu", letter, first);
+        if (last > first)
+            printf(" to %c_%zu each", letter, last);
+        printf(" is its column times %s\n", number_text(scale).text);
+    }
+}
+
+static Status print_program_json(const Arguments *arguments, const milpc_program *program) {
+    json_t *report =
+        json_pack("{sI sI sI sI sI so}", "columns", (json_int_t)program->columns, "rows",
+                  (json_int_t)program->rows, "nonzeros", (json_int_t)program->nonzeros, "binaries",
+                  (json_int_t)program->binaries, "maxpool_binaries",
+                  (json_int_t)program->maxpool_binaries, "layers", json_layers(program));
+    if (is_given(arguments, OPTION_SCALED))
+        json_object_update_new(
+            report, json_pack("{so so sf}", "x_scales",
+                              json_scales(program->x_scales, program->input_count), "y_scales",
+                              json_scales(program->y_scales, program->output_count),
+                              "objective_scale", objective_scale(program)));
+    return print_json(report);
+}
+
 static Status print_program(const Arguments *arguments, const milpc_program *program) {
     if (is_given(arguments, OPTION_JSON))
-        return print_json(
-            json_pack("{sI sI sI sI sI so}", "columns", (json_int_t)program->columns, "rows",
-                      (json_int_t)program->rows, "nonzeros", (json_int_t)program->nonzeros,
-                      "binaries", (json_int_t)program->binaries, "maxpool_binaries",
-                      (json_int_t)program->maxpool_binaries, "layers", json_layers(program)));
+        return print_program_json(arguments, program);
     print_layers(program);
+    print_scales('X', program->x_scales, program->input_count);
+    print_scales('Y', program->y_scales, program->output_count);
+    if (objective_scale(program) != 1)
+        printf("scaled: the objective is the file's times %s\n",
+               number_text(objective_scale(program)).text);
     printf("%s: %zu columns, %zu rows, %zu nonzeros, %zu binaries", text_of(arguments, OPTION_OUT),
            program->columns, program->rows, program->nonzeros, program->binaries);
     printf(program->maxpool_binaries ? " (%zu for MaxPool)\n" : "\n", program->maxpool_binaries);
@@ -106,14 +152,15 @@ const Command COMPILE_COMMAND = {
         "with only a box it is the network's graph. Reports, layer by layer, what the bounds "
         "settled and what is left to binaries. Under --timeout it writes the file with the best "
         "bounds so far. A field becomes its integer program, with a binary y_A_I for label I of "
-        "variable A. JSON keys: columns, rows, nonzeros, binaries, maxpool_binaries, layers.",
+        "variable A. JSON keys: columns, rows, nonzeros, binaries, maxpool_binaries, layers, and "
+        "with --scaled, x_scales, y_scales and objective_scale.",
     .examples = {"milpc compile digits.onnx fails.vnnlib -o digits.mps",
                  "milpc compile digits.onnx --box=0:1 --maximize Y_3 --bounds crown -o digits.lp",
                  "milpc compile digits.onnx --box=0:1 --maxpool full --prefix a_ -o a.mps",
                  "milpc compile triangle.uai --relaxation lp-cycle -o triangle.lp"},
-    .options =
-        OPTION_LIST(OPTION_OUT, OBJECTIVE_OPTIONS, REGION_OPTIONS, MODEL_OPTIONS, FORM_OPTIONS,
-                    OPTION_PREFIX, OPTION_EVIDENCE, OPTION_RELAXATION, COMMON_OPTIONS),
+    .options = OPTION_LIST(OPTION_OUT, OBJECTIVE_OPTIONS, REGION_OPTIONS, MODEL_OPTIONS,
+                           FORM_OPTIONS, OPTION_PREFIX, OPTION_SCALED, OPTION_EVIDENCE,
+                           OPTION_RELAXATION, COMMON_OPTIONS),
     .most_operands = 2,
     .run = run,
 };

@@ -23,6 +23,7 @@ static Status optimize(const Arguments *arguments, const milpc_problem *problem)
     if (milpc_optimize(problem, &objective, &options, &answer, &error))
         return fail("%s", error.message);
     watch_end();
+    print_reason(answer);
     Status status = print_optimum(arguments, answer);
     status = status ? status : save_witness(arguments, problem, answer);
     milpc_free(answer);
@@ -39,10 +40,12 @@ const Command OPTIMIZE_COMMAND = {
     .name = "optimize",
     .usages = {"MODEL REGION OBJECTIVE [OPTIONS]"},
     .summary = "Find the global optimum of a linear objective.",
-    .description = "Finds the global optimum among the inputs that meet every assertion. The first "
-                   "line is the status: optimal, infeasible, timed-out, or unknown if rounding "
-                   "keeps the gap from closing. The best point and bound so far follow in any "
-                   "case. JSON keys: status, objective, bound, method, subproblems, seconds, x, y.",
+    .description =
+        "Finds the global optimum among the inputs that meet every assertion, over the real "
+        "numbers. The first "
+        "line is the status: optimal, infeasible, timed-out, or unknown if rounding "
+        "keeps the gap from closing. The best point and bound so far follow in any "
+        "case. JSON keys: status, objective, bound, method, reason, subproblems, seconds, x, y.",
     .examples = {"milpc optimize digits.onnx --center digit.txt --eps 0.02 --maximize 'Y_8 - Y_3'",
                  "milpc optimize digits.onnx --box=0:1 --minimize Y_0 --timeout 1 --json"},
     .options =

@@ -24,6 +24,7 @@ static Status find_radius(const Arguments *arguments, const milpc_problem *probl
                      &error))
         return fail("%s", error.message);
     watch_end();
+    print_reason(answer);
     Status status = print_radius(arguments, milpc_describe(problem)->label, answer);
     status = status ? status : save_witness(arguments, problem, answer);
     milpc_free(answer);
@@ -43,11 +44,12 @@ const Command RADIUS_COMMAND = {
         "as the label, by default the model's own class at the centre. The radius is the size of "
         "the change that was found, and no change smaller than the bound does it. The first line "
         "is the status, as for optimize; infeasible says that no change within --clip and --eps "
-        "does it. JSON keys: status, radius, bound, label, method, subproblems, seconds, x, y.",
+        "does it. The centre must lie within --clip. JSON keys: status, radius, bound, label, "
+        "method, reason, subproblems, seconds, x, y.",
     .examples = {"milpc radius digits.onnx --center digit.txt --clip=0:1 --gap 0.01 --timeout 2",
-                 "milpc radius digits.onnx --center digit.txt --norm 1 --timeout 1"},
+                 "milpc radius digits.onnx --center digit.txt --norm 1 --real --timeout 1"},
     .options =
-        OPTION_LIST(OPTION_CENTER, OPTION_NORM, OPTION_CLIP, OPTION_LABEL, OPTION_EPS,
+        OPTION_LIST(OPTION_CENTER, OPTION_NORM, OPTION_CLIP, OPTION_LABEL, OPTION_EPS, OPTION_REAL,
                     MODEL_OPTIONS, OPTION_GAP, OPTION_WITNESS, OPTION_NO_ATTACK, COMMON_OPTIONS),
     .most_operands = 1,
     .run = run,

@@ -22,8 +22,7 @@ static const struct {
     void (*print)(void);
 } CAPABILITIES[] = {
     {"--onnx-opset-versions", .print = print_opsets},
-    // A proof over the reals says nothing certain of floating-point execution.
-    {"--onnx-element-types", .answer = "real"},
+    {"--onnx-element-types", .answer = "real\nfloat16\nfloat32\nfloat64"},
     {"--onnx-operators", .print = print_operators},
     {"--vnnlib-versions", .answer = "1.0\n2.0"},
     {"--hidden-node-theories", .answer = "NH\nH"},
@@ -63,8 +62,7 @@ const Command SUPPORTS_COMMAND = {
     .usages = {"[CAPABILITY]"},
     .summary = "Report a capability, as VNN-LIB 2.0 defines them.",
     .description = "Reports a capability of the VNN-LIB 2.0 solver interface, an item a line. "
-                   "Without one, it lists their names. The only element type is real: a query with "
-                   "floating-point types needs --real.",
+                   "Without one, it lists their names.",
     .examples = {"milpc supports --onnx-operators", "milpc supports"},
     .most_operands = 1,
     .run = run,

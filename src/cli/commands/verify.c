@@ -71,6 +71,7 @@ static Status verify(const Arguments *arguments, const milpc_problem *problem) {
     if (milpc_verify(problem, &options, &answer, &error))
         return fail("%s", error.message);
     watch_end();
+    print_reason(answer);
     const milpc_signature *signature = milpc_describe(problem);
     const char *verdict = VERDICTS[answer->outcome];
     const char *expected = text_of(arguments, OPTION_EXPECT);
@@ -96,13 +97,15 @@ const Command VERIFY_COMMAND = {
     .summary = "Decide whether any input meets every assertion.",
     .description =
         "Decides whether any input meets every assertion. The first line is the verdict: sat (a "
-        "counterexample follows), unsat (the property holds), unknown or timed-out. The method "
-        "says whether an unsat rests on CBC's tolerances. A VNN-LIB 2.0 query is answered in that "
-        "standard's format. JSON keys: verdict, method, subproblems, seconds, x, y.",
-    .examples = {"milpc verify digits.onnx holds.vnnlib --expect unsat",
-                 "milpc verify digits.onnx fails.vnnlib --witness found.npy --timeout 30",
-                 "milpc verify digits.onnx --center digit.txt --eps 0.02 --clip=0:1 --label 3",
-                 "milpc verify query.vnnlib --network digits=digits.onnx --real"},
+        "counterexample follows), unsat (the property holds), unknown or timed-out. An unsat holds "
+        "over the real numbers and for every execution in the model's own types. The reason for an "
+        "unknown goes to stderr. A VNN-LIB 2.0 query is answered in that standard's format. JSON "
+        "keys: verdict, method, reason, subproblems, seconds, x, y.",
+    .examples =
+        {"milpc verify digits.onnx holds.vnnlib --expect unsat",
+         "milpc verify digits.onnx fails.vnnlib --witness found.npy --timeout 30",
+         "milpc verify digits.onnx --center digit.txt --eps 0.02 --clip=0:1 --label 3 --real",
+         "milpc verify query.vnnlib --network digits=digits.onnx"},
     .options =
         OPTION_LIST(REGION_OPTIONS, MODEL_OPTIONS, OPTION_WITNESS, OPTION_EXPECT, OPTION_RESULT,
                     OPTION_NO_ATTACK, OPTION_METHOD, FORM_OPTIONS, COMMON_OPTIONS),

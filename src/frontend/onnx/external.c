@@ -1,7 +1,11 @@
 #include "frontend/onnx/external.h"
 
+#include "frontend/onnx/limits.h"
+#include "support/file.h"
+
 #include <errno.h>
 #include <limits.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,11 +32,9 @@ static bool number_entry(const Onnx__TensorProto *tensor, const char *key, long 
 
 static bool resolve(const char *model_path, const char *location, char resolved[PATH_MAX],
                     Error *error) {
-    const char *slash = strrchr(model_path, '/');
     char path[PATH_MAX];
     char folder[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%.*s.", slash ? (int)(slash + 1 - model_path) : 0,
-                   model_path);
+    (void)snprintf(path, sizeof path, "%.*s.", file_folder_length(model_path, "."), model_path);
     if (!realpath(path, folder))
         return FAIL(error, "%s", strerror(errno));
     if (location[0] == '/')
@@ -89,4 +91,72 @@ bool external_read(const char *model_path, const Onnx__TensorProto *tensor, size
         return true;
     error_prefix(error, "external data '%.200s': ", or_empty(entry(tensor, "location")));
     return false;
+}
+
+typedef struct {
+    const char *model_path;
+    VisitFile *visit;
+    void *context;
+    void *seen; // a search tree of locations, since many tensors share a file
+} Visitor;
+
+static int compare_locations(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static bool visit_tensor(Visitor *visitor, const Onnx__TensorProto *tensor) {
+    const char *location = or_empty(entry(tensor, "location"));
+    if (tensor->data_location != ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL ||
+        tfind(location, &visitor->seen, compare_locations))
+        return true;
+    (void)tsearch(location, &visitor->seen, compare_locations);
+    char path[PATH_MAX];
+    Error ignored;
+    bool is_readable = resolve(visitor->model_path, location, path, &ignored);
+    (void)snprintf(path, sizeof path, "%.*s%s", file_folder_length(visitor->model_path, location),
+                   visitor->model_path, location);
+    return visitor->visit(visitor->context, path, is_readable);
+}
+
+// By the descriptors, since tensors also lie in attributes, subgraphs, functions and sparse
+// tensors.
+static bool visit_message(Visitor *visitor, const ProtobufCMessage *message) {
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    if (type == &onnx__tensor_proto__descriptor)
+        return visit_tensor(visitor, (const Onnx__TensorProto *)message);
+    for (const ProtobufCFieldDescriptor *field = type->fields;
+         field < type->fields + type->n_fields; field++) {
+        // ONNX's oneofs hold only types and dimensions.
+        if (field->type != PROTOBUF_C_TYPE_MESSAGE || (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF))
+            continue;
+        const void *member = (const char *)message + field->offset;
+        const void *quantifier = (const char *)message + field->quantifier_offset;
+        bool repeated = field->label == PROTOBUF_C_LABEL_REPEATED;
+        ProtobufCMessage *const *parts = repeated ? *(ProtobufCMessage * *const *)member : member;
+        for (size_t i = 0; i < (repeated ? *(const size_t *)quantifier : 1); i++)
+            TRY(!parts[i] || visit_message(visitor, parts[i]));
+    }
+    return true;
+}
+
+static void leave_location(void *location) {
+    (void)location;
+}
+
+bool external_visit(const char *model_path, VisitFile *visit, void *context) {
+    Error ignored; // reading the model for its own sake says what is wrong with it
+    Bytes bytes;
+    if (!file_is_regular(model_path) || !file_read(model_path, MAX_MODEL_BYTES, &bytes, &ignored))
+        return true;
+    Onnx__ModelProto *model = NULL;
+    bool may_have_any = memmem(bytes.data, bytes.size, "location", strlen("location")) &&
+                        model_unpack(bytes.data, bytes.size, &model, &ignored);
+    free(bytes.data);
+    if (!may_have_any)
+        return true;
+    Visitor visitor = {model_path, visit, context, NULL};
+    bool finished = visit_message(&visitor, &model->base);
+    tdestroy(visitor.seen, leave_location);
+    onnx__model_proto__free_unpacked(model, NULL);
+    return finished;
 }

@@ -9,4 +9,11 @@
 bool external_read(const char *model_path, const Onnx__TensorProto *tensor, size_t size,
                    Arena *arena, const uint8_t **bytes, Error *error);
 
+// `is_readable` says that the file exists, and lies inside the model's folder.
+typedef bool VisitFile(void *context, const char *path, bool is_readable);
+
+// Visits each file that the model's tensors name, even a missing one, until `visit` returns false,
+// and then does so too. A path that is not a model's regular file names none.
+bool external_visit(const char *model_path, VisitFile *visit, void *context);
+
 #endif
