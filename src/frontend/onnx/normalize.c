@@ -4,17 +4,6 @@
 
 #include <math.h>
 
-// Channels come after the batch in ONNX, last in Keras, and first in an image without a batch.
-static int channel_axis(const Shape *shape, size_t channels) {
-    int candidates[] = {1, shape->rank - 1, shape->rank == 3 ? 0 : -1};
-    for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++) {
-        int axis = candidates[i];
-        if (axis >= 0 && axis < shape->rank && shape->dims[axis] == (int64_t)channels)
-            return axis;
-    }
-    return -1;
-}
-
 // One of --mean and --std, and how the current input reads it.
 typedef struct {
     const char *option;
@@ -23,8 +12,35 @@ typedef struct {
     Walk walk;
 } Statistic;
 
+static bool is_uniform(const Statistic *statistic) {
+    for (size_t i = 1; i < statistic->count; i++)
+        TRY(statistic->numbers[i] == statistic->numbers[0]);
+    return true;
+}
+
+// Channels come after the batch in ONNX, last in Keras, and first in an image without a batch.
+// `found` is −1 if none of these axes has the statistic's length.
+static bool find_channels(Call *call, const Statistic *statistic, const Shape *shape, size_t total,
+                          int *found) {
+    *found = -1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        bool usual = axis == 1 || axis == shape->rank - 1 || (axis == 0 && shape->rank == 3);
+        if (!usual || shape->dims[axis] != (int64_t)statistic->count)
+            continue;
+        if (*found >= 0 && !is_uniform(statistic))
+            return FAIL(call->error,
+                        "%s is ambiguous: its %zu values fit more than one axis of the shape %s, "
+                        "axis %d and axis %d; give one value for each of the %zu input elements",
+                        statistic->option, statistic->count, shape_text(shape).text, *found, axis,
+                        total);
+        *found = axis;
+    }
+    return true;
+}
+
 static bool align(Call *call, Statistic *statistic, const Value *x, size_t offset, size_t total) {
-    int axis = channel_axis(&x->shape, statistic->count);
+    int axis = -1;
+    TRY(find_channels(call, statistic, &x->shape, total, &axis));
     statistic->walk = (Walk){0};
     if (statistic->count == total) {
         statistic->walk.index = (int64_t)offset;
