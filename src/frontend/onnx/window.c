@@ -26,16 +26,30 @@ static void share_padding(Window *window, int axis, int64_t total, bool more_at_
     window->pad_end[axis] = total - window->pad_begin[axis];
 }
 
-static void size_output(Window *window, int axis, int padding, bool ceil_mode) {
+static bool refuse_auto_pad(Call *call, const char *cause) {
+    return REFUSE(call, "runtimes disagree on its auto_pad when %s; export it with explicit pads",
+                  cause);
+}
+
+// Where the windows leave some of the input over, ONNX's text pads nothing. onnxruntime pads by
+// a negative amount, which can move the windows. It also pads a pool as if undilated.
+static bool size_same_output(Call *call, Window *window, int axis, bool more_at_end, bool is_pool) {
+    int64_t input = window->input[axis];
+    int64_t stride = window->stride[axis];
+    window->output[axis] = (input + stride - 1) / stride;
+    int64_t total = (window->output[axis] - 1) * stride + kernel_extent(window, axis) - input;
+    if (kernel_extent(window, axis) != window->kernel[axis] && is_pool)
+        return refuse_auto_pad(call, "it is dilated");
+    if ((total + !more_at_end) / 2 < 0)
+        return refuse_auto_pad(call, "the stride exceeds the kernel");
+    share_padding(window, axis, total, more_at_end);
+    return true;
+}
+
+static void size_output(Window *window, int axis, bool ceil_mode) {
     int64_t input = window->input[axis];
     int64_t stride = window->stride[axis];
     int64_t *output = &window->output[axis];
-    if (padding >= PAD_SAME_UPPER) {
-        *output = (input + stride - 1) / stride;
-        share_padding(window, axis, (*output - 1) * stride + kernel_extent(window, axis) - input,
-                      padding == PAD_SAME_UPPER);
-        return;
-    }
     int64_t room = input + window->pad_begin[axis] + window->pad_end[axis] -
                    kernel_extent(window, axis) + (ceil_mode ? stride - 1 : 0);
     *output = room < 0 ? 0 : room / stride + 1;
@@ -59,8 +73,7 @@ static bool size_transposed_output(Call *call, Window *window, int padding) {
             *output = wanted.count ? wanted.at[wanted.count - rank + (size_t)axis]
                                    : window->input[axis] * window->stride[axis];
             if (!wanted.count && full < *output)
-                return REFUSE(call, "runtimes disagree on its auto_pad when the stride exceeds the "
-                                    "kernel; export it with explicit pads");
+                return refuse_auto_pad(call, "the stride exceeds the kernel");
             share_padding(window, axis, full - *output, padding == PAD_SAME_UPPER);
         } else {
             *output = full - window->pad_begin[axis] - window->pad_end[axis];
@@ -103,8 +116,12 @@ bool read_window(Call *call, const Shape *filters, int64_t channels, Window *win
         window->input[axis] = input->dims[axis + 2];
         window->pad_begin[axis] = padding == PAD_EXPLICIT ? pads[axis] : 0;
         window->pad_end[axis] = padding == PAD_EXPLICIT ? pads[rank + axis] : 0;
-        if (!window->transposed)
-            size_output(window, axis, padding, attribute_integer(call, "ceil_mode", 0));
+        if (window->transposed)
+            continue;
+        if (padding >= PAD_SAME_UPPER)
+            TRY(size_same_output(call, window, axis, padding == PAD_SAME_UPPER, !filters));
+        else
+            size_output(window, axis, attribute_integer(call, "ceil_mode", 0));
     }
     TRY(!window->transposed || size_transposed_output(call, window, padding));
     *shape = (Shape){input->rank, {input->dims[0], channels}};

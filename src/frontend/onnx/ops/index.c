@@ -139,7 +139,7 @@ bool lower_gather_nd(Call *call) {
     return select_tuples(call, &selection) && gather(call, &selection);
 }
 
-static bool scatter(Call *call, const Selection *selection) {
+static bool scatter(Call *call, const Selection *selection, bool in_any_order) {
     static const char *const reductions[] = {"none", "add", NULL};
     const Value *data = call->inputs[0];
     const Value *updates = call->inputs[2];
@@ -156,6 +156,8 @@ static bool scatter(Call *call, const Selection *selection) {
     TRY(latest && earlier &&
         rows_begin(call, data->shape, data->size ? 2 + updates->size / data->size : 0, &rows));
     for (uint32_t k = 0; k < updates->size; k++) {
+        if (!adds && in_any_order && latest[selection->positions[k]])
+            return REFUSE(call, "its indices name an element twice, and either update may win");
         earlier[k] = adds ? latest[selection->positions[k]] : 0;
         latest[selection->positions[k]] = k + 1;
     }
@@ -171,12 +173,13 @@ static bool scatter(Call *call, const Selection *selection) {
 
 bool lower_scatter_elements(Call *call) {
     Selection selection = {0};
-    return select_elements(call, &selection) && scatter(call, &selection);
+    return select_elements(call, &selection) && scatter(call, &selection, false);
 }
 
+// onnxruntime shares its updates among threads.
 bool lower_scatter_nd(Call *call) {
     Selection selection = {0};
-    return select_tuples(call, &selection) && scatter(call, &selection);
+    return select_tuples(call, &selection) && scatter(call, &selection, true);
 }
 
 bool lower_trilu(Call *call) {

@@ -82,6 +82,9 @@ bool lower_squeeze(Call *call) {
     for (int axis = 0; axis < from->rank; axis++)
         if (axes.count ? !named[axis] : from->dims[axis] != 1)
             shape.dims[shape.rank++] = from->dims[axis];
+    if (axes.given && !axes.count && shape.rank != from->rank)
+        return REFUSE(call, "runtimes disagree on whether an empty list of axes means all or none; "
+                            "name the axes, or leave the list out");
     return reshape(call, &shape);
 }
 

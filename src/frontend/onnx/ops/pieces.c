@@ -47,6 +47,14 @@ static void narrow(Walk *walk, Shape *shape, int axis, int64_t start, int64_t co
     walk->counts[axis] = shape->dims[axis] = count;
 }
 
+// onnxruntime reads the largest int32 or int64 as "to the far end" in either direction, while
+// ONNX's text, and so the shapes that onnxruntime infers, make a reversed slice to there empty.
+static bool ends_at_largest_integer(const Call *call, size_t index) {
+    const Value *ends = optional_input(call, 2);
+    return ends && is_constant(ends) && index < ends->size &&
+           (ends->numbers[index] == INT32_MAX || ends->numbers[index] >= 0x1p63);
+}
+
 bool lower_slice(Call *call) {
     const Value *x = call->inputs[0];
     Integers starts;
@@ -68,6 +76,9 @@ bool lower_slice(Call *call) {
         int64_t step = steps.given ? steps.at[i] : 1;
         if (!step)
             return FAIL(call->error, "a step is zero");
+        if (step < 0 && length && ends_at_largest_integer(call, i))
+            return REFUSE(call, "ONNX and onnxruntime disagree on a negative step that ends at the "
+                                "largest integer; end it at the least integer to reverse the axis");
         int64_t last = step > 0 ? length : length - 1;
         int64_t start = clamp_index(starts.at[i], length, 0, last);
         int64_t end = clamp_index(ends.at[i], length, step > 0 ? 0 : -1, last);

@@ -9,6 +9,9 @@ enum { HALF_PIXEL, SYMMETRIC, PYTORCH, ALIGN_CORNERS, ASYMMETRIC, TF_NEAREST, TF
 enum { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL };
 enum { STRETCH, NOT_LARGER, NOT_SMALLER };
 
+// onnxruntime takes a coordinate this near to a half for a tie.
+#define TIE_WIDTH 1e-6F
+
 typedef struct {
     int mode, transformation, rounding;
     bool old; // Upsample, or Resize of opset 10
@@ -43,46 +46,69 @@ static bool read_method(Call *call, Method *method) {
     return true;
 }
 
-// Runtimes find coordinates in float32, which decides where a nearest neighbour is a close call.
-static double quotient(const Method *method, double a, double b) {
-    return method->mode == MODE_NEAREST ? (float)a / (float)b : a / b;
-}
-
 static double source_coordinate(const Method *method, const Stretch *s, double position) {
     double from = (double)s->from;
     double to = (double)s->to;
-    double centered = quotient(method, position + 0.5, s->scale) - 0.5;
+    double centered = (position + 0.5) / s->scale - 0.5;
     switch (method->transformation) {
     case SYMMETRIC:
-        return from / 2 * (1 - quotient(method, to, s->scale * from)) + centered;
+        return from / 2 * (1 - to / (s->scale * from)) + centered;
     case PYTORCH:
         return to > 1 ? centered : 0;
     case ALIGN_CORNERS:
-        return to > 1 ? quotient(method, position * (from - 1), to - 1) : 0;
+        return to > 1 ? position * (from - 1) / (to - 1) : 0;
     case ASYMMETRIC:
-        return quotient(method, position, s->scale);
+        return position / s->scale;
     case TF_NEAREST:
         return centered + 0.5;
-    case TF_CROP: // in float32 too, as it decides what lies outside
-        return (float)((s->roi_start +
-                        (s->roi_end - s->roi_start) * (to > 1 ? position / (to - 1) : 0.5)) *
-                       (from - 1));
+    case TF_CROP:
+        return (s->roi_start + (s->roi_end - s->roi_start) * (to > 1 ? position / (to - 1) : 0.5)) *
+               (from - 1);
     default:
         return centered;
     }
 }
 
-static double nearest(const Method *method, const Stretch *s, double coordinate) {
-    if (method->old)
-        return s->scale < 1 ? ceil(coordinate) : floor(coordinate);
-    switch (method->rounding) {
-    case PREFER_FLOOR:
-        return ceil(coordinate - 0.5);
-    case PREFER_CEIL:
-        return floor(coordinate + 0.5);
-    default:
-        return method->rounding == FLOOR ? floor(coordinate) : ceil(coordinate);
+// The same with onnxruntime's roundings, which decide the close calls: which neighbour is nearest,
+// and what lies outside a crop. Each product is stored, so that it is not fused with a sum.
+static float runtime_coordinate(const Method *method, const Stretch *s, float position) {
+    float from = (float)s->from;
+    float to = (float)s->to;
+    float scale = (float)s->scale;
+    float shifted = (position + 0.5F) / scale;
+    switch (method->transformation) {
+    case SYMMETRIC: {
+        float offset = from / 2 * (1 - to / (scale * from));
+        return (float)(offset + (position + 0.5) / scale - 0.5);
     }
+    case PYTORCH:
+        return to > 1 ? shifted - 0.5F : 0;
+    case ALIGN_CORNERS:
+        return to > 1 ? position * (from - 1) / (to - 1) : 0;
+    case ASYMMETRIC:
+        return position / scale;
+    case TF_NEAREST:
+        return shifted;
+    case TF_CROP: {
+        float start = (float)s->roi_start;
+        float end = (float)s->roi_end;
+        float first = start * (from - 1);
+        return to > 1 ? first + position * (end - start) * (from - 1) / (to - 1)
+                      : (start + end) / 2 * (from - 1);
+    }
+    default:
+        return shifted - 0.5F;
+    }
+}
+
+static float nearest(const Method *method, const Stretch *s, float coordinate) {
+    int rounding = method->rounding;
+    if (method->old)
+        rounding = s->scale < 1 ? CEIL : FLOOR;
+    bool tie = fabsf(coordinate - floorf(coordinate) - 0.5F) <= TIE_WIDTH;
+    if (rounding == FLOOR || (tie && rounding == PREFER_FLOOR))
+        return floorf(coordinate);
+    return rounding == CEIL || tie ? ceilf(coordinate) : roundf(coordinate);
 }
 
 // The filter's weight at a distance: a tent, or Keys' cubic.
@@ -109,18 +135,18 @@ static int64_t reach(const Method *method, const Stretch *s) {
 }
 
 // Adds the row that samples the line of x's elements `start`, `start + stride`, and so on.
-static void sample(const Method *method, const Stretch *s, double coordinate, const Value *x,
+static void sample(const Method *method, const Stretch *s, size_t position, const Value *x,
                    size_t start, size_t stride, Rows *rows) {
-    if (method->transformation == TF_CROP &&
-        !(coordinate >= 0 && coordinate <= (double)(s->from - 1))) {
+    float rounded = runtime_coordinate(method, s, (float)position);
+    if (method->transformation == TF_CROP && !(rounded >= 0 && rounded <= (float)(s->from - 1))) {
         rows_next(rows, method->extrapolation);
         return;
     }
     if (method->mode == MODE_NEAREST) {
-        rows_copy(rows, x,
-                  start + inside(saturate(nearest(method, s, coordinate)), s->from) * stride);
+        rows_copy(rows, x, start + inside(saturate(nearest(method, s, rounded)), s->from) * stride);
         return;
     }
+    double coordinate = source_coordinate(method, s, (double)position);
     int64_t last = saturate(floor(coordinate)) + reach(method, s);
     int64_t first = last + 1 - 2 * reach(method, s);
     if (method->exclude_outside) {
@@ -143,8 +169,6 @@ static void sample(const Method *method, const Stretch *s, double coordinate, co
 }
 
 static bool stretch(Call *call, const Method *method, const Stretch *s, Value *x) {
-    if (s->scale == 1 && s->from == s->to && method->transformation != TF_CROP)
-        return true;
     if (!(s->scale > 0 && s->scale < LARGEST_INTEGER) || !s->from)
         return FAIL(call->error, "axis %d is empty, or its scale is out of range", s->axis);
     Shape shape = x->shape;
@@ -154,23 +178,26 @@ static bool stretch(Call *call, const Method *method, const Stretch *s, Value *x
     size_t stride = (size_t)shape_stride(&shape, s->axis);
     for (size_t i = 0; i < rows.size; i++) {
         size_t line = i / stride / (size_t)s->to;
-        double coordinate = source_coordinate(method, s, (double)(i / stride % (size_t)s->to));
-        sample(method, s, coordinate, x, line * (size_t)s->from * stride + i % stride, stride,
-               &rows);
+        sample(method, s, i / stride % (size_t)s->to, x,
+               line * (size_t)s->from * stride + i % stride, stride, &rows);
     }
     return rows_finish(call, &rows, x->type, x);
 }
 
-static bool apply_aspect_policy(Call *call, Stretch *stretches, size_t count) {
+static bool apply_aspect_policy(Call *call, Integers axes, Stretch *stretches, size_t count) {
     static const char *const policies[] = {"stretch", "not_larger", "not_smaller", NULL};
     int policy = 0;
     TRY(attribute_choice(call, "keep_aspect_ratio_policy", policies, &policy));
+    for (size_t i = 0; i < axes.count && policy != STRETCH; i++)
+        if (axes.at[i] < 0)
+            return REFUSE(call, "onnxruntime skips a negative axis under keep_aspect_ratio_policy, "
+                                "and ONNX does not; count its axes from 0");
     double common = NAN;
     for (size_t i = 0; i < count; i++)
         common = (policy == NOT_LARGER ? fmin : fmax)(common, stretches[i].scale);
     for (size_t i = 0; i < count && policy != STRETCH; i++) {
         stretches[i].scale = common;
-        stretches[i].to = saturate(floor(common * (double)stretches[i].from + 0.5));
+        stretches[i].to = saturate(roundf((float)common * (float)stretches[i].from));
     }
     return true;
 }
@@ -199,16 +226,44 @@ static bool read_stretches(Call *call, const Method *method, Stretch stretches[M
         s->roi_start = crops ? roi.numbers[i] : 0;
         s->roi_end = crops ? roi.numbers[*count + i] : 1;
     }
-    return !sizes.count || apply_aspect_policy(call, stretches, *count);
+    return !sizes.count || apply_aspect_policy(call, given_axes, stretches, *count);
+}
+
+// onnxruntime has a second kernel, for antialiasing and for cubic resizing with channels last.
+// It copies every axis that keeps its length, even under a scale such as 1.1; the first kernel does
+// so only if all axes keep theirs. ONNX's text would resample them.
+static bool find_copying(Call *call, const Method *method, const Stretch *stretches, size_t count,
+                         bool *copies) {
+    bool same_shape = true;
+    bool channels_last = false;
+    for (const Stretch *s = stretches; s < stretches + count; s++) {
+        same_shape &= s->from == s->to;
+        channels_last |= call->inputs[0]->shape.rank == 4 && s->axis == 1 && s->scale != 1;
+    }
+    bool second_kernel = method->antialias || (method->mode == MODE_CUBIC && channels_last);
+    *copies = same_shape || second_kernel;
+    if (second_kernel && channels_last && method->transformation == TF_CROP)
+        return REFUSE(call, "ONNX and onnxruntime disagree on a cubic or antialiased crop with the "
+                            "channels last; put them first");
+    return true;
 }
 
 bool lower_resize(Call *call) {
     Method method;
     Stretch stretches[MAX_RANK];
     size_t count = 0;
-    TRY(read_method(call, &method) && read_stretches(call, &method, stretches, &count));
+    bool copies = false;
+    TRY(read_method(call, &method) && read_stretches(call, &method, stretches, &count) &&
+        find_copying(call, &method, stretches, count, &copies));
     call->outputs[0] = *call->inputs[0];
-    for (size_t i = 0; i < count; i++)
-        TRY(stretch(call, &method, &stretches[i], call->outputs));
+    for (const Stretch *s = stretches; s < stretches + count; s++) {
+        if (s->from != s->to || (s->scale != 1 && !copies))
+            TRY(stretch(call, &method, s, call->outputs));
+        else if (s->roi_start != 0 || s->roi_end != 1)
+            return REFUSE(call,
+                          "ONNX and onnxruntime disagree on a roi along axis %d, which keeps its "
+                          "length; crop it with a Slice",
+                          s->axis);
+    }
     return true;
 }
