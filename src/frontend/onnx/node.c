@@ -2,7 +2,9 @@
 
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/import.h"
+#include "frontend/onnx/integers.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/padded.h"
 #include "frontend/onnx/scope.h"
 #include "frontend/onnx/tensor.h"
 
@@ -135,6 +137,15 @@ static const Value *unknown_input(const Call *call) {
     return NULL;
 }
 
+static bool carries_padding(const OperatorRow *row) {
+    return (row->flags & REARRANGES) || row->lower == lower_cast;
+}
+
+static bool takes_padding(const OperatorRow *row) {
+    return carries_padding(row) || row->lower == lower_max_pool || row->lower == lower_pad ||
+           row->lower == lower_shape;
+}
+
 static bool prepare_input(Call *call, const OperatorRow *row, size_t index, const char *name) {
     Value *input = call->inputs[index];
     switch (input->kind) {
@@ -149,6 +160,10 @@ static bool prepare_input(Call *call, const OperatorRow *row, size_t index, cons
     case VALUE_SEQUENCE:
         return (index == 0 && (row->flags & TAKES_SEQUENCE)) ||
                FAIL(call->error, "'%.200s' is a sequence, not a tensor", name);
+    case VALUE_PADDED:
+        return (index == 0 && takes_padding(row)) ||
+               REFUSE(call, "it reads '%.200s', where a Pad has put -infinity; only a MaxPool can",
+                      name);
     default:
         return (index == 1 && (row->flags & HAS_WEIGHTS)) || tensor_load(call->importer, input);
     }
@@ -184,7 +199,9 @@ static bool lower_by_row(Call *call, const Onnx__NodeProto *proto, const Operato
     }
     for (size_t i = 0; i < call->input_count; i++)
         TRY(!call->inputs[i] || prepare_input(call, row, i, proto->input[i]));
-    return row->lower(call);
+    if (carries_padding(row) && call->inputs[0]->kind == VALUE_PADDED)
+        return padded_rearrange(call, row->lower);
+    return lower_keeping_digits(call, row);
 }
 
 static bool find_function(Call *call, const Onnx__NodeProto *proto,

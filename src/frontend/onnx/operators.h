@@ -10,6 +10,8 @@ enum {
     TAKES_COMPARISON = 1U << 2U, // as input 0
     TAKES_SEQUENCE = 1U << 3U,   // as input 0
     ML_DOMAIN = 1U << 4U,        // of ai.onnx.ml
+    REARRANGES = 1U << 5U,       // its one output holds elements of input 0, whatever they are
+    SELECTS = 1U << 6U,          // otherwise copies or compares numbers, and does no arithmetic
 };
 
 enum { VARIADIC = UINT8_MAX };

@@ -1,6 +1,9 @@
 // Pad, which also crops.
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/padded.h"
+
+#include <math.h>
 
 enum { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP };
 
@@ -41,19 +44,12 @@ static bool read_pads(Call *call, int64_t before[MAX_RANK], int64_t after[MAX_RA
     return true;
 }
 
-bool lower_pad(Call *call) {
-    static const char *const modes[] = {"constant", "reflect", "edge", "wrap", NULL};
-    const Value *x = call->inputs[0];
-    double number = attribute_real(call, "value", 0);
-    const Value *given = optional_input(call, 2);
-    Value fill = given && given->size ? *given : constant_value(x->type, (Shape){0}, &number);
+static bool pad(Call *call, int mode, const Value *x, const Value *fill, Value *result) {
     int64_t before[MAX_RANK] = {0};
     int64_t after[MAX_RANK] = {0};
     Shape shape = x->shape;
-    int mode = 0;
     Rows rows;
-    TRY(attribute_choice(call, "mode", modes, &mode) && read_pads(call, before, after, &shape) &&
-        rows_begin(call, shape, 1, &rows));
+    TRY(read_pads(call, before, after, &shape) && rows_begin(call, shape, 1, &rows));
     Walk output = walk_broadcast(&shape, &shape);
     for (size_t i = 0; i < rows.size; i++, walk_next(&output)) {
         int64_t index = 0;
@@ -64,7 +60,37 @@ bool lower_pad(Call *call) {
         }
         if (index < 0 && mode != PAD_CONSTANT)
             return FAIL(call->error, "it has nothing to repeat along an empty axis");
-        rows_copy(&rows, index < 0 ? &fill : x, index < 0 ? 0 : (size_t)index);
+        rows_copy(&rows, index < 0 ? fill : x, index < 0 ? 0 : (size_t)index);
     }
-    return rows_finish(call, &rows, x->type, call->outputs);
+    return rows_finish(call, &rows, x->type, result);
+}
+
+// Pads the data and the mask of a tensor that has, or gets, −∞ in places.
+static bool pad_masked(Call *call, int mode, const Value *x, const Value *fill, bool infinite) {
+    Value zero = constant_value(x->type, (Shape){0}, &(double){0});
+    Value one = constant_value(x->type, (Shape){0}, &(double){1});
+    Value data = x->kind == VALUE_PADDED ? x->items[PADDED_DATA] : *x;
+    Value mask;
+    if (x->kind == VALUE_PADDED)
+        mask = x->items[PADDED_MASK];
+    else
+        TRY(emit_walk(call, &zero, (Walk){0}, x->shape, &mask));
+    Value parts[PADDED_PARTS];
+    return pad(call, mode, &data, infinite ? &data : fill, &parts[PADDED_DATA]) &&
+           pad(call, mode, &mask, infinite ? &one : &zero, &parts[PADDED_MASK]) &&
+           padded_join(call, parts, call->outputs);
+}
+
+bool lower_pad(Call *call) {
+    static const char *const modes[] = {"constant", "reflect", "edge", "wrap", NULL};
+    const Value *x = call->inputs[0];
+    double number = attribute_real(call, "value", 0);
+    const Value *given = optional_input(call, 2);
+    Value fill = given && given->size ? *given : constant_value(x->type, (Shape){0}, &number);
+    int mode = 0;
+    TRY(attribute_choice(call, "mode", modes, &mode));
+    bool infinite = is_constant(&fill) && fill.numbers[0] == -INFINITY;
+    if (x->kind == VALUE_PADDED || (infinite && !is_constant(x)))
+        return pad_masked(call, mode, x, &fill, infinite);
+    return pad(call, mode, x, &fill, call->outputs);
 }

@@ -1,6 +1,7 @@
 // AveragePool and MaxPool.
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/padded.h"
 #include "frontend/onnx/window.h"
 
 // The taps of every position of one channel, which all channels share.
@@ -75,31 +76,48 @@ bool check_max_pool_attributes(Call *call) {
     return !attribute_integer(call, "ceil_mode", 0) || REFUSE(call, POOL_CEIL_MODE_REFUSAL);
 }
 
+// Lists each window's elements, counted from the input's first. `mask` marks −∞, and may be NULL.
+static bool list_candidates(Call *call, const Pooling *pooling, const double *mask,
+                            uint32_t *starts, Element *candidates) {
+    uint32_t count = 0;
+    for (size_t i = 0, size = shape_size(&pooling->shape); i < size; i++) {
+        size_t p = i % pooling->positions;
+        size_t plane = i / pooling->positions * pooling->input_plane;
+        for (uint32_t k = pooling->starts[p]; k < pooling->starts[p + 1]; k++) {
+            size_t element = plane + pooling->taps[k].element;
+            if (!mask || mask[element] == 0)
+                candidates[count++] = (Element)element;
+        }
+        if (count == starts[i])
+            return check_max_pool_attributes(call) && refuse_empty_window(call);
+        starts[i + 1] = count;
+    }
+    return true;
+}
+
 bool lower_max_pool(Call *call) {
     Value *x = call->inputs[0];
+    const double *mask = NULL;
+    Value data;
+    if (x->kind == VALUE_PADDED) {
+        mask = x->items[PADDED_MASK].numbers;
+        data = x->items[PADDED_DATA];
+        x = &data;
+    }
     Pooling pooling = {0};
     TRY(read_pooling(call, &pooling));
-    for (size_t p = 0; p < pooling.positions; p++)
-        if (pooling.starts[p] == pooling.starts[p + 1])
-            return check_max_pool_attributes(call) && refuse_empty_window(call);
     size_t size = shape_size(&pooling.shape);
     size_t planes = (size_t)shape_span(&pooling.shape, 0, 2);
-    size_t taps = pooling.starts[pooling.positions];
     Pool *pool = NEW_FOR_GRAPH(call, Pool, 1);
     uint32_t *starts = NEW_FOR_GRAPH(call, uint32_t, size + 1);
-    Element *candidates = NEW_FOR_GRAPH(call, Element, planes * taps);
-    TRY(pool && starts && candidates);
+    Element *candidates = NEW_FOR_GRAPH(call, Element, planes * pooling.starts[pooling.positions]);
+    TRY(pool && starts && candidates && list_candidates(call, &pooling, mask, starts, candidates));
     *pool = (Pool){.input_shape = x->shape,
                    .window = pooling.window,
                    .ceil_mode = attribute_integer(call, "ceil_mode", 0)};
     TRY(emit_run(call, x, &pool->source));
-    for (size_t plane = 0; plane < planes; plane++) {
-        for (size_t p = 1; p <= pooling.positions; p++)
-            starts[plane * pooling.positions + p] = (uint32_t)(plane * taps) + pooling.starts[p];
-        for (size_t k = 0; k < taps; k++)
-            candidates[plane * taps + k] =
-                pool->source + (Element)(plane * pooling.input_plane) + pooling.taps[k].element;
-    }
+    for (uint32_t k = 0; k < starts[size]; k++)
+        candidates[k] += pool->source;
     Node node = {.kind = OP_MAX, .shape = pooling.shape, .max = {starts, candidates, pool, 0}};
     TRY(emit_node(call, node, x->type, call->outputs));
     if (call->output_count > 1)
