@@ -59,6 +59,7 @@ def reference(model, arrays):
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    onnxruntime.set_default_logger_severity(4)
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     return session.run(None, {i.name: a for i, a in zip(session.get_inputs(), arrays, strict=True)})
 

@@ -207,6 +207,17 @@ def test_mean_and_std_find_the_channels(shape, statistics, tmp_path):
     assert run("bounds", path, "--box=0:1", "--std=0").returncode
 
 
+@pytest.mark.parametrize("option", ["--mean", "--std"])
+@pytest.mark.parametrize("shape", [[1, 3, 3, 3], [1, 3, 2, 3], [3, 2, 3], [3, 3, 2]])
+def test_a_statistic_that_fits_two_axes_is_refused(shape, option, tmp_path):
+    path = save(single(lambda b, x: b("Relu", x), shape), tmp_path)
+    message = refusal(path, f"{option}=1,2,3")
+    assert re.search(f"{option} is ambiguous.*more than one axis.*one value for each", message)
+    x = np.full(shape, 4)
+    for values in ("2,2,2", ",".join("2" * x.size)):
+        assert (evaluate(path, [x], f"{option}={values}") == 2).all()
+
+
 @pytest.mark.parametrize("op", ["Softmax", "LogSoftmax", "Sigmoid"])
 def test_the_refusal_of_a_last_layer_names_a_cut_that_works(op, tmp_path):
     b = Builder()
@@ -305,7 +316,7 @@ def test_maxpool_indices_are_refused_only_if_used(tmp_path):
         (lambda b, x: b("Relu", b("Add", x, "t1")), "cycle"),
         (lambda b, x: b("Expand", x, [2**20, 2**20, 3]), "elements in a tensor"),
         (lambda b, x: b("Expand", x, [2**25, 3]), "limit of 2048 MiB"),
-        (lambda b, x: b("Range", 0, 2**62, 1), "elements in a tensor"),
+        (lambda b, x: b("Range", 0, 2**50, 1), "elements in a tensor"),
         (lambda b, x: b("Unsqueeze", x, list(range(7))), "limit of 8 dimensions"),
     ],
 )

@@ -23,6 +23,7 @@ REFUSED = {
     r"(?i)(cast|dequantize).*(float[468]|int[24]|e4m3|e5m2)": "types under 8 bits, or float8",
     r"training_mode|training_dropout(_default)?(_mask)?$": "training mode",
     r"maxpool_.*(argmax|ceil|dilations)": "MaxPool's indices, ceil_mode and dilation are refused",
+    r"averagepool_.*dilations_same": "onnxruntime pads it otherwise",
     r"reduce_max_empty_set_bool": "the maximum of no elements",
     r"scatter.*(mean|mul|max|min)": "Scatter's reductions other than add",
     r"shrink_hard|thresholdedrelu": "the function jumps",
