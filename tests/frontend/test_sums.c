@@ -126,6 +126,14 @@ START_TEST(underflow_in_the_type_is_covered) {
     ck_assert(covers(x, 0));
 }
 
+START_TEST(roundings_compound) {
+    double twice = (1 + 0x1p-24) * (1 + 0x1p-24) - 1;
+    ASSERT_OK(parse("float32", false, "(<= (* 0.75 0.75 Y) 0)"), error);
+    ck_assert_double_ge(first_expression()->relative_error, twice);
+    ASSERT_OK(parse("float32", false, "(<= (* 0.75 (* 0.75 Y)) 0)"), error);
+    ck_assert_double_ge(first_expression()->relative_error, twice);
+}
+
 static const char *const REFUSED[][3] = {
     {"real", "(<= (* 3 0.1 X[0]) (* 0.30000000000000004 X[0]))", "input 0 cancels"},
     {"real", "(<= (* (+ 1e16 1 -1e16) Y) 1)", "output 0 cancels"},
@@ -218,6 +226,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, folds_over_the_reals_keep_their_errors);
     tcase_add_loop_test(tests, what_is_exact_has_no_error, 0, sizeof EXACT / sizeof *EXACT);
     tcase_add_test(tests, a_literal_beside_a_variable_is_a_value_of_its_type);
+    tcase_add_test(tests, roundings_compound);
     tcase_add_test(tests, underflow_in_the_type_is_covered);
     tcase_add_loop_test(tests, what_no_error_can_state_is_refused, 0,
                         sizeof REFUSED / sizeof *REFUSED);

@@ -14,7 +14,7 @@ static size_t word_length(const char *at) {
     return length;
 }
 
-char scan_peek(Scanner *scanner) {
+char scan_skip_blanks(Scanner *scanner) {
     const char *at = text_skip_spaces(scanner->at);
     while (*at == ';')
         at = text_skip_spaces(at + strcspn(at, "\r\n"));

@@ -21,7 +21,17 @@ typedef struct {
 } Scanner;
 
 // Skips spaces and comments, and returns the next byte without taking it.
-char scan_peek(Scanner *scanner);
+char scan_skip_blanks(Scanner *scanner);
+
+// The same, with the common case inline: a token that follows at once, or after one space.
+static inline char scan_peek(Scanner *scanner) {
+    scanner->at += *scanner->at == ' ';
+    char next = *scanner->at;
+    if (next > ' ' && next != ';')
+        return next;
+    return scan_skip_blanks(scanner);
+}
+
 // Fails with "expected `what`, found" the next token.
 bool scan_fail(Scanner *scanner, const char *what);
 bool scan_word(Scanner *scanner, const char *what, Word *word);

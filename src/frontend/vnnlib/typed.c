@@ -129,12 +129,12 @@ static void round_product(const TypedOperation *operation, TermStack *stack, Sum
     }
     if (!operation->changes_digits && operation->shrinkage == 1)
         return;
-    // Each step can lose half of the least subnormal, which the later factors scale.
+    // Each step can lose half of the least subnormal. The later factors scale that, and their
+    // rounding at most doubles it.
     Precision precision = float_precision(operation->type);
     double subnormal = ldexp(1, precision.least_exponent - precision.digits);
     double steps = (double)(operation->roundings - 1);
-    widen(constant, subnormal,
-          steps * (operation->operands > 2 ? operation->growth : 1) * (1 + relative));
+    widen(constant, subnormal, steps * (operation->operands > 2 ? operation->growth : 1));
 }
 
 // Whether a step before the last can overflow, or the constants alone can underflow.
@@ -143,8 +143,8 @@ static bool leaves_range_early(const TypedOperation *operation) {
     double slack = 1 + relative_rounding(operation);
     double peak = is_sum(operation) ? operation->reach + operation->size
                                     : greater(operation->reach, 1) * operation->growth;
-    return operation->operands > 2 &&
-           (peak * slack > largest_value(operation->type) || operation->shrinkage < normal * slack);
+    return operation->operands > 2 && (slack > 2 || peak * slack > largest_value(operation->type) ||
+                                       operation->shrinkage < normal * slack);
 }
 
 bool typed_finish(const TypedOperation *operation, TermStack *stack, Sum *result, Error *error) {
