@@ -108,6 +108,15 @@ bool sum_difference(TermStack *stack, Sum left, Sum right, Arena *arena, Express
     Term *terms = NEW(arena, Term, count);
     if (!terms)
         return FAIL_MEMORY(error);
+    Inexact constant = inexact_add(left.constant, inexact_negate(right.constant));
+    *expression = (Expression){terms, .constant = constant.value, .constant_error = constant.error};
+    TRY(is_finite(constant) || fail_range(error));
+    // Most comparisons are bounds, which have nothing to merge.
+    if (count == 1) {
+        InexactTerm only = stack->terms[left.count ? left.first : right.first];
+        only.coefficient = left.count ? only.coefficient : inexact_negate(only.coefficient);
+        return add_term(expression, terms, only, error);
+    }
     // The terms are merged in a copy above the stack's top, since a chain uses each side twice.
     TRY(reserve(stack, count, error));
     InexactTerm *parts = &stack->terms[stack->count];
@@ -117,15 +126,12 @@ bool sum_difference(TermStack *stack, Sum left, Sum right, Arena *arena, Express
         parts[left.count + k] = stack->terms[right.first + k];
         parts[left.count + k].coefficient.value *= -1;
     }
-    if (count > 1)
-        qsort(parts, count, sizeof *parts, compare_variables);
-    Inexact constant = inexact_add(left.constant, inexact_negate(right.constant));
-    *expression = (Expression){terms, .constant = constant.value, .constant_error = constant.error};
+    qsort(parts, count, sizeof *parts, compare_variables);
     for (size_t k = 0; k < count;) {
         InexactTerm merged = parts[k++];
         while (k < count && compare_variables(&merged, &parts[k]) == 0)
             merged.coefficient = inexact_add(merged.coefficient, parts[k++].coefficient);
         TRY(add_term(expression, terms, merged, error));
     }
-    return is_finite(constant) || fail_range(error);
+    return true;
 }

@@ -36,14 +36,14 @@ OUT_OF_LINE static bool read_atom(Assertions *assertions, Sum *sum) {
     Word word;
     TRY(scan_word(assertions->scanner, "a number, a variable or '('", &word));
     *sum = sum_constant(&assertions->terms, 0);
-    if (text_number(word.at, &sum->constant.value) == word.at + word.length)
+    if (*word.at <= '9' && text_number(word.at, &sum->constant.value) == word.at + word.length)
         return true;
-    if (memchr(word.at, ',', word.length))
-        return FAIL(error, "'%s' is not a number: write a decimal point, and no commas",
-                    WORD_TEXT(word));
     Role role = ROLE_INPUT;
     size_t index = 0;
-    TRY(scope_find(assertions->scope, word, &role, &index));
+    if (!scope_find(assertions->scope, word, &role, &index))
+        return memchr(word.at, ',', word.length) &&
+               FAIL(error, "'%s' is not a number: write a decimal point, and no commas",
+                    WORD_TEXT(word));
     TRY(assertions->terms.count < MAX_QUERY_TERMS || fail_too_many(assertions));
     return sum_variable(&assertions->terms, role, index, sum, error);
 }

@@ -10,12 +10,13 @@ static bool split_constant_name(Word name, Role *role, size_t *index) {
     TRY(name.length > 2 && name.length <= 2 + LONGEST_INDEX && name.at[1] == '_');
     TRY((name.at[0] == 'X' || name.at[0] == 'Y') && (name.at[2] != '0' || name.length == 3));
     *role = name.at[0] == 'X' ? ROLE_INPUT : ROLE_OUTPUT;
-    *index = 0;
+    size_t number = 0;
     for (size_t i = 2; i < name.length; i++) {
         TRY(text_is_digit(name.at[i]));
-        *index = 10 * *index + (size_t)(name.at[i] - '0');
+        number = 10 * number + (size_t)(name.at[i] - '0');
     }
-    return *index < MAX_GRAPH_ELEMENTS;
+    *index = number;
+    return number < MAX_GRAPH_ELEMENTS;
 }
 
 static bool read_constant_type(Scanner *scanner, bool as_function) {
