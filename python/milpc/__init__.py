@@ -10,7 +10,8 @@ from milpc._call import Options, Progress
 from milpc._embedding import CvxpyEmbedding, Scaler
 from milpc._fields import Labelling, compile_field, map
 from milpc._journal import Result
-from milpc._networks import Model, Network, to_onnx
+from milpc._networks import Model, to_onnx
+from milpc._problem import Network
 from milpc._program import Layer, Program, Selector
 from milpc._questions import (
     Enclosure,

@@ -1,124 +1,149 @@
-"""From whatever holds a model to an open problem."""
+"""From whatever holds a model, and a region in any form, to what the library reads."""
 
+import math
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from numpy.typing import ArrayLike
+import numpy as np
 
-from milpc import _bindings as c
+from milpc._boxes import boxes_of
 from milpc._call import Call
-from milpc._regions import Described, box_shape, native_region, sample_shape
-from milpc._values import FilePath, Shape, check_axes, floats, is_instance, string, strings, vector
+from milpc._names import Names, Port, numbers
+from milpc._problem import Network as Network
+from milpc._problem import Networks as Networks
+from milpc._problem import Problem, Source
+from milpc._regions import Box, Described, Region, describe, sample_shape
+from milpc._values import Error, Floats, Shape, is_instance
 
 if TYPE_CHECKING:
     from onnx import ModelProto
     from torch.nn import Module
 
-Source: TypeAlias = "FilePath | bytes | ModelProto | Module"
-
-
-@dataclass(frozen=True, eq=False)
-class Network:
-    """A model, with the way to read it.
-
-    example: for a torch module, its argument with a batch of one, or a tuple of its arguments.
-    shapes: sizes of symbolic dimensions, or shapes of inputs, by name.
-    outputs: tensors that replace the model's outputs, as to cut off a Softmax.
-    mean, std: the model reads (x − mean) / std, while regions and answers are in x's units.
-    """
-
-    model: Source
-    _: KW_ONLY
-    example: Any = None
-    shapes: Mapping[str, int | Sequence[int]] = field(default_factory=dict)
-    outputs: str | Sequence[str] = ()
-    mean: ArrayLike | None = None
-    std: ArrayLike | None = None
-
+    from milpc._export_check import Export
 
 # A mapping names the networks of a VNN-LIB 2.0 query.
 Model: TypeAlias = "Source | Network | Mapping[str, Source | Network]"
-# Each holds a path or bytes. A lone network has the empty name.
-Networks: TypeAlias = dict[str, Network]
 
 
-def to_onnx(module: "Module", example: Any) -> "ModelProto":
-    """The module in evaluation mode, as milpc reads it. Export once to ask many questions.
+class Subject:
+    """The model of one question. It exports its modules, and holds each export to its module."""
 
-    `example` is the module's argument with a batch of one, or a tuple of its arguments.
-    """
-    from milpc._torch import export
+    def __init__(self, model: Model) -> None:
+        named = model if isinstance(model, Mapping) else {"": model}
+        self._given = {k: n if isinstance(n, Network) else Network(n) for k, n in named.items()}
+        self._exports: dict[str, Export] = {}
+        self.networks: Networks = {}
+        self.names = Names(lambda: self._inputs)
 
-    return export(module, example, ())
+    @cached_property
+    def _inputs(self) -> list[Port]:
+        return [port for network in self._given.values() for port in _inputs_of(network)]
+
+    def serialize(self, sample: Shape) -> Networks:
+        """`sample` is the shape of the input of a module that has no example."""
+        for name, network in self._given.items():
+            source, export = _source(network, sample)
+            if export:
+                self._exports[name] = export
+            names = Names(lambda n=network: _inputs_of(n))  # type: ignore[misc]
+            mean = None if network.mean is None else numbers(network.mean, "mean", names)
+            std = None if network.std is None else numbers(network.std, "std", names)
+            self.networks[name] = replace(network, model=source, example=None, mean=mean, std=std)
+        return self.networks
+
+    def open(self, call: Call, region: Region, real: bool = False) -> Problem:
+        where = describe(region, self.names)
+        problem = Problem(call, self.serialize(sample_shape(where)), where, real)
+        self.check(problem, where)
+        return problem
+
+    def check(self, problem: Problem, region: Described) -> None:
+        """Refuses a module whose export computes something else in the region."""
+        if not self._exports:
+            return
+        boxes, shapes = boxes_of(problem, region), problem.shapes("input")
+        starts = np.cumsum([0, *map(math.prod, shapes)])
+        for name, export in self._exports.items():
+            sizes = [math.prod(shape) for shape in export.shapes]
+            # A query may run one model several times, so it is checked on all inputs that it fits.
+            for first in range(len(shapes)):
+                ends = starts[first : first + len(sizes) + 1]
+                if np.diff(ends).tolist() == sizes:
+                    export.check([box[:, ends[0] : ends[-1]] for box in boxes], self.networks[name])
+
+    def check_at(self, problem: Problem, x: Floats | None) -> None:
+        if x is not None:
+            self.check(problem, Box(x, x))
+
+    @property
+    def has_modules(self) -> bool:
+        return bool(self._exports)
 
 
-def serialize(model: Model, sample: Shape) -> Networks:
-    named = model if isinstance(model, Mapping) else {"": model}
-    return {name: _serialize(network, sample) for name, network in named.items()}
+def _is_module(source: Any) -> bool:
+    return is_instance(source, "torch.nn", "Module")
 
 
-def _serialize(given: "Source | Network", sample: Shape) -> Network:
-    network = given if isinstance(given, Network) else Network(given)
+def _source(network: Network, sample: Shape) -> tuple[Any, "Export | None"]:
     source: Any = network.model
-    if is_instance(source, "torch.nn", "Module"):
+    if _is_module(source):
         from milpc._torch import export
 
-        source = export(source, network.example, sample)
+        exported = export(source, network.example, sample)
+        return exported.serialized, exported
     if is_instance(source, "onnx", "ModelProto"):
-        source = source.SerializeToString()
+        return source.SerializeToString(), None
     if not isinstance(source, str | os.PathLike | bytes):
         raise TypeError(
             f"a model is a path, an onnx.ModelProto or a torch module, not {type(source).__name__}"
         )
-    return replace(
-        network,
-        model=source,
-        example=None,
-        mean=None if network.mean is None else floats(network.mean, "mean"),
-        std=None if network.std is None else floats(network.std, "std"),
-    )
+    return source, None
 
 
-def _native_network(name: str, network: Network) -> c.Network:
-    native = c.Network(name=string(name) or None)
-    if isinstance(network.model, bytes):
-        native.bytes, native.byte_count = network.model, len(network.model)
-    elif isinstance(network.model, str | os.PathLike):
-        native.path = string(network.model)
-    shapes = [
-        f"{key}={','.join(map(str, size)) if isinstance(size, Sequence) else size}"
-        for key, size in network.shapes.items()
-    ]
-    outputs = [network.outputs] if isinstance(network.outputs, str) else network.outputs
-    native.shapes, native.shape_count = strings(shapes), len(shapes)
-    native.outputs, native.output_count = strings(outputs), len(outputs)
-    if network.mean is not None:
-        native.mean = vector(network.mean, "mean")
-    if network.std is not None:
-        native.std = vector(network.std, "std")
-    return native
+def _inputs_of(network: Network) -> list[Port]:
+    if _is_module(network.model) and network.example is None:
+        return []
+    plain = replace(network, model=_source(network, ())[0], mean=None, std=None)
+    return Problem(Call({}), {"": plain}).ports["input"]
 
 
-class Problem:
-    """Networks and a region, read by the library."""
+def serialize(model: Model, sample: Shape) -> Networks:
+    return Subject(model).serialize(sample)
 
-    def __init__(
-        self,
-        call: Call,
-        model: Model,
-        region: Described | None,
-        sample: Shape = (),
-        real: bool = False,
-    ) -> None:
-        networks = serialize(model, sample or sample_shape(region))
-        natives = (c.Network * len(networks))(*(_native_network(*n) for n in networks.items()))
-        where = None if region is None else native_region(region, real)
-        self.handle = call.get(c.library.milpc_open, natives, len(natives), where)
-        signature = c.library.milpc_describe(self.handle).contents
-        self.label: int = signature.label
-        self.shapes: dict[str, list[Shape]] = {role: [] for role in c.ROLES}
-        for tensor in signature.tensors[: signature.tensor_count]:
-            self.shapes[c.ROLES[tensor.role]].append(tuple(tensor.shape.dims[: tensor.shape.rank]))
-        check_axes("the bounds", box_shape(region), self.shapes["input"])
+
+def prepare(model: Model, region: Region) -> tuple[Networks, Described]:
+    """A question for another process, which has no module to check an export by."""
+    subject = Subject(model)
+    where = describe(region, subject.names)
+    networks = subject.serialize(sample_shape(where))
+    problem = None
+    if subject.has_modules:
+        with suppress(Error):  # that process will meet the same error, and report it
+            problem = Problem(Call({}), networks, where)
+    if problem:
+        subject.check(problem, where)
+    return networks, where
+
+
+def to_onnx(module: "Module", example: Any, region: Region | None = None) -> "ModelProto":
+    """The module in evaluation mode, as milpc reads it.
+
+    `example` is the module's argument with a batch of one, or a tuple of its arguments. The export
+    is checked around it, and in `region`. Later questions have no module to check it by.
+    """
+    import onnx
+
+    from milpc._torch import examples_of, export
+
+    exported = export(module, example, ())
+    x = np.concatenate([numbers(part, "the example").ravel() for part in examples_of(example)])
+    # An example may be there only for its shape, and hold anything.
+    x = np.nan_to_num(x, posinf=0, neginf=0)
+    exported.check([np.stack([x - reach, x + reach]) for reach in (0, 1, np.abs(x) / 2)])
+    if region is not None:
+        Subject(Network(module, example=example)).open(Call({}), region)
+    return onnx.load_model_from_string(exported.serialized)

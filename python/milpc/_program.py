@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from milpc import _bindings as c
 from milpc._call import Call, Owned
 from milpc._embedding import CvxpyEmbedding, Scaler, embed_in_cvxpy, embed_in_pyomo
-from milpc._values import FilePath, Floats, Shape, copied, string, text
+from milpc._names import Port
+from milpc._values import FilePath, Floats, copied, string, text
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -49,10 +50,12 @@ class Program:
     objective_scale. The scales are 1 unless it was compiled `scaled`. The arrays are read-only.
     """
 
-    def __init__(self, compiled: Owned, inputs: list[Shape], outputs: list[Shape]) -> None:
+    def __init__(self, compiled: Owned, inputs: list[Port], outputs: list[Port]) -> None:
         self._compiled = compiled
         native = compiled.fields
-        self.input_shapes, self.output_shapes = inputs, outputs
+        self.inputs, self.outputs = inputs, outputs
+        self.input_shapes = [port.shape for port in inputs]
+        self.output_shapes = [port.shape for port in outputs]
         self.columns: int = native.columns
         self.rows: int = native.rows
         self.nonzeros: int = native.nonzeros
@@ -134,7 +137,8 @@ class Program:
         """A new Pyomo block that makes y = network(x), and confines x to the region.
 
         `x` and `y` are variables, indexed or not, or lists of variables, expressions and numbers.
-        The block's `column[i]` is column i. It has no objective.
+        An index or a dict's keys decide their order. The block's `column[i]` is column i. It has no
+        objective.
         """
         return embed_in_pyomo(self, x, y, (input_scaler or Scaler(), output_scaler or Scaler()))
 
@@ -148,7 +152,7 @@ class Program:
     ) -> CvxpyEmbedding:
         """New CVXPY constraints that make y = network(x), and confine x to the region.
 
-        `x` and `y` are affine expressions or lists of them, which are read in row-major order.
+        `x` and `y` are affine expressions, read in row-major order, or lists or dicts of them.
         """
         return embed_in_cvxpy(self, x, y, (input_scaler or Scaler(), output_scaler or Scaler()))
 

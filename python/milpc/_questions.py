@@ -8,20 +8,20 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, Unpack
 
-from numpy.typing import ArrayLike
-
 from milpc import _bindings as c
 from milpc._call import STATUSES, Call, Options, Status
-from milpc._networks import Model, Problem
+from milpc._names import Names, Values, numbers
+from milpc._networks import Model, Subject
+from milpc._problem import Problem
 from milpc._program import Program
 from milpc._regions import Ball, Region, describe
-from milpc._values import Error, Floats, choice, copied, floats, number, point, string, text, vector
+from milpc._values import Error, Floats, choice, copied, number, point, string, text
 
 Verdict: TypeAlias = Literal["sat", "unsat", "timed-out", "unknown"]
 VERDICTS: tuple[Verdict, ...] = ("unknown", "timed-out", "unsat", "sat")
 
 # An expression such as "Y_3 - 0.5*X_0", or a weight for each output.
-Objective: TypeAlias = str | ArrayLike
+Objective: TypeAlias = str | Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +87,10 @@ def _objective(
     if goal is None:
         return None
     if not isinstance(goal, str):
-        weights = floats(goal, "the objective's weights")
-        outputs = sum(math.prod(shape) for shape in problem.shapes["output"])
+        weights = numbers(
+            goal, "the objective's weights", Names(lambda: problem.ports["output"], "Y")
+        )
+        outputs = sum(math.prod(shape) for shape in problem.shapes("output"))
         if weights.size != outputs or not weights.ndim:
             raise Error(f"the objective is an expression, or a list of {outputs} weights")
         goal = " + ".join(f"{w!r}*Y_{j}" for j, w in enumerate(weights.ravel().tolist()))
@@ -115,10 +117,10 @@ def compile(
     """
     call = Call(options)
     call.options.scaled = scaled
-    problem = Problem(call, model, describe(region))
+    problem = Subject(model).open(call, region)
     objective = _objective(problem, minimize, maximize)
     compiled = call.get(c.library.milpc_compile, problem.handle, objective, call.options)
-    return Program(compiled, problem.shapes["input"], problem.shapes["output"])
+    return Program(compiled, problem.ports["input"], problem.ports["output"])
 
 
 def verify(
@@ -126,8 +128,10 @@ def verify(
 ) -> Verification:
     """Decides whether any input meets every assertion of the region."""
     call = Call(options)
-    problem = Problem(call, model, describe(region), real=real)
+    subject = Subject(model)
+    problem = subject.open(call, region, real)
     answer = call.get(c.library.milpc_verify, problem.handle, call.options)
+    subject.check_at(problem, point(answer.fields.x))
     return Verification(VERDICTS[answer.fields.outcome], *_evidence(answer.fields))
 
 
@@ -143,21 +147,23 @@ def optimize(
     if minimize is None and maximize is None:
         raise Error("give minimize or maximize, as in minimize='Y_0'")
     call = Call(options)
-    problem = Problem(call, model, describe(region))
+    subject = Subject(model)
+    problem = subject.open(call, region)
     objective = _objective(problem, minimize, maximize)
     answer = call.get(c.library.milpc_optimize, problem.handle, objective, call.options)
     found = answer.fields
+    subject.check_at(problem, point(found.x))
     status = STATUSES[found.outcome]
     return Optimum(status, number(found.objective), number(found.bound), *_evidence(found))
 
 
 def radius(
     model: Model,
-    center: ArrayLike,
+    center: Values,
     *,
     label: int | None = None,
     norm: Literal["inf", "1", 1] = "inf",
-    clip: tuple[ArrayLike, ArrayLike] | None = None,
+    clip: tuple[Values, Values] | None = None,
     eps: float = math.inf,
     real: bool = False,
     **options: Unpack[Options],
@@ -165,11 +171,16 @@ def radius(
     """Finds the smallest change that loses the centre its label, by default the predicted one."""
     call = Call(options)
     measure = choice("norm", str(norm), c.NORMS)
+    subject = Subject(model)
     ball = Ball(center, eps, clip, "predicted" if label is None else label)
-    problem = Problem(call, model, describe(ball), real=real)
+    problem = subject.open(call, ball, real)
     answer = call.get(c.library.milpc_radius, problem.handle, measure, call.options)
     found = answer.fields
     distance, bound = number(found.objective), number(found.bound)
+    # Only now is it known how far the answer reaches.
+    if reach := distance or bound:
+        subject.check(problem, describe(Ball(center, reach, clip), subject.names))
+    subject.check_at(problem, point(found.x))
     return Radius(STATUSES[found.outcome], distance, bound, problem.label, *_evidence(found))
 
 
@@ -178,19 +189,21 @@ def bounds(
 ) -> Enclosure:
     """Encloses the outputs over the region."""
     call = Call(options)
-    problem = Problem(call, model, describe(region), real=real)
+    problem = Subject(model).open(call, region, real)
     enclosure = call.get(c.library.milpc_bounds, problem.handle, call.options)
     found = enclosure.fields
     lower, upper = (copied(side.values, side.count) for side in (found.lower, found.upper))
     return Enclosure(lower, upper, found.unstable, found.empty)
 
 
-def evaluate(model: Model, x: ArrayLike) -> Floats:
+def evaluate(model: Model, x: Values) -> Floats:
     """The outputs at `x`, of the network as milpc reads it, in double precision."""
-    call = Call({})
-    problem = Problem(call, model, None, floats(x, "x").shape)
-    y = call.get(c.library.milpc_eval, problem.handle, vector(x, "x"))
-    return copied(y.fields.values, y.fields.count)
+    subject = Subject(model)
+    at = numbers(x, "x", subject.names)
+    problem = Problem(Call({}), subject.serialize(at.shape))
+    y = problem.evaluate(at)
+    subject.check_at(problem, at)
+    return y
 
 
 def ir(
@@ -199,7 +212,7 @@ def ir(
     *,
     format: Literal["text", "json", "dot", "html"] = "text",
     after: str | None = None,
-    counterexample: ArrayLike | None = None,
+    counterexample: Values | None = None,
     **options: Unpack[Options],
 ) -> str:
     """The lowered graph, with its bounds if there is a region.
@@ -207,11 +220,11 @@ def ir(
     `after` names the last pass to run. An HTML page also draws the `counterexample`.
     """
     call = Call(options)
-    kind = choice("format", format, c.FORMATS)
     if counterexample is not None and format != "html":
         raise Error("a counterexample goes with format='html'")
-    problem = Problem(call, model, None if region is None else describe(region))
-    last = None if after is None else string(after)
-    shown = None if counterexample is None else vector(counterexample, "the counterexample")
-    dump = call.get(c.library.milpc_dump, problem.handle, kind, last, shown, call.options)
-    return text(dump.fields.data)
+    subject = Subject(model)
+    problem = Problem(call, subject.serialize(())) if region is None else subject.open(call, region)
+    if counterexample is None:
+        return problem.dump(call, format, after)
+    shown = numbers(counterexample, "the counterexample", subject.names)
+    return problem.dump(call, format, after, shown)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from milpc import _bindings as c
+from milpc._names import NO_NAMES, Names, Values, numbers
 from milpc._values import (
     Error,
     FilePath,
@@ -21,13 +21,15 @@ from milpc._values import (
     vector,
 )
 
+SIDES = ("lower", "upper")
+
 
 @dataclass(frozen=True, eq=False)
 class Box:
     """lower ≤ x ≤ upper. A `label` asserts that some other class scores at least as high."""
 
-    lower: ArrayLike
-    upper: ArrayLike
+    lower: Values
+    upper: Values
     label: int | None = None
 
 
@@ -40,9 +42,9 @@ class Ball:
     for the class that the model gives the centre.
     """
 
-    center: ArrayLike
-    eps: ArrayLike
-    clip: tuple[ArrayLike, ArrayLike] | None = None
+    center: Values
+    eps: Values
+    clip: tuple[Values, Values] | None = None
     label: int | Literal["predicted"] | None = None
 
 
@@ -56,11 +58,11 @@ class Property:
 
 
 Described: TypeAlias = Box | Ball | Property
-Region: TypeAlias = Described | FilePath | tuple[ArrayLike, ArrayLike]
+Region: TypeAlias = Described | FilePath | tuple[Values, Values]
 
 
-def describe(region: Region) -> Described:
-    """Spells out the shorthands, and copies the numbers into NumPy arrays."""
+def describe(region: Region, names: Names = NO_NAMES) -> Described:
+    """Spells out the shorthands, and copies the numbers into NumPy arrays in the model's order."""
     match region:
         case Property(path, text) if (path is None) == (text is None):
             raise Error("a property takes either a path or text")
@@ -69,17 +71,39 @@ def describe(region: Region) -> Described:
         case str() | os.PathLike():
             return Property(region)
         case Box(lower, upper, label):
-            return Box(*_sides(lower, upper), _plain_label(label))
+            return Box(*_named_sides((lower, upper), names), _plain_label(label))
         case Ball(center, eps, clip, label):
             label = label if label == "predicted" else _plain_label(label)
-            return _ball(floats(center, "the centre"), floats(eps, "eps"), clip, label)
+            sides = None if clip is None else _named_sides(clip, names)
+            center, eps = numbers(center, "the centre", names), numbers(eps, "eps", names)
+            return _ball(center, eps, sides, label)
         # A list is not taken, since [(0, 1), (2, 3)] is also a way to write a pair per input.
-        case tuple((lower, upper)):
-            return Box(*_sides(lower, upper))
+        case tuple((_, _)):
+            return Box(*_named_sides(region, names))
     raise TypeError(
         "a region is a tuple (lower, upper), a Box, a Ball, a Property or a VNN-LIB file's path, "
         f"not {type(region).__name__}"
     )
+
+
+def _named_sides(pair: Any, names: Names) -> tuple[Floats, Floats]:
+    has_other_names = getattr(pair, "_fields", SIDES) != SIDES or hasattr(pair, "keys")
+    if has_other_names or isinstance(pair, set | frozenset) or len(pair) != 2:
+        raise Error(f"bounds are a tuple (lower, upper), not this {type(pair).__name__}")
+    lower, upper = pair
+    return _sides(
+        numbers(lower, "the lower bounds", names), numbers(upper, "the upper bounds", names)
+    )
+
+
+def _sum_outwards(center: Floats, step: Floats) -> Floats:
+    """Rounded away from the centre, so that a proof covers the whole ball."""
+    with np.errstate(invalid="ignore"):
+        total = center + step
+        taken = total - center
+        lost = (center - (total - taken)) + (step - taken)  # exactly: Knuth's two-sum
+        falls_short = np.sign(lost) * np.sign(step) > 0
+    return np.where(falls_short, np.nextafter(total, np.copysign(np.inf, step)), total)
 
 
 def _spread(values: Floats, center: Floats, what: str) -> Floats:
@@ -91,18 +115,16 @@ def _spread(values: Floats, center: Floats, what: str) -> Floats:
         raise Error(f"{what} has the shape {values.shape}, the centre {center.shape}") from None
 
 
-def _ball(
-    center: Floats, eps: Floats, clip: tuple[ArrayLike, ArrayLike] | None, label: Any
-) -> Ball:
+def _ball(center: Floats, eps: Floats, clip: tuple[Floats, Floats] | None, label: Any) -> Ball:
     """The library takes one eps, so the clip stands for any smaller ones."""
-    sides = None if clip is None else _sides(*(_spread(s, center, "clip") for s in _sides(*clip)))
+    sides = None if clip is None else _sides(*(_spread(s, center, "clip") for s in clip))
     if eps.size > 1:
         eps = _spread(eps, center, "eps")
         check_axes("eps", eps.shape, [center.shape])
         if not (eps >= 0).all():
             raise Error("eps must be at least 0")
         reach = eps.reshape(center.shape)
-        lower, upper = center - reach, center + reach
+        lower, upper = _sum_outwards(center, -reach), _sum_outwards(center, reach)
         if sides is not None:
             check_axes("clip", sides[0].shape, [center.shape])
             low, high = (np.resize(side, center.shape) for side in sides)
@@ -117,7 +139,7 @@ def _plain_label(label: int | str | None) -> int | None:
     return None if label is None else count("the label", label)
 
 
-def _sides(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
+def _sides(lower: Values, upper: Values) -> tuple[Floats, Floats]:
     low, high = floats(lower, "the lower bounds"), floats(upper, "the upper bounds")
     if low.shape != high.shape and low.size != 1 and high.size != 1:
         raise Error(f"the lower bounds have the shape {low.shape}, the upper {high.shape}")
@@ -129,12 +151,12 @@ def sample_shape(region: Described | None) -> Shape:
     """Empty where the region does not say."""
     if region is None or isinstance(region, Property):
         return ()
-    return np.shape(region.center if isinstance(region, Ball) else region.lower)
+    return tuple(floats(region.center if isinstance(region, Ball) else region.lower, "x").shape)
 
 
 def box_shape(region: Described | None) -> Shape:
     if isinstance(region, Ball):
-        return np.shape(region.clip[0]) if region.clip else ()
+        return floats(region.clip[0], "clip").shape if region.clip else ()
     return sample_shape(region)
 
 

@@ -1,120 +1,110 @@
-"""Exports a torch module, leaves it untouched, and holds the export to it."""
+"""Exports a torch module, and leaves it untouched."""
 
-import copy
+import inspect
+import math
 import threading
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import torch
 from onnx import ModelProto
-from onnx.reference import ReferenceEvaluator
 from torch import Tensor, nn
 
-from milpc._questions import evaluate
-from milpc._values import Error, Floats, Shape, floats
-
-# torch's exporter keeps its state in globals.
-_exporting = threading.Lock()
+from milpc._export_check import Export
+from milpc._names import numbers
+from milpc._runs import evaluating_copy, fingerprint, run
+from milpc._scalars import restore_scalars
+from milpc._values import Error, Shape
 
 ASK_FOR_EXAMPLE = "pass milpc.Network(module, example=x), where x is a batch of one input"
-# The export must match the module to this share of its largest output.
-TOLERANCE = 1e-4
-LEAST_OUTPUT = 1e-9  # stands for an output of zeros, which rounding may miss
-PROBE_SCALES = (1, 30)
+# Every export is checked this far from zero, besides in the region of each question.
+PROBE_REACHES = (1, 30)
+EXPORTS_KEPT = 8
+
+# torch's exporter keeps its state in globals. The lock also guards the exports that are kept.
+_exporting = threading.Lock()
+_kept: dict[tuple[bytes, type, str], bytes] = {}
 
 
-def export(original: nn.Module, example: Any, sample: Shape) -> ModelProto:
+def export(original: nn.Module, example: Any, sample: Shape) -> Export:
     """Without an example, the argument has the shape of the region's `sample`."""
-    module = _evaluating_copy(original)
-    tensors = (*module.parameters(), *module.buffers())
-    dtype = next((t.dtype for t in tensors if t.is_floating_point()), torch.get_default_dtype())
-    if example is None:
-        arguments: tuple[Tensor, ...] = (_argument(module, sample, dtype),)
-    else:
-        if isinstance(example, dict):
-            raise TypeError("an example is the module's argument, or a tuple of its arguments")
-        examples = example if isinstance(example, tuple) else (example,)
-        arguments = tuple(torch.zeros(torch.as_tensor(x).shape, dtype=dtype) for x in examples)
+    module = evaluating_copy(original)
+    arguments = _arguments(module, example, sample)
     with _exporting:
         try:
-            # Left to itself, torch.onnx may fall back on a trace, which follows only one side of
-            # a branch on the input's values.
-            program = torch.export.export(module, arguments)
-            # The optimizer rounds weights as it merges layers.
-            exported = torch.onnx.export(program, optimize=False, verbose=False)
+            # The parameters of `forward` name the inputs.
+            parameters = " ".join(inspect.signature(module.forward).parameters)
+            key = fingerprint(module, arguments), type(module), parameters
         except Exception as error:
-            cause = str(_first_cause(error)).strip().partition("\n")[0]
-            raise Error(f"torch cannot export {type(original).__name__}: {cause}") from error
-    assert exported is not None
+            raise _cannot_export(module, error) from error
+        known = _kept.pop(key, None)
+        exported = Export(module, arguments, known or _translate(module, arguments))
+        if not known:
+            ones = np.ones(sum(x.numel() for x in arguments))
+            exported.check([np.stack([-ones, ones]) * reach for reach in PROBE_REACHES])
+        _kept[key] = exported.serialized
+        if len(_kept) > EXPORTS_KEPT:
+            del _kept[next(iter(_kept))]
+    return exported
+
+
+def _translate(module: nn.Module, arguments: tuple[Tensor, ...]) -> bytes:
+    try:
+        # Left to itself, torch.onnx may fall back on a trace, which follows only one side of a
+        # branch on the input's values.
+        program = torch.export.export(module, arguments)
+        # The optimizer rounds weights as it merges layers.
+        exported = torch.onnx.export(program, optimize=False, verbose=False)
+    except Exception as error:
+        raise _cannot_export(module, error) from error
+    assert exported is not None and exported.exported_program is not None
+    if any(map(_drops_divisor, program.graph.nodes)):
+        raise Error(
+            f"torch exports {type(module).__name__} as another function than it computes: ONNX "
+            "has no divisor_override; multiply the pool's result instead"
+        )
     model: ModelProto = exported.model_proto
+    restore_scalars(model.graph, exported.exported_program.graph)
     # These notes hold stack traces, by which the same module would differ from run to run.
     parts: tuple[Any, ...] = (model, model.graph, *model.graph.node)
     for part in parts:
         part.ClearField("metadata_props")
-    _check_export(module, model, arguments)
-    return model
+    serialized: bytes = model.SerializeToString()
+    return serialized
 
 
-def _first_cause(error: BaseException) -> BaseException:
-    return _first_cause(error.__cause__) if error.__cause__ else error
+def _drops_divisor(node: Any) -> bool:
+    """Probes would miss it where only a corner of the region shows the pool's result."""
+    axes = {torch.ops.aten.avg_pool2d.default: 2, torch.ops.aten.avg_pool3d.default: 3}
+    if node.target not in axes:
+        return False
+    pool = node.normalized_arguments(None, normalize_to_only_use_kwargs=True).kwargs
+    window = math.prod(np.broadcast_to(pool["kernel_size"], axes[node.target]))
+    is_uneven = pool["ceil_mode"] or (np.any(pool["padding"]) and not pool["count_include_pad"])
+    return pool["divisor_override"] not in ([None] if is_uneven else [None, window])
 
 
-def _exported_outputs(model: ModelProto, arguments: list[Tensor]) -> Floats | None:
-    try:
-        return evaluate(model, np.concatenate([floats(x, "x").ravel() for x in arguments]))
-    except Error:
-        pass  # milpc may still read it up to one of its tensors
-    try:
-        feeds = {i.name: x.numpy() for i, x in zip(model.graph.input, arguments, strict=True)}
-        return np.concatenate([np.ravel(y) for y in ReferenceEvaluator(model).run(None, feeds)])
-    except Exception:
-        return None
+def _cannot_export(module: nn.Module, error: BaseException) -> Error:
+    if error.__cause__:
+        return _cannot_export(module, error.__cause__)
+    cause = str(error).strip().partition("\n")[0]
+    return Error(f"torch cannot export {type(module).__name__}: {cause}")
 
 
-def _module_outputs(module: nn.Module, arguments: list[Tensor]) -> Floats:
-    with torch.no_grad():
-        return floats(_flat(module(*(x.clone() for x in arguments))), "its outputs")
+def examples_of(example: Any) -> tuple[Any, ...]:
+    if isinstance(example, dict) or hasattr(example, "_fields"):
+        raise TypeError("an example is the module's argument, or a plain tuple of its arguments")
+    return example if isinstance(example, tuple) else (example,)
 
 
-def _check_export(module: nn.Module, model: ModelProto, examples: tuple[Tensor, ...]) -> None:
-    """The exporter silently drops some settings, such as a pool's divisor_override."""
-    generator = torch.Generator().manual_seed(0)
-    tolerance = max(TOLERANCE, 64 * torch.finfo(examples[0].dtype).eps)
-    for scale in PROBE_SCALES:
-        probe = [scale * torch.randn(x.shape, generator=generator).to(x.dtype) for x in examples]
-        found, wanted = _exported_outputs(model, probe), _module_outputs(module, probe)
-        if found is None or not np.isfinite(wanted).all() or _agree(found, wanted, tolerance):
-            continue
-        # The module's own rounding may be to blame.
-        with suppress(RuntimeError):
-            precise = _module_outputs(copy.deepcopy(module).double(), [x.double() for x in probe])
-            if _agree(found, precise, tolerance):
-                continue
-        raise Error(
-            f"torch exports {type(module).__name__} as another function than it computes, so no "
-            "answer would hold; look for a setting that ONNX lacks, or an F.dropout without "
-            "training=self.training"
-        )
-
-
-def _agree(found: Floats, wanted: Floats, tolerance: float) -> bool:
-    allowed = tolerance * np.abs(wanted).max(initial=LEAST_OUTPUT)
-    return found.shape == wanted.shape and bool(np.abs(found - wanted).max() <= allowed)
-
-
-def _evaluating_copy(module: nn.Module) -> nn.Module:
-    # Pruning and weight_norm keep computed weights, which deepcopy refuses.
-    computed = {
-        id(value): value.detach().clone()
-        for part in module.modules()
-        for value in vars(part).values()
-        if isinstance(value, Tensor) and not value.is_leaf
-    }
-    try:
-        return copy.deepcopy(module, computed).cpu().eval()
-    except Exception as error:
-        raise Error(f"cannot copy {type(module).__name__} to export it: {error}") from error
+def _arguments(module: nn.Module, example: Any, sample: Shape) -> tuple[Tensor, ...]:
+    examples = () if example is None else examples_of(example)
+    tensors = (*module.parameters(), *module.buffers(), *examples)
+    types = (t.dtype for t in tensors if isinstance(t, Tensor) and t.is_floating_point())
+    dtype = next(types, torch.get_default_dtype())
+    if example is None:
+        return (_argument(module, sample, dtype),)
+    return tuple(torch.zeros(numbers(x, "the example").shape, dtype=dtype) for x in examples)
 
 
 def _argument(module: nn.Module, sample: Shape, dtype: torch.dtype) -> Tensor:
@@ -126,8 +116,7 @@ def _argument(module: nn.Module, sample: Shape, dtype: torch.dtype) -> Tensor:
     accepted, failures = [], []
     for reading in readings:
         try:
-            with torch.no_grad():
-                accepted.append((reading, _flat(module(reading.clone()))))
+            accepted.append((reading, run(module, [reading])))
         except Exception as error:
             failures.append(f"on the shape {tuple(reading.shape)}: {error}")
     if not accepted:
@@ -136,10 +125,3 @@ def _argument(module: nn.Module, sample: Shape, dtype: torch.dtype) -> Tensor:
     if first.shape != last.shape or not torch.allclose(first, last, atol=1e-6, equal_nan=True):
         raise Error(f"the shape {sample} may or may not start with the batch: {ASK_FOR_EXAMPLE}")
     return argument
-
-
-def _flat(outputs: Any) -> Tensor:
-    if isinstance(outputs, Tensor):
-        return outputs.flatten()
-    parts = outputs.values() if isinstance(outputs, dict) else outputs
-    return torch.cat([_flat(part) for part in parts if part is not None])

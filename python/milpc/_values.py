@@ -8,7 +8,7 @@ from ctypes import c_char_p
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from milpc import _bindings as c
 
@@ -29,12 +29,15 @@ def is_instance(value: object, module: str, name: str) -> bool:
 
 
 def floats(values: Any, what: str) -> Floats:
-    """A copy, since the caller's threads may change the original while the library reads it."""
+    """A copy, since the caller's threads may change the original while the library reads it.
+
+    It goes by position alone, so what a user gives goes through `numbers` first.
+    """
     if is_instance(values, "torch", "Tensor"):
         values = values.detach().cpu().double().numpy()
-    if values is None or np.iscomplexobj(values):
-        raise Error(f"{what} must be real numbers")
     try:
+        if values is None or np.iscomplexobj(values):
+            raise Error(f"{what} must be real numbers")
         array = np.array(values, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise Error(f"{what} must be numbers: {error}") from None
@@ -47,7 +50,7 @@ def doubles(array: Floats) -> Any:
     return np.ctypeslib.as_ctypes(array.ravel())
 
 
-def vector(values: ArrayLike, what: str) -> c.Vector:
+def vector(values: Any, what: str) -> c.Vector:
     array = floats(values, what)
     if array.ndim > c.MAX_RANK:
         raise Error(f"{what} has {array.ndim} axes, and the limit is {c.MAX_RANK}")

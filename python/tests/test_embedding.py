@@ -8,7 +8,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 import milpc
 
 NETWORK, FORWARD = dense(2, 6, 6, 2)
-INPUTS, OUTPUTS = milpc.Scaler([100, -5], [20, -2]), milpc.Scaler(7, [3, 10])
+INPUTS = milpc.Scaler([100, -5], [20, -2], names=["power", "heat"])
+OUTPUTS = milpc.Scaler(7, [3, 10])
 SCALERS = {"input_scaler": INPUTS, "output_scaler": OUTPUTS}
 POINTS = np.array([[90.0, -4.0], [119.0, -6.5], [100.0, -5.0]])
 VALUES = 7 + FORWARD((POINTS - [100, -5]) / [20, -2]) * [3, 10]
@@ -104,3 +105,25 @@ def test_what_does_not_fit_is_refused(size, scaler, cause):
     program = milpc.compile(NETWORK, (-1, 1))
     with pytest.raises(milpc.Error, match=cause):
         program.to_cvxpy(cp.Variable(size), cp.Variable(2), input_scaler=scaler)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e10])
+def test_a_scaled_program_is_embedded_in_the_users_units(unit):
+    network = milpc.Network(NETWORK, std=unit)
+    program = milpc.compile(network, (-unit, unit), scaled=True)
+    assert program.column_upper[program.x_columns] * program.x_scales == pytest.approx(unit, abs=0)
+    point = np.array([0.25, -0.5])
+
+    y = cp.Variable(2)
+    cp.Problem(cp.Minimize(y[0]), program.to_cvxpy(point * unit, y).constraints).solve(cp.HIGHS)
+    assert y.value == pytest.approx(FORWARD(point), abs=1e-5)
+
+    model = pyo.ConcreteModel()
+    model.x, model.y = pyo.Var(range(2)), pyo.Var(range(2))
+    model.network = program.to_pyomo(model.x, model.y)
+    model.goal = pyo.Objective(expr=model.y[0])
+    solve(model)
+    least = milpc.optimize(NETWORK, (-1, 1), minimize="Y_0").objective
+    assert FORWARD(np.array([x.value for x in model.x.values()]) / unit)[0] == pytest.approx(
+        least, abs=1e-3
+    )

@@ -260,3 +260,10 @@ def test_a_compiled_field_has_the_least_energy():
 def test_a_bad_centre_is_refused(center, cause):
     with pytest.raises(milpc.Error, match=f"the centre: .*{cause}"):
         milpc.bounds(MODEL, milpc.Ball(center, 0.1))
+
+
+def test_a_ball_with_an_eps_for_each_input_is_rounded_outwards():
+    model, _ = dense(2, 2)
+    ball = milpc.Ball([1.0, 1.0], [1e-17, 0.5])
+    inputs = json.loads(milpc.ir(model, ball, format="json", after="intervals"))["nodes"][0]
+    assert inputs["lower"][0] < 1 < inputs["upper"][0]

@@ -166,3 +166,152 @@ def test_a_batch_follows_a_modules_weights_and_resumes():
     results = milpc.batch(checkpoints(), "results.csv")
     assert [result.verdict for result in results] == ["unsat", "sat"]
     assert milpc.batch(checkpoints(), "results.csv", on_result=pytest.fail) == results
+
+
+def exported_with(extra, function=lambda x: x):
+    """A module whose export has a term that it lacks itself."""
+    return Lambda(
+        lambda x: function(x) + extra(x) if torch.compiler.is_exporting() else function(x)
+    )
+
+
+def bump(x):
+    """Zero, except between 499 and 501."""
+    return torch.relu(1 - (x - 500).abs())
+
+
+def vnnlib(assertion):
+    declared = "(declare-const X_0 Real) (declare-const Y_0 Real)"
+    return milpc.Property(text=f"{declared} (assert {assertion}) (assert (>= Y_0 0))")
+
+
+def between(lower, upper):
+    return f"(and (>= X_0 {lower}) (<= X_0 {upper}))"
+
+
+def test_an_export_is_checked_where_the_question_looks():
+    module, example = exported_with(bump), torch.zeros(1, 1)
+    network = milpc.Network(module, example=example)
+    assert milpc.bounds(module, ([0], [1])).upper == pytest.approx([1])
+    assert milpc.verify(network, vnnlib(between(0, 1))).verdict == "sat"
+    assert milpc.evaluate(milpc.Network(module, mean=500), [500.5]) == pytest.approx([0.5])
+    for ask in (
+        lambda: milpc.evaluate(module, [500]),
+        lambda: milpc.bounds(network, (499, 500)),
+        lambda: milpc.compile(module, milpc.Ball([500], 0.1)),
+        lambda: milpc.optimize(module, ([0], [500]), maximize="Y_0"),
+        lambda: milpc.verify(network, vnnlib(f"(or {between(0, 1)} {between(499, 500)})")),
+        lambda: milpc.bounds(milpc.Network(module, mean=-4, std=0.01), ([0.99], [1])),
+        lambda: milpc.to_onnx(module, example + 500),
+        lambda: milpc.to_onnx(module, example, region=(499, 500)),
+    ):
+        with pytest.raises(milpc.Error, match="another function"):
+            ask()
+
+
+def test_an_export_is_checked_as_far_as_the_radius_reaches():
+    def scores(x):
+        return torch.cat([600 - x, x - 600], 1)
+
+    module = exported_with(lambda x: torch.relu(x - 450), scores)
+    with pytest.raises(milpc.Error, match="another function"):
+        milpc.radius(module, [0])
+
+
+@pytest.mark.parametrize("offset", [1e4, 1e9])
+def test_an_offset_or_a_large_neighbour_hides_no_wrong_export(offset):
+    shifted = exported_with(lambda x: x / 100, lambda x: x + offset)
+    beside = exported_with(lambda x: x * torch.tensor([0, 0.01]), lambda x: x * weights)
+    weights = torch.tensor([offset, 1])
+    pool = nn.Sequential(nn.AvgPool2d(2, divisor_override=3), Lambda(lambda x: x + offset))
+    for module, shape in ((shifted, 2), (beside, 2), (pool, (2, 2, 2))):
+        with pytest.raises(milpc.Error, match="another function"):
+            milpc.bounds(module, (np.zeros(shape), np.full(shape, 0.01)))
+
+
+def test_a_divisor_that_changes_nothing_is_read():
+    assert milpc.evaluate(nn.AvgPool2d(2, divisor_override=4), np.ones((2, 2, 2))).tolist() == [
+        1,
+        1,
+    ]
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+def test_honest_noise_is_not_refused(dtype):
+    torch.manual_seed(1)
+    module = nn.Sequential(
+        Lambda(lambda x: (x - 1000.1) * 0.1),
+        nn.utils.parametrizations.weight_norm(nn.Linear(4, 30)),
+        nn.BatchNorm1d(30),
+        nn.LeakyReLU(0.1),
+        nn.Linear(30, 2),
+        Lambda(lambda y: torch.cat([y + 3000.7, y * 0.1 * 10 - y, y], 1)),
+    ).to(dtype)
+    for center in (torch.zeros(4), 1000 + torch.randn(4)):
+        for eps in (0, 1e-6, 1e-3, 1, 1e3):
+            assert not milpc.bounds(module, milpc.Ball(center, eps), bounds="ibp").empty
+
+
+def test_a_float64_module_keeps_its_python_numbers():
+    module = nn.Sequential(
+        Lambda(lambda x: (x + 100000001.3 - 100000000.0) * 0.1),
+        nn.BatchNorm1d(3, eps=0.3),
+        nn.LeakyReLU(0.2),
+        nn.Hardtanh(-0.7, 0.9),
+        nn.LeakyReLU(),
+        nn.Hardsigmoid(),
+    )
+    module, x = module.double().eval(), torch.tensor([[-9.0, 0.5, 99.0]]).double()
+    assert milpc.evaluate(module, x[0]) == pytest.approx(module(x).detach()[0], rel=1e-13, abs=0)
+
+
+def test_a_float64_number_that_onnx_cannot_hold_is_refused():
+    x = torch.ones(1, 1).double()
+    module = Lambda(lambda x: torch.addmm(x, x, torch.ones(1, 1).double(), alpha=0.1))
+    with pytest.raises(milpc.Error, match="only in float32"):
+        milpc.evaluate(milpc.Network(module, example=x), x)
+
+
+def test_a_module_is_exported_again_just_when_its_function_changes(monkeypatch):
+    exports, translate = [], torch.onnx.export
+    monkeypatch.setattr(
+        torch.onnx, "export", lambda *a, **k: exports.append(1) or translate(*a, **k)
+    )
+    gains = [1.5]
+    module = nn.Sequential(nn.Linear(1, 1), nn.Sequential(nn.LeakyReLU(0.25)))
+    module.append(Lambda(lambda x: x * gains[0] + module.shift))
+    module.shift = torch.zeros(1)
+    nn.init.ones_(module[0].weight)
+    changes = [
+        lambda: None,
+        lambda: setattr(module[1][0], "negative_slope", 0.5),
+        lambda: module[0].weight.data.mul_(2),
+        lambda: gains.insert(0, 3.0),
+        lambda: module.shift.add_(1),
+        lambda: module[0].register_forward_hook(lambda _, x, y: y - 1),
+    ]
+    for count, change in enumerate(changes, 1):
+        change()
+        for _ in range(2):
+            assert milpc.evaluate(module, [-3]) == pytest.approx(
+                [module(-3 * torch.ones(1)).item()]
+            )
+        assert len(exports) == count
+
+
+def test_a_modules_arguments_are_matched_by_name():
+    class Difference(nn.Module):
+        def forward(self, first, second):
+            return first - second
+
+    network = milpc.Network(Difference(), example=(torch.zeros(1, 2), torch.zeros(1, 2)))
+    assert milpc.evaluate(network, {"second": [1, 2], "first": 5}).tolist() == [4, 3]
+
+
+def test_a_module_that_is_cut_short_is_checked():
+    honest = nn.Sequential(nn.Linear(1, 2), nn.Tanh())
+    assert milpc.evaluate(milpc.Network(honest, outputs="linear"), [2]) == pytest.approx(
+        honest[0](torch.tensor([2.0])).detach(), abs=1e-6
+    )
+    with pytest.raises(milpc.Error, match="another function"):
+        milpc.evaluate(milpc.Network(exported_with(bump, torch.tanh), outputs="sub"), [500])
