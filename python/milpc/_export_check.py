@@ -141,8 +141,9 @@ class Export:
         # What rounding does to each output, for each unit of a type's eps.
         sensitivity = _largest(rough - precise) / rough_eps + _largest(precise) / 4
         spread = _spread(precise)
-        # An output whose terms cancel exactly shows nothing of their size.
-        unseen = np.where(spread > 0, 0, max(_largest(precise).max(), _largest(probes).max()))
+        # An output whose terms cancel shows nothing of their size.
+        cancels = (spread == 0) | (2 * _largest(rough - precise) >= _largest(precise))
+        unseen = cancels * max(_largest(precise).max(), _largest(probes).max())
         double_noise = DOUBLE_NOISE_MARGIN * np.finfo(np.float64).eps * (sensitivity + unseen)
         least = share * spread + double_noise
         noise = NOISE_MARGIN * eps * sensitivity
