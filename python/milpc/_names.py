@@ -39,7 +39,9 @@ def numbers(values: Any, what: str, names: Names = NO_NAMES) -> Floats:
     return arrange(values, what, names, lambda plain: floats(plain, what))
 
 
-def arrange(values: Any, what: str, names: Names, read: Callable[[Any], NDArray[Any]]) -> Any:
+def arrange(
+    values: Any, what: str, names: Names, read: Callable[[Any], NDArray[Any]]
+) -> NDArray[Any]:
     """`read` makes an array of what has no labels."""
     parts = _labelled(values, what)
     if parts is None:

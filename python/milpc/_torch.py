@@ -23,7 +23,7 @@ EXPORTS_KEPT = 8
 
 # torch's exporter keeps its state in globals. The lock also guards the exports that are kept.
 _exporting = threading.Lock()
-_kept: dict[tuple[bytes, type, str], bytes] = {}
+_kept: dict[tuple[int, bytes, str], bytes] = {}
 
 
 def export(original: nn.Module, example: Any, sample: Shape) -> Export:
@@ -34,7 +34,7 @@ def export(original: nn.Module, example: Any, sample: Shape) -> Export:
         try:
             # The parameters of `forward` name the inputs.
             parameters = " ".join(inspect.signature(module.forward).parameters)
-            key = fingerprint(module, arguments), type(module), parameters
+            key = id(original), fingerprint(module, arguments), parameters
         except Exception as error:
             raise _cannot_export(module, error) from error
         known = _kept.pop(key, None)
