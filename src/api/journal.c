@@ -124,7 +124,9 @@ static bool resume(milpc_journal *journal, Bytes *bytes, Error *error) {
     while (whole && bytes->data[whole - 1] != '\n' && bytes->data[whole - 1] != '\r')
         whole--;
     if (!starts_with_header(bytes) || (!whole && strlen(bytes->data) < bytes->size))
-        return FAIL(error, "%s: exists, and does not hold the results of a batch", journal->path);
+        return FAIL(
+            error, "%s: exists, and does not hold the results of a batch, whose first line is %.*s",
+            journal->path, (int)strlen(HEADER) - 1, HEADER);
     bytes->data[whole] = '\0';
     TRY(table_parse(journal->path, bytes->data, whole, result_arena(journal), take_row, journal,
                     error));
