@@ -14,10 +14,10 @@ import numpy as np
 from milpc import _bindings as c
 from milpc._call import Call, Options, Owned
 from milpc._journal import Journal, Question, Result, check_output, checksum
-from milpc._networks import Model, Network, Networks, serialize
-from milpc._regions import Property, Region, describe, sample_shape
-from milpc._runner import MODELS_KEPT, Runner, Task
-from milpc._values import FilePath, is_instance, string
+from milpc._networks import Model, Network, prepare
+from milpc._regions import Property, Region
+from milpc._runner import Runner, Task
+from milpc._values import FilePath, string
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -132,20 +132,13 @@ def _listed_tasks(listed: Owned, real: bool, options: Options) -> Iterator[Task]
 
 
 def _given_tasks(instances: Iterable[Instance], real: bool, options: Options) -> Iterator[Task]:
-    # The last few models stay exported. Holding a model keeps its modules' ids from being reused.
-    recent: dict[str, tuple[Model, Networks, str]] = {}
     for instance in instances:
-        model, region = instance.model, describe(instance.region)
-        key = _digest((model, sample_shape(region)))
-        if key not in recent:
-            networks = serialize(model, sample_shape(region))
-            if isinstance(model, str | os.PathLike):
-                recent[key] = model, networks, os.fspath(model)
-            else:
-                recent[key] = model, networks, f"model#{_digest(networks)}"
-            if len(recent) > MODELS_KEPT:
-                del recent[next(iter(recent))]
-        _, networks, model_name = recent[key]
+        model = instance.model
+        networks, region = prepare(model, instance.region)
+        if isinstance(model, str | os.PathLike):
+            model_name = os.fspath(model)
+        else:
+            model_name = f"model#{_digest(networks)}"
         path = region.path if isinstance(region, Property) else None
         name = f"{instance.name}#{_digest(region)}" if path is None else os.fspath(path)
         yield Task(
@@ -155,12 +148,6 @@ def _given_tasks(instances: Iterable[Instance], real: bool, options: Options) ->
 
 def _digest(value: Any) -> str:
     """Names what has no file by its content, so that no other question takes its result."""
-    if is_instance(value, "torch.nn", "Module"):
-        value = id(value), value.state_dict()
-    if is_instance(value, "torch", "Tensor"):
-        value = value.detach().cpu().double().numpy()
-    if is_instance(value, "onnx", "ModelProto"):
-        value = value.SerializeToString()
     if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):

@@ -18,11 +18,13 @@ from google.protobuf.message import DecodeError
 
 from milpc._journal import Result
 from milpc._regions import Property
-from milpc._runner import MODELS_KEPT, Runner, Task
+from milpc._runner import Runner, Task
 
 # Tasks under way for each of the cluster's threads: enough to keep it busy, few enough that a long
 # list is never in memory at once.
 BACKLOG = 4
+# How many models stay ready for the tasks that follow.
+MODELS_KEPT = 8
 UNREADABLE = (OSError, EOFError, ValueError, zlib.error, DecodeError, onnx.checker.ValidationError)
 KILLER = "crashed: it killed every worker that ran it, perhaps for lack of memory"
 

@@ -23,8 +23,6 @@ from milpc._values import FilePath
 GRACE_SECONDS = 1.0
 # The longest wait that poll(2) takes is about 24 days.
 LONGEST_WAIT_SECONDS = 2e6
-# How many models stay ready for the tasks that follow.
-MODELS_KEPT = 8
 
 
 @dataclass(frozen=True, eq=False)

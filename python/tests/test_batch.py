@@ -172,6 +172,23 @@ def test_retrained_external_data_is_run_again_and_never_overwritten():
     assert not Path("weights").exists()
 
 
+def test_a_module_that_changes_between_instances_is_another_model():
+    import torch
+
+    module = torch.nn.LeakyReLU(0.1)
+    region = milpc.Property(
+        text="(declare-const X_0 Real) (declare-const Y_0 Real)"
+        "(assert (and (>= X_0 -1) (<= X_0 1) (<= Y_0 -0.3)))"
+    )
+
+    def instances():
+        for slope in (0.1, 0.5):
+            module.negative_slope = slope
+            yield milpc.Instance(milpc.Network(module, example=torch.zeros(1, 1)), region)
+
+    assert [verdicts_run(instances(), "results.csv") for _ in range(2)] == [["unsat", "sat"], []]
+
+
 def test_errors_are_run_again_and_timeouts_with_more_time():
     instances = [milpc.Instance(*endless()), milpc.Instance("=absent", DIGITS / "holds.vnnlib")]
     runs = [verdicts_run(instances, "results.csv", timeout=limit) for limit in (0.1, 0.1, 0.2)]

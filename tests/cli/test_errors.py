@@ -53,7 +53,6 @@ REFUSED = {
     "abs.onnx --box=0:1 --maximize Y_7": ["Y_7"],
     "abs.onnx --box=0:1 --output nowhere": ["nowhere"],
     "abs.onnx --box=0:1 --prefix 'a b'": ["prefix"],
-    "digits.onnx query.vnnlib": ["query.vnnlib", "--real"],
     "query.vnnlib --real --network f=digits.onnx": ["no network 'f'", "'digits'"],
     "query.vnnlib --real --network digits=abs.onnx": ["query.vnnlib:4", "[1,2]"],
 }

@@ -62,7 +62,7 @@ def test_a_declaration_sets_symbolic_dimensions(milpc):
         "(declare-network f (declare-input X float32 [2,2]) (declare-output Y float32 [2,2]))"
         "(assert (and (== X[0,0] 1.0) (== X[0,1] 2.0) (== X[1,0] -3.0) (== X[1,1] -4.0)))"
     )
-    out = milpc("verify", "q.vnnlib", "--network=f=abs.onnx", "--real").stdout
+    out = milpc("verify", "q.vnnlib", "--network=f=abs.onnx").stdout
     assert out.endswith("Y float32 [2,2]\n3\n1\n7\n1\n")
 
 
