@@ -210,3 +210,22 @@ def test_the_milp_method_attacks_first_unless_told_not_to(milpc):
     words = "verify", "abs.onnx", "sat.vnnlib", "--method=milp"
     answers = milpc.json(*words), milpc.json(*words, "--no-attack")
     assert [(a["verdict"], a["method"]) for a in answers] == [("sat", "attack"), ("sat", "MILP")]
+
+
+def test_scaled_leaves_an_ordinary_network_in_its_units(milpc):
+    words = ("compile", "abs.onnx", "--box=-1:1", "--maximize=Y_0", "-o", "out.lp")
+    assert "x_scales" not in milpc.json(*words)
+    report = milpc.json(*words, "--scaled")
+    assert (report["x_scales"], report["y_scales"], report["objective_scale"]) == (
+        [1, 1],
+        [1, 1],
+        1,
+    )
+    assert "scaled" not in milpc(*words, "--scaled").stdout
+
+
+def test_a_radius_over_the_reals(milpc):
+    Path("zero.txt").write_text("0 0")
+    reply = milpc.json("radius", "abs.onnx", "--center=zero.txt", "--clip=-1:1", "--real")
+    assert (reply["status"], reply["reason"]) == ("optimal", None)
+    assert reply["bound"] <= 0.5 <= reply["radius"] < 0.5001
