@@ -66,6 +66,7 @@ static milpc_program public_program(const Program *program, milpc_sense sense) {
         .row_starts = program->starts ? program->starts : NO_ROWS,
         .entry_columns = program->columns,
         .entry_values = program->values,
+        .objective_scale = 1,
     };
 }
 
@@ -101,6 +102,9 @@ bool publish_network_program(Call *call, const Problem *problem, Lowered *lowere
     program->maxpool_binaries = compiled->lowered.maxpool_binaries;
     program->x_columns = columns;
     program->y_columns = columns + inputs;
+    program->x_scales = compiled->lowered.port_scales;
+    program->y_scales = compiled->lowered.port_scales + inputs;
+    program->objective_scale = compiled->lowered.objective_scale;
     program->input_count = inputs;
     program->output_count = outputs;
     return list_layers(&problem->graph, compiled, error);

@@ -8,7 +8,8 @@
 static inline LowerSettings lower_settings(const milpc_options *options) {
     return (LowerSettings){.full_relu = options->relu == MILPC_FORM_FULL,
                            .full_max = options->maxpool == MILPC_FORM_FULL,
-                           .prefix = options->prefix};
+                           .prefix = options->prefix,
+                           .scaled = options->scaled};
 }
 
 // Each takes the program over, even on failure, and makes it the call's result.

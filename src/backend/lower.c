@@ -16,19 +16,6 @@ static void add_port_columns(Lowering *lowering, Role role, const char *letter) 
     }
 }
 
-// Writes X_i = its lower bound + a new column, and leaves that in the sum.
-static void stand_in_for_input(Lowering *lowering, size_t index, Element element) {
-    double lower = lowering->lower[element];
-    Column rise = add_continuous(lowering, element, 0, round_up(lowering->upper[element] - lower),
-                                 make_name(lowering, "rise", index));
-    sum_add_column(lowering, -1, (Column)index);
-    sum_add_column(lowering, 1, rise);
-    sum_add_constant(lowering, lower);
-    sum_constrain(lowering, EQUAL_TO_ZERO, make_name(lowering, "input", index));
-    sum_add_column(lowering, 1, rise);
-    sum_add_constant(lowering, lower);
-}
-
 static void lower_inputs(Lowering *lowering) {
     const Graph *graph = &lowering->problem->graph;
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
@@ -36,8 +23,6 @@ static void lower_inputs(Lowering *lowering) {
         const Node *node = graph_owner(graph, element);
         if (lowering->lower[element] == lowering->upper[element])
             sum_add_constant(lowering, lowering->lower[element]);
-        else if (input_is_extreme(lowering, element))
-            stand_in_for_input(lowering, i, element);
         else
             sum_add_column(lowering, 1, (Column)i);
         sum_define(lowering, node, element - node->first);
@@ -51,6 +36,10 @@ static void lower_outputs(Lowering *lowering) {
         Column column = (Column)(graph->variable_count[ROLE_INPUT] + j);
         sum_add_element(lowering, -1, element);
         fit_magnitude(lowering, column, element);
+        // A constant is no harder to solve for being small.
+        double *magnitude = &lowering->program->magnitude[column];
+        if (!lowering->sum.form.count && !lowering->settings->for_worker)
+            *magnitude = greater(*magnitude, 1);
         sum_add_column(lowering, 1, column);
         sum_constrain(lowering, EQUAL_TO_ZERO, make_name(lowering, "output", j));
     }
@@ -137,7 +126,9 @@ static bool lower_all(Lowering *lowering, Error *error) {
     lower_outputs(lowering);
     lower_property(lowering);
     lower_objective(lowering);
-    scale_extreme_columns(lowering);
+    TRY(may_go_on(lowering, error));
+    if (!lowering->settings->for_worker)
+        TRY(rescale_program(lowering, error));
     return may_go_on(lowering, error);
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     bool named;         // name the columns and rows
     const char *prefix; // starts every name, as in net1_X_0; may be NULL
     bool for_worker;    // set every column's magnitude, and leave the scaling to our own solvers
+    bool scaled;        // X_i, Y_j and the objective may leave the user's units
 } LowerSettings;
 
 // A binary that is 1 where `output`, an element of a maximum, takes the value of `input`. For a
@@ -38,6 +39,8 @@ typedef struct {
     size_t maxpool_binaries;   // the selectors that belong to a MaxPool
     size_t first_property_row; // from here on, the rows with only an upper side are comparisons
     NodeReport *nodes;         // per node of the graph
+    // What each X_i and Y_j, by column, and the objective were divided by. Not set for the worker.
+    double *port_scales, objective_scale;
 } Lowered;
 
 // `pass_intervals` has run. Fails, with nothing to free, if the job expires.

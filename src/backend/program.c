@@ -125,10 +125,13 @@ static bool check_prefix(const char *prefix, Error *error) {
                     "the prefix must be a letter and then letters, digits or underscores, at "
                     "most %d in all",
                     LONGEST_PREFIX);
-    char joined[LONGEST_PREFIX + 2]; // the names of nodes go on with an n
+    char joined[LONGEST_PREFIX + 2]; // the names of nodes go on with an n, and none with an e
     (void)snprintf(joined, sizeof joined, "%sn", prefix);
     if (!strncasecmp(joined, "inf", 3) || !strncasecmp(joined, "nan", 3))
         return FAIL(error, "the prefix '%s' starts like inf or nan, which solvers read as numbers",
+                    prefix);
+    if (strchr("eE", joined[0]) && strchr(NAME_DIGITS "eE", joined[1]))
+        return FAIL(error, "the prefix '%s' starts like the exponent of a number in an LP file",
                     prefix);
     return true;
 }

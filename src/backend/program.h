@@ -47,7 +47,9 @@ typedef struct {
     // letter first. Unnamed columns and rows are written as C7 and R7.
     const char **column_names, **row_names;
     const char *prefix; // starts the names that a writer makes up; may be NULL
-    Arena arena;        // for names
+    const char **notes; // a file's opening comments, a line each
+    size_t note_count;
+    Arena arena; // for names and notes
 
     size_t column_capacity, row_capacity, nonzero_capacity;
     ProgramState state;

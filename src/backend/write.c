@@ -27,6 +27,14 @@ void put_number(Writer *writer, double value) {
     writer->next = put_decimal(value, writer->next);
 }
 
+void put_notes(Writer *writer, const char *mark) {
+    for (size_t i = 0; i < writer->program->note_count; i++) {
+        put_text(writer, mark);
+        put_text(writer, writer->program->notes[i]);
+        put_text(writer, "\n");
+    }
+}
+
 static Name name_of(const char *text) {
     return (Name){text, text ? strlen(text) : 0};
 }

@@ -66,14 +66,19 @@ def by_highs(path):
     return highs.getObjectiveValue()
 
 
-def by_scip(path):
+def by_scip(path, quick=True):
     scip = pyscipopt.Model()
     scip.hideOutput()
     scip.readProblem(str(path))
-    scip.setPresolve(pyscipopt.SCIP_PARAMSETTING.FAST)
-    scip.setSeparating(pyscipopt.SCIP_PARAMSETTING.OFF)
+    if quick:
+        scip.setPresolve(pyscipopt.SCIP_PARAMSETTING.FAST)
+        scip.setSeparating(pyscipopt.SCIP_PARAMSETTING.OFF)
     scip.optimize()
     return None if scip.getStatus() == "infeasible" else scip.getObjVal()
+
+
+def by_default_scip(path):
+    return by_scip(path, quick=False)
 
 
 def by_cbc(path):
@@ -105,10 +110,10 @@ def test_all_solvers_find_the_networks_maximum(model, tmp_path, suffix, form):
     path = tmp_path / f"out{suffix}"
     objective = "--maximize", "Y_0 - 0.5*X_3 + 10"
     output_of(
-        MILPC, "compile", model, "--box=-1:1", *objective, *form, "--prefix", "e1", "-o", path
+        MILPC, "compile", model, "--box=-1:1", *objective, *form, "--prefix", "e_", "-o", path
     )
     values = solution_of(path)
-    x = np.array([values[f"e1X_{i}"] for i in range(16)], "f")
+    x = np.array([values[f"e_X_{i}"] for i in range(16)], "f")
     y = onnxruntime.InferenceSession(model).run(None, {"x": x.reshape(1, 1, 4, 4)})[0]
     wanted = (y[0, 0] - 0.5 * x[3] + 10) * (-1 if suffix == ".mps" else 1)
     assert [solve(path) for solve in SOLVERS] == pytest.approx([wanted] * 4, rel=1e-5)
@@ -120,10 +125,10 @@ def test_all_solvers_find_the_networks_maximum(model, tmp_path, suffix, form):
     [
         ("(or (>= Y_0 Y_1) (and (<= X_0 0) (>= Y_1 1)))", 0),
         ("(>= Y_0 1e6)", None),
-        ("(>= X_0 2)", None),
+        ("(>= (+ X_0 X_1) 3)", None),
         ("(and " + " ".join(f"(= X_{i} 0.5)" for i in range(16)) + ")", 0),
     ],
-    ids=["disjunction", "refuted", "empty region", "one point"],
+    ids=["disjunction", "refuted", "no input", "one point"],
 )
 def test_all_solvers_agree_on_feasibility(model, tmp_path, suffix, assertion, wanted):
     names = [f"X_{i}" for i in range(16)]
@@ -147,30 +152,135 @@ def test_a_narrow_region_stays_feasible_beside_tiny_weights(tmp_path, eps):
     assert [by_highs(path), by_scip(path)] == pytest.approx([wanted] * 2, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("unit", "hidden"), [(1e10, 1), (1e-9, 1), (1e6, 1e6), (1, 1e9), (1, 1e-9)], ids=str
-)
-def test_the_units_of_inputs_and_layers_do_not_change_the_optimum(tmp_path, unit, hidden):
-    def minimum(unit, hidden):
-        random = np.random.default_rng(1)
-        first, bias, last = (random.normal(size=shape) for shape in ((2, 8), 8, (8, 1)))
-        arrays = {"a": first * [[hidden / unit], [hidden]], "b": bias * hidden, "c": last / hidden}
-        nodes = [
-            helper.make_node("Gemm", ["x", "a", "b"], ["h"]),
-            helper.make_node("Relu", ["h"], ["r"]),
-            helper.make_node("MatMul", ["r", "c"], ["y"]),
-        ]
-        x = helper.make_tensor_value_info("x", TensorProto.DOUBLE, [1, 2])
-        weights = [numpy_helper.from_array(array, name) for name, array in arrays.items()]
-        graph = helper.make_graph(nodes, "units", [x], [onnx.ValueInfoProto(name="y")], weights)
-        model, path = tmp_path / "units.onnx", tmp_path / "out.mps"
-        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), model)
-        box = f"--box={-unit}:{2 * unit},-1:1"
-        output_of(MILPC, "compile", model, box, "--minimize", "Y_0", "-o", path)
-        values = solution_of(path)
-        return by_highs(path), by_glpsol(path), values["X_0"] / unit, values["X_1"]
+class Scaled:
+    """One seeded network on [-1, 1]^3, restated in other units and with offsets."""
 
-    assert minimum(unit, hidden) == pytest.approx(minimum(1, 1), abs=1e-5)
+    def __init__(self, folder, seed=0, x=1, y=1, hidden=1, x_offset=0, y_offset=0):
+        random = np.random.default_rng(seed)
+        a, b, c = (random.normal(size=shape) / 2 for shape in ((3, 6), (6, 6), (6, 1)))
+        self.plain = lambda point: (np.maximum(np.maximum(point @ a + 0.1, 0) @ b, 0) @ c)[0]
+        self.x, self.y, self.x_offset, self.y_offset = np.ones(3) * x, y, x_offset, y_offset
+        hidden = np.resize(hidden, 6)
+        arrays = {
+            "a": a / self.x[:, None] * hidden,
+            "a0": (0.1 - x_offset * a.sum(0)) * hidden,
+            "b": b / hidden[:, None],
+            "c": c * y,
+            "c0": np.full(1, y_offset * y, float),
+        }
+        nodes = [
+            helper.make_node("Gemm", ["x", "a", "a0"], ["g"]),
+            helper.make_node("Relu", ["g"], ["h"]),
+            helper.make_node("MatMul", ["h", "b"], ["k"]),
+            helper.make_node("Relu", ["k"], ["r"]),
+            helper.make_node("Gemm", ["r", "c", "c0"], ["y"]),
+        ]
+        source = helper.make_tensor_value_info("x", TensorProto.DOUBLE, [1, 3])
+        weights = [numpy_helper.from_array(array, name) for name, array in arrays.items()]
+        graph = helper.make_graph(nodes, "g", [source], [onnx.ValueInfoProto(name="y")], weights)
+        self.model, self.spec = folder / "units.onnx", folder / "units.vnnlib"
+        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), self.model)
+
+    def output(self, plain):
+        return float((plain + self.y_offset) * self.y)
+
+    def run(self, command, *flags, assertion=None):
+        lines = [f"(declare-const {name} Real)" for name in ("X_0", "X_1", "X_2", "Y_0")]
+        for i, unit in enumerate(self.x):
+            lines.append(f"(assert (>= X_{i} {(self.x_offset - 1) * unit}))")
+            lines.append(f"(assert (<= X_{i} {(self.x_offset + 1) * unit}))")
+        self.spec.write_text("\n".join(lines + [f"(assert {assertion})"] * bool(assertion)))
+        return output_of(MILPC, command, self.model, self.spec, "--json", *flags)
+
+
+def plain_maximum(folder, seed):
+    return json.loads(Scaled(folder, seed).run("optimize", "--maximize", "Y_0"))["objective"]
+
+
+SAFE_UNITS = [
+    {"x": 1e6},
+    {"x": 1e8, "y": 1e8},
+    {"y": 1e9},
+    {"x": 1e-8},
+    {"x": (1e7, 1, 1e-7)},
+    {"hidden": 1e9},
+    {"hidden": 1e-9},
+    {"hidden": (1e8, 1, 1e-8)},
+    {"x_offset": 1e9},
+    {"x": 1e-6, "x_offset": 1e6},
+]
+UNSAFE_UNITS = [
+    {"x": 1e10},
+    {"x": 1e-12},
+    {"y": 1e13},
+    {"y": 1e-6},
+    {"x": 1e6, "x_offset": 2000},
+    {"x": (1e25, 1, 1e-25), "y": 1e-20},
+]
+
+
+@pytest.mark.parametrize("units", SAFE_UNITS, ids=str)
+@pytest.mark.parametrize(("seed", "suffix"), [(0, ".lp"), (1, ".mps")])
+def test_units_do_not_change_the_optimum(tmp_path, units, seed, suffix):
+    wanted = plain_maximum(tmp_path, seed) * (-1 if suffix == ".mps" else 1)
+    network, path = Scaled(tmp_path, seed, **units), tmp_path / f"out{suffix}"
+    network.run("compile", "--maximize", "Y_0", "-o", path)
+    found = [solve(path) / network.y for solve in (*SOLVERS, by_default_scip)]
+    assert found == pytest.approx([wanted] * 5, abs=1e-5)
+
+
+@pytest.mark.parametrize("units", [*SAFE_UNITS, {"y": 1e-6}, {"y_offset": 1e8}], ids=str)
+def test_units_do_not_change_feasibility(tmp_path, units):
+    top = plain_maximum(tmp_path, 2)
+    network, path = Scaled(tmp_path, 2, **units), tmp_path / "out.mps"
+    for margin, wanted in ((-1e-3, 0), (1e-3, None)):
+        network.run("compile", "-o", path, assertion=f"(>= Y_0 {network.output(top + margin)})")
+        assert [by_highs(path), by_default_scip(path)] == [wanted] * 2
+
+
+@pytest.mark.parametrize("units", [*SAFE_UNITS, {"y_offset": 1e8}], ids=str)
+def test_inputs_fixed_in_the_users_units_give_the_output_in_them(tmp_path, units):
+    network, path = Scaled(tmp_path, 3, **units), tmp_path / "out.lp"
+    network.run("compile", "-o", path)
+    highs, point = solved_in_highs(path), np.array([0.9, -0.7, 0.4])
+    for i, value in enumerate((point + network.x_offset) * network.x):
+        highs.changeColBounds(highs.getColByName(f"X_{i}")[1], value, value)
+    highs.run()
+    found = highs.getSolution().col_value[highs.getColByName("Y_0")[1]]
+    assert found == pytest.approx(network.output(network.plain(point)), abs=1e-5 * network.y)
+
+
+@pytest.mark.parametrize("units", UNSAFE_UNITS, ids=str)
+@pytest.mark.parametrize("suffix", [".lp", ".mps"])
+def test_unsafe_units_are_refused_unless_scaled(tmp_path, units, suffix):
+    wanted = plain_maximum(tmp_path, 4)
+    network, path = Scaled(tmp_path, 4, **units), tmp_path / f"out{suffix}"
+    for objective in ((), ("--maximize", "Y_0")):
+        with pytest.raises(subprocess.CalledProcessError) as refusal:
+            network.run("compile", *objective, "-o", path)
+        assert re.search("units.*--scaled", refusal.value.stderr)
+        assert not path.exists()
+
+    report = json.loads(network.run("compile", "--maximize", "Y_0", "--scaled", "-o", path))
+    noted = re.findall(r"(\w+) is in units of 2\^(\S+)", path.read_text())
+    names = ("X_0", "X_1", "X_2", "Y_0", "objective")
+    scales = [2.0 ** int(dict(noted).get(name, 0)) for name in names]
+    assert scales == [*report["x_scales"], *report["y_scales"], report["objective_scale"]]
+    factor = scales[4] / network.y * (-1 if suffix == ".mps" else 1)
+    assert [solve(path) * factor for solve in SOLVERS] == pytest.approx([wanted] * 4, abs=1e-5)
+    columns = solution_of(path)
+    values = np.array([columns[name] for name in names[:4]]) * scales[:4]
+    point = values[:3] / network.x - network.x_offset
+    assert [network.plain(point), values[3] / network.y] == pytest.approx([wanted] * 2, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("units", "objective"), [({}, "1e-9*Y_0"), ({"x_offset": 1e12}, "Y_0")], ids=str
+)
+def test_a_tiny_objective_or_a_vast_offset_is_refused(tmp_path, units, objective):
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        Scaled(tmp_path, **units).run("compile", "--minimize", objective, "-o", tmp_path / "a.lp")
+    assert "units" in refusal.value.stderr
 
 
 def test_selectors_are_named_after_their_windows(model, tmp_path):

@@ -185,6 +185,7 @@ START_TEST(a_program_past_the_limit_is_refused) {
 static void check_names(const char **names, size_t count) {
     for (size_t i = 0; i < count; i++) {
         ck_assert(!strncmp(names[i], "net_", 4) && strlen(names[i]) <= 100);
+        ck_assert(isalpha((unsigned char)names[i][4]) && tolower(names[i][4]) != 'e');
         for (const char *letter = names[i]; *letter; letter++)
             ck_assert(isalnum((unsigned char)*letter) || *letter == '_');
         for (size_t other = 0; other < i; other++)
@@ -206,13 +207,15 @@ START_TEST(names_are_safe_and_unique_whatever_nodes_are_called) {
     ck_assert_str_eq(lowered.program.column_names[INPUTS + 1], "net_Y_1");
     lowered_free(&lowered);
 
-    static const char *const refused[] = {"1st", "a b", "Inference_", "na",
-                                          "a_prefix_that_is_far_too_long"};
+    static const char *const refused[] = {
+        "1st", "a b", "Inference_", "na", "e1_", "E9", "ee", ".5", "a_prefix_that_is_far_too_long"};
     Job job = unlimited_job(1);
     Error error = {""};
-    ck_assert(
-        !lower_problem(&problem, &(LowerSettings){.prefix = refused[_i]}, &job, &lowered, &error));
-    ck_assert_ptr_nonnull(strstr(error.message, "prefix"));
+    for (size_t i = 0; i < sizeof refused / sizeof *refused; i++) {
+        ck_assert(!lower_problem(&problem, &(LowerSettings){.prefix = refused[i]}, &job, &lowered,
+                                 &error));
+        ck_assert_ptr_nonnull(strstr(error.message, "prefix"));
+    }
     graph_free(&problem.graph);
 }
 

@@ -83,9 +83,32 @@ void plan_use(Lowering *lowering, Element element, uint32_t count, int32_t reade
 // scale.c
 // Sets `magnitudes` and the wide bounds.
 bool plan_scales(Lowering *lowering, Error *error);
-// Whether the input needs a column besides X_i, which cannot be scaled.
-bool input_is_extreme(const Lowering *lowering, Element input);
-void scale_extreme_columns(Lowering *lowering);
+// The power of two by which a file divides something of this magnitude: 1 if that is ordinary.
+double unit_of(double magnitude);
+// The point of a range that is nearest to 0.
+double offset_of(double lower, double upper);
+// Whether a range lies so far from 0 that a file measures it from its end.
+bool is_remote(double lower, double upper, double unit);
+
+// rescale.c
+// Brings the finished program to ordinary sizes, or refuses units that no file can hold.
+bool rescale_program(Lowering *lowering, Error *error);
+
+// ports.c
+// An old column is origin + unit × `column`.
+typedef struct {
+    Column column;
+    double origin, unit;
+} Change;
+
+size_t port_count(const Lowering *lowering);
+bool check_units(Lowering *lowering, Error *error);
+// Also makes room for the scales and notes of the ports.
+bool scale_objective(Lowering *lowering, Error *error);
+// Applies the change that a port calls for to a new stand-in, if the port itself may not take it.
+Change change_port(Lowering *lowering, Change change);
+// Frees the port, and ties it to its stand-in.
+void follow_stand_in(Lowering *lowering, size_t port, Change change);
 
 // activation.c, max.c and property.c
 bool activation_reads_source(const Lowering *lowering, const Node *node, size_t index);

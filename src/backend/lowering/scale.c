@@ -1,24 +1,43 @@
-// Fitting a program to solvers, whose tolerances are absolute and who drop tiny coefficients.
+// The size of each element, as solvers should see it: their tolerances are absolute.
 //
-// Our worker scales every column by its magnitude. For any other solver, only the columns of an
-// extreme magnitude are scaled, here, so that an ordinary network reads as the formulas do.
+// Our worker scales every column by its magnitude. For any other solver, rescale.c scales only the
+// columns of an extreme magnitude, so that an ordinary network reads as the formulas do.
 #include "backend/lowering/lowering.h"
 #include "support/random.h"
 #include "support/rounding.h"
 
 #include <math.h>
 
-enum { WORKER_SAMPLES = 16, EXTREME_SAMPLES = 4 };
+enum { WORKER_SAMPLES = 16, FILE_SAMPLES = 8 };
 // A value that hardly varies is scaled by this share of itself instead.
 static const double LEAST_SPREAD_SHARE = 1.0 / 1024;
 static const double LEAST_ORDINARY = 0x1p-10;
 static const double GREATEST_ORDINARY = 0x1p13;
-// Scaling less than this up would take coefficients that solvers refuse.
-static const double NEGLIGIBLE = 0x1p-44;
 // Less than a pixel near 0 has in any region that people verify.
 static const double LEAST_ORDINARY_INPUT = 0x1p-15;
-// Of a node's largest value, or of 1 if that is less.
+// In units. SCIP's tolerance grows with the side of a row.
+static const double GREATEST_ORDINARY_OFFSET = 0x1p10;
+// A bound that is this near to 0 may be rounding alone.
+static const double NEGLIGIBLE = 0x1p-44;
+// One that does not vary at all needs a unit only to stay finite for solvers.
+static const double CONSTANT_SHARE = 0x1p-20;
+// How many sampled spreads a value is taken to reach, where its bounds are looser than that.
+static const double UNSAMPLED_REACH = 16;
+// Of the unit.
 static const double LEAST_WIDTH_SHARE = 1e-4;
+
+double unit_of(double magnitude) {
+    bool ordinary = magnitude >= LEAST_ORDINARY && magnitude <= GREATEST_ORDINARY;
+    return ordinary ? 1 : power_of_two_below(magnitude);
+}
+
+double offset_of(double lower, double upper) {
+    return lesser(greater(lower, 0), upper);
+}
+
+bool is_remote(double lower, double upper, double unit) {
+    return fabs(offset_of(lower, upper)) > GREATEST_ORDINARY_OFFSET * unit;
+}
 
 // How far each element moves over sampled points. Bounds would not do: they may be so loose that
 // all true values fall within a solver's tolerance.
@@ -30,6 +49,7 @@ static bool sample_magnitudes(Lowering *lowering, int samples, Error *error) {
     double *magnitudes = NEW(arena, double, graph->element_count);
     TRY(arena_ok(arena, error));
     Random random = {0};
+    bool shifted = !lowering->settings->for_worker;
     for (int sample = 0; sample < samples && !job_expired(lowering->job); sample++) {
         double *values = sample ? later : first;
         for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
@@ -39,7 +59,9 @@ static bool sample_magnitudes(Lowering *lowering, int samples, Error *error) {
         for (size_t n = 0; n < graph->node_count; n++)
             node_evaluate(&graph->nodes[n], &lowering->block, values);
         for (size_t e = 0; e < graph->element_count; e++) {
-            double spread = sample ? values[e] - first[e] : LEAST_SPREAD_SHARE * values[e];
+            double origin = shifted ? offset_of(lowering->lower[e], lowering->upper[e]) : 0;
+            double spread =
+                sample ? values[e] - first[e] : LEAST_SPREAD_SHARE * (values[e] - origin);
             magnitudes[e] = greater(fabs(spread), magnitudes[e]);
         }
     }
@@ -51,41 +73,96 @@ static double extent(const Lowering *lowering, size_t element) {
     return greater(-lowering->lower[element], lowering->upper[element]);
 }
 
-static double node_extent(const Lowering *lowering, const Node *node) {
-    double largest = 0;
-    for (size_t e = node->first; e < node->first + node->size; e++)
-        largest = greater(extent(lowering, e), largest);
-    return largest;
+static double width(const Lowering *lowering, size_t element) {
+    return lowering->upper[element] - lowering->lower[element];
 }
 
-static bool is_extreme(double magnitude) {
-    return magnitude > GREATEST_ORDINARY || (magnitude > NEGLIGIBLE && magnitude < LEAST_ORDINARY);
+static bool may_be_extreme(const Lowering *lowering, size_t element) {
+    double range = width(lowering, element);
+    return extent(lowering, element) > GREATEST_ORDINARY_OFFSET ||
+           (range < LEAST_ORDINARY && range > 0);
 }
 
-// Each input may have a unit of its own.
-static double input_magnitude(const Lowering *lowering, Element input) {
-    double width = lowering->upper[input] - lowering->lower[input];
-    bool tiny = extent(lowering, input) < LEAST_ORDINARY_INPUT;
-    return width > GREATEST_ORDINARY || (tiny && width > NEGLIGIBLE) ? width : 1;
+// The user reads these, and each may have a unit of its own.
+static void need_variables(const Lowering *lowering, double *needs) {
+    const Graph *graph = &lowering->problem->graph;
+    for (Role role = 0; role < ROLE_COUNT; role++)
+        for (size_t i = 0; i < graph->variable_count[role]; i++) {
+            Element e = graph->variables[role][i];
+            double size = extent(lowering, e);
+            double spread = lowering->magnitudes[e];
+            double offset = fabs(offset_of(lowering->lower[e], lowering->upper[e]));
+            bool still = spread < UNDERFLOW_SLACK;
+            if (!still)
+                size = lesser(size, offset + UNSAMPLED_REACH * spread);
+            bool constant = width(lowering, e) == 0 || (still && size < NEGLIGIBLE);
+            bool tiny = size < (role == ROLE_INPUT ? LEAST_ORDINARY_INPUT : LEAST_ORDINARY);
+            needs[e] = lesser(tiny && !constant ? size : 1, needs[e]);
+        }
 }
 
-// A small value counts only if its whole node is small: beside larger ones it does not matter.
+static void need_linear_sources(Lowering *lowering, const Node *node, double *needs) {
+    const Operator *op = node_operator(node);
+    Block *block = &lowering->block;
+    size_t blocks = op->layout(node).count;
+    for (size_t b = 0; b < blocks && !job_expired(lowering->job); b++) {
+        op->block(node, b, block);
+        for (const Tap *out = block->outputs; out < block->outputs + block->output_count; out++) {
+            if (!lowering->uses[out->element])
+                continue;
+            for (const Tap *in = block->inputs; in < block->inputs + block->input_count; in++) {
+                double weight = fabs(block->weights[out->weight + in->weight]);
+                if (weight * needs[in->element] > needs[out->element])
+                    needs[in->element] = needs[out->element] / weight;
+            }
+        }
+    }
+}
+
+static void need_sources(Lowering *lowering, const Node *node, double *needs) {
+    if (node_is_linear(node)) {
+        need_linear_sources(lowering, node, needs);
+        return;
+    }
+    for (size_t i = 0; i < node->size; i++) {
+        double need = needs[node->first + i];
+        if (node->kind == OP_ACTIVATION) {
+            const Activation *activation = &node->activation;
+            if (activation->kind == ACTIVATION_LEAKY)
+                need /= greater(fabs(activation->slopes[i]), 1);
+            needs[activation->source + i] = lesser(need, needs[activation->source + i]);
+        } else if (node->kind == OP_MAX) {
+            for (uint32_t k = node->max.starts[i]; k < node->max.starts[i + 1]; k++)
+                needs[node->max.candidates[k]] = lesser(need, needs[node->max.candidates[k]]);
+        }
+    }
+}
+
+// A small value counts only where something magnifies it. So each element gets a need: the least
+// change in it that moves one of its readers by that reader's whole size.
 static bool plan_extreme_magnitudes(Lowering *lowering, Error *error) {
     const Graph *graph = &lowering->problem->graph;
     bool any = false;
-    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        any |= is_extreme(node_extent(lowering, node));
-    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
-        any |= input_magnitude(lowering, graph->variables[ROLE_INPUT][i]) != 1;
+    for (size_t e = 0; e < graph->element_count && !any; e++)
+        any = may_be_extreme(lowering, e);
     if (!any)
         return true;
-    TRY(sample_magnitudes(lowering, EXTREME_SAMPLES, error));
-    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        double least = lesser(node_extent(lowering, node), 1);
-        for (Element e = node->first; e < node->first + node->size; e++)
-            lowering->magnitudes[e] = node->kind == OP_INPUT
-                                          ? input_magnitude(lowering, e)
-                                          : greater(lowering->magnitudes[e], least);
+    double *needs = NEW(&lowering->arena, double, graph->element_count);
+    TRY(sample_magnitudes(lowering, FILE_SAMPLES, error));
+    double *magnitudes = lowering->magnitudes;
+    for (size_t e = 0; e < graph->element_count; e++)
+        needs[e] = INFINITY;
+    need_variables(lowering, needs);
+    for (size_t n = graph->node_count; n-- > 0;) {
+        const Node *node = &graph->nodes[n];
+        for (size_t e = node->first; e < node->first + node->size; e++) {
+            double spread = node->kind == OP_INPUT ? width(lowering, e) : magnitudes[e];
+            if (spread == 0)
+                spread = CONSTANT_SHARE * fabs(offset_of(lowering->lower[e], lowering->upper[e]));
+            magnitudes[e] = greater(spread, lesser(needs[e], 1));
+            needs[e] = greater(spread, needs[e]);
+        }
+        need_sources(lowering, node, needs);
     }
     return true;
 }
@@ -96,13 +173,12 @@ static bool plan_wide_bounds(Lowering *lowering, Error *error) {
     double *lower = COPY(&lowering->arena, double, lowering->lower, graph->element_count);
     double *upper = COPY(&lowering->arena, double, lowering->upper, graph->element_count);
     TRY(arena_ok(&lowering->arena, error));
-    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        double least_width = LEAST_WIDTH_SHARE * lesser(node_extent(lowering, node), 1);
-        for (size_t e = node->first; e < node->first + node->size; e++) {
-            double lacking = greater(least_width - (upper[e] - lower[e]), 0);
-            lower[e] -= lacking / 2;
-            upper[e] += lacking / 2;
-        }
+    for (size_t e = 0; e < graph->element_count; e++) {
+        double unit = lowering->magnitudes ? unit_of(lowering->magnitudes[e]) : 1;
+        double least_width = LEAST_WIDTH_SHARE * unit;
+        double lacking = greater(least_width - width(lowering, e), 0);
+        lower[e] -= lacking / 2;
+        upper[e] += lacking / 2;
     }
     lowering->wide_lower = lower;
     lowering->wide_upper = upper;
@@ -113,54 +189,4 @@ bool plan_scales(Lowering *lowering, Error *error) {
     if (lowering->settings->for_worker)
         return sample_magnitudes(lowering, WORKER_SAMPLES, error);
     return plan_extreme_magnitudes(lowering, error) && plan_wide_bounds(lowering, error);
-}
-
-bool input_is_extreme(const Lowering *lowering, Element input) {
-    return !lowering->settings->for_worker && input_magnitude(lowering, input) != 1;
-}
-
-// X_i and Y_j keep their units. So a row that has one of them and large values is scaled only half
-// way, or that coefficient would be dropped.
-static void scale_row(Program *program, size_t row, size_t ports) {
-    bool scaled = false;
-    bool has_port = false;
-    double largest = 0;
-    for (int32_t k = program->starts[row]; k < program->starts[row + 1]; k++) {
-        size_t column = (size_t)program->columns[k];
-        double size = program->values[k] * program->magnitude[column];
-        has_port |= column < ports;
-        scaled |= program->magnitude[column] != 1;
-        program->values[k] = column < ports ? program->values[k] : size;
-        largest = program->integer[column] ? largest : greater(fabs(size), largest);
-    }
-    if (!scaled || !is_extreme(largest))
-        return;
-    double scale = power_of_two_below(has_port && largest > 1 ? sqrt(largest) : largest);
-    for (int32_t k = program->starts[row]; k < program->starts[row + 1]; k++)
-        program->values[k] /= scale;
-    program->row_lower[row] /= scale;
-    program->row_upper[row] /= scale;
-}
-
-void scale_extreme_columns(Lowering *lowering) {
-    Program *program = lowering->program;
-    if (lowering->settings->for_worker || !lowering->magnitudes || program->state)
-        return;
-    const size_t *counts = lowering->problem->graph.variable_count;
-    size_t ports = counts[ROLE_INPUT] + counts[ROLE_OUTPUT];
-    double *magnitude = program->magnitude;
-    for (size_t j = 0; j < program->column_count; j++) {
-        // One side of a kink may be far shorter than the other.
-        double reach = greater(-program->lower[j], program->upper[j]);
-        magnitude[j] = lesser(magnitude[j], greater(reach, 1));
-        magnitude[j] = is_extreme(magnitude[j]) ? power_of_two_below(magnitude[j]) : 1;
-        double scale = j < ports ? 1 : magnitude[j];
-        program->lower[j] /= scale;
-        program->upper[j] /= scale;
-        program->cost[j] *= scale;
-    }
-    for (size_t row = 0; row < program->row_count; row++)
-        scale_row(program, row, ports);
-    for (size_t j = ports; j < program->column_count; j++)
-        magnitude[j] = 1;
 }

@@ -97,6 +97,7 @@ bool write_lp(Writer *writer, Error *error) {
             for (int32_t k = program->starts[i]; k < program->starts[i + 1]; k++)
                 in_a_row[program->columns[k]] = true;
     bool uses_one = false;
+    put_notes(writer, "\\ ");
     put_objective(writer, in_a_row, &uses_one);
     put_rows(writer);
     put_text(writer, "Bounds\n");

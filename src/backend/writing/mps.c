@@ -124,6 +124,7 @@ bool write_mps(Writer *writer, Error *error) {
     bool needs_one = program->constant != 0 || !program->column_count;
     if (program->maximize)
         put_text(writer, "* The objective is negated: its minimum is minus the maximum.\n");
+    put_notes(writer, "* ");
     put_text(writer, "NAME milpc FREE\nROWS\n"); // cbc needs the last word
     put_bare_line(writer, " N ", writer->objective);
     for (size_t i = 0; i < program->row_count; i++)

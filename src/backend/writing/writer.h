@@ -30,6 +30,8 @@ typedef struct {
 
 void writer_flush(Writer *writer);
 void put_number(Writer *writer, double value);
+// `mark` starts a comment.
+void put_notes(Writer *writer, const char *mark);
 
 static inline void put_name(Writer *writer, Name name) {
     if (name.length > (size_t)(writer->buffer + WRITER_BUFFER - writer->next))
