@@ -14,7 +14,8 @@ import numpy as np
 from milpc import _bindings as c
 from milpc._call import Call, Options, Owned
 from milpc._journal import Journal, Question, Result, check_output, checksum
-from milpc._networks import Model, Network, prepare
+from milpc._networks import Model, prepare
+from milpc._problem import Network
 from milpc._regions import Property, Region
 from milpc._runner import Runner, Task
 from milpc._values import FilePath, string

@@ -13,9 +13,7 @@ import numpy as np
 from milpc._boxes import boxes_of
 from milpc._call import Call
 from milpc._names import Names, Port, numbers
-from milpc._problem import Network as Network
-from milpc._problem import Networks as Networks
-from milpc._problem import Problem, Source
+from milpc._problem import Network, Networks, Problem, Source
 from milpc._regions import Box, Described, Region, describe, sample_shape
 from milpc._values import Error, Floats, Shape, is_instance
 
@@ -109,10 +107,6 @@ def _inputs_of(network: Network) -> list[Port]:
         return []
     plain = replace(network, model=_source(network, ())[0], mean=None, std=None)
     return Problem(Call({}), {"": plain}).ports["input"]
-
-
-def serialize(model: Model, sample: Shape) -> Networks:
-    return Subject(model).serialize(sample)
 
 
 def prepare(model: Model, region: Region) -> tuple[Networks, Described]:

@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from milpc._call import Options
 from milpc._journal import Result
-from milpc._networks import Networks
+from milpc._problem import Networks
 from milpc._questions import verify
 from milpc._regions import Described, Property
 from milpc._values import FilePath

@@ -149,3 +149,8 @@ def test_a_scaler_fitted_on_a_frame_names_the_elements():
         program.to_cvxpy(x, y)
     with pytest.raises(milpc.Error, match="scaler has the names"):
         milpc.compile(NAMED, (-1, 1)).to_cvxpy(x, y, input_scaler=scaler)
+
+
+def test_a_batch_matches_by_name():
+    box = milpc.Box({"income": -2, "age": 1}, {"income": -1, "age": 2}, label=0)
+    assert milpc.batch([milpc.Instance(NAMED, box)])[0].verdict == "unsat"

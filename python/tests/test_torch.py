@@ -315,3 +315,25 @@ def test_a_module_that_is_cut_short_is_checked():
     )
     with pytest.raises(milpc.Error, match="another function"):
         milpc.evaluate(milpc.Network(exported_with(bump, torch.tanh), outputs="sub"), [500])
+
+
+def test_a_batch_follows_a_modules_attributes():
+    module = nn.Sequential(nn.LeakyReLU(), Lambda(lambda x: torch.cat([x, x * 0 - 1], 1)))
+
+    def instances():
+        for slope in (0.01, 0.9):
+            module[0].negative_slope = slope
+            yield milpc.Instance(module, milpc.Box([-2], [1], label=0))
+
+    results = milpc.batch(instances(), "results.csv")
+    assert [result.verdict for result in results] == ["unsat", "sat"]
+    assert milpc.batch(instances(), "results.csv", on_result=pytest.fail) == results
+
+
+def test_a_batch_checks_an_export_in_each_region():
+    network = milpc.Network(exported_with(bump), example=torch.zeros(1, 1))
+    near, absent, far = vnnlib(between(0, 1)), "absent.vnnlib", vnnlib(between(499, 500))
+    results = milpc.batch(milpc.Instance(network, region) for region in (near, absent))
+    assert [result.verdict for result in results] == ["sat", "error"]
+    with pytest.raises(milpc.Error, match="another function"):
+        milpc.batch(milpc.Instance(network, region) for region in (near, far))

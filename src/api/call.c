@@ -80,6 +80,7 @@ static void forward_progress(void *listener, const Progress *progress) {
     uselocale(call->host_locale);
     call->options.progress(call->options.listener, &told);
     uselocale(call->own_locale);
+    fesetenv(FE_DFL_ENV);
 }
 
 static bool check_options(const milpc_options *options, Error *error) {
@@ -102,6 +103,9 @@ bool call_begin(Call *call, const milpc_options *options, milpc_error *error) {
     if (!call->own_locale)
         return FAIL_MEMORY(&call->error);
     call->host_locale = uselocale(call->own_locale);
+    // The host may flush subnormals, trap, or round in another direction. Threads inherit this.
+    fegetenv(&call->host_arithmetic);
+    fesetenv(FE_DFL_ENV);
     milpc_default_options(&call->options);
     if (options)
         call->options = *options;
@@ -126,6 +130,7 @@ milpc_status call_end(Call *call, bool ok, void *result_address) {
     if (result_address)
         memcpy(result_address, &call->result, sizeof call->result);
     if (call->own_locale) {
+        fesetenv(&call->host_arithmetic);
         uselocale(call->host_locale);
         freelocale(call->own_locale);
     }

@@ -10,6 +10,7 @@
 #include "support/arena.h"
 #include "support/job.h"
 
+#include <fenv.h>
 #include <locale.h>
 #include <stdio.h>
 
@@ -20,10 +21,11 @@ typedef struct {
     void *result; // from `call_result`
     milpc_error *public_error;
     locale_t own_locale, host_locale;
+    fenv_t host_arithmetic;
 } Call;
 
-// Switches the thread to the C locale, and checks the options, which may be NULL. Whatever it
-// returns, `call_end` must follow, and the Call must not move in between.
+// Switches the thread to the C locale and IEEE arithmetic, and checks the options, which may be
+// NULL. Whatever it returns, `call_end` must follow, and the Call must not move in between.
 bool call_begin(Call *call, const milpc_options *options, milpc_error *error);
 // Allocates the call's result, zeroed. `milpc_free` calls `release` on it, unless that is NULL,
 // and then frees its arena. NULL on failure.

@@ -3,6 +3,7 @@
 #include "ir/census.h"
 #include "ir/dump/dump.h"
 #include "ir/operator.h"
+#include "search/execution.h"
 
 // What a dump is given to run the network on its points, and to print each element's bounds.
 #define SECONDS_PER_PRODUCT 3e-9
@@ -39,10 +40,9 @@ milpc_status milpc_bounds(const milpc_problem *problem, const milpc_options *opt
                           milpc_enclosure **enclosure, milpc_error *error) {
     Call call;
     Problem copy = {0};
-    bool ok =
-        call_begin(&call, options, error) &&
-        pipeline_run(&call, problem, (Pipeline){.last = PASS_TIGHTEN, .keep_relus = true}, &copy) &&
-        enclose(&call, &copy);
+    Pipeline pipeline = {.last = PASS_TIGHTEN, .as_it_runs = true, .keep_relus = true};
+    bool ok = call_begin(&call, options, error) && pipeline_run(&call, problem, pipeline, &copy) &&
+        execution_check_finite(&copy.bounds, &call.error) && enclose(&call, &copy);
     graph_free(&copy.graph);
     return call_end(&call, ok, enclosure);
 }

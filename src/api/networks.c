@@ -5,8 +5,9 @@
 
 #include <string.h>
 
-static OnnxOptions onnx_options(const milpc_network *network) {
+static OnnxOptions onnx_options(const milpc_network *network, OnnxMeaning *meaning) {
     return (OnnxOptions){
+        .meaning = meaning,
         .shapes = network->shapes,
         .shape_count = network->shape_count,
         .outputs = network->outputs,
@@ -34,12 +35,12 @@ static bool import_model(Call *call, const milpc_network *network, const OnnxOpt
 }
 
 static bool import_declared(Call *call, const milpc_network *network,
-                            const DeclaredNetwork *declared, Problem *problem) {
+                            const DeclaredNetwork *declared, OnnxMeaning *meaning, Problem *problem) {
     Arena *arena = &problem->graph.arena;
     const char **hidden = NEW(arena, const char *, declared->tensor_count);
     Shape *shapes = NEW(arena, Shape, declared->tensor_count);
     TRY(arena_ok(arena, &call->error));
-    OnnxOptions options = onnx_options(network);
+    OnnxOptions options = onnx_options(network, meaning);
     options.hidden = hidden;
     options.declared_shapes = shapes;
     for (size_t t = 0; t < declared->tensor_count; t++)
@@ -98,14 +99,14 @@ static bool check_models(const milpc_network *networks, size_t count, const Quer
 }
 
 bool import_networks(Call *call, const milpc_network *networks, size_t count, const Query *query,
-                     Problem *problem) {
+ OnnxMeaning *meaning, Problem *problem) {
     if (query->network_count == 0) {
         if (count != 1)
             return FAIL(&call->error,
                         "%zu models are given, where one is needed; only a VNN-LIB 2.0 query "
                         "speaks of several",
                         count);
-        OnnxOptions options = onnx_options(networks);
+        OnnxOptions options = onnx_options(networks, meaning);
         return import_model(call, networks, &options, problem);
     }
     TRY(check_models(networks, count, query, &call->error));
@@ -115,7 +116,7 @@ bool import_networks(Call *call, const milpc_network *networks, size_t count, co
         if (!model)
             return FAIL(&call->error, "%s:%zu: network '%s' has no model; give --network %s=FILE",
                         query->source, owner->line, owner->name, owner->name);
-        TRY(import_declared(call, model, &query->networks[n], problem));
+        TRY(import_declared(call, model, &query->networks[n], meaning, problem));
     }
     return true;
 }

@@ -36,6 +36,9 @@ static bool set_ball(milpc_problem *opened, const milpc_region *region, const In
         error_prefix(error, "the centre: ");
         return false;
     }
+    Error outside;
+    if (!region_check_center(graph, center->values, clip, &outside))
+        opened->center_refusal = arena_format(&graph->arena, "%s", outside.message);
     opened->center = COPY(&graph->arena, double, center->values, center->count);
     return arena_ok(&graph->arena, error) &&
            region_ball(graph, center->values, region->eps, clip, &opened->problem.property, error);
@@ -126,6 +129,25 @@ static bool set_signature(milpc_problem *opened, const Query *query, Error *erro
 
 static void release_problem(void *opened) {
     graph_free(&((milpc_problem *)opened)->problem.graph);
+    graph_free(&((milpc_problem *)opened)->executed);
+}
+
+// One import serves both meanings, unless the model rounds while it computes its own constants.
+static bool import_graphs(Call *call, const milpc_network *networks, size_t count,
+                          const Query *query, bool real, milpc_problem *opened) {
+    Graph *graph = &opened->problem.graph;
+    OnnxMeaning meaning = {0};
+    TRY(import_networks(call, networks, count, query, &meaning, &opened->problem));
+    if (!real && meaning.matters) {
+        Problem executed = {0};
+        meaning.as_it_runs = true;
+        if (!import_networks(call, networks, count, query, &meaning, &executed))
+            opened->execution_refusal = arena_format(&graph->arena, "%s", call->error.message);
+        opened->executed = executed.graph;
+    } else if (!real) {
+        opened->executed = graph_borrow(graph);
+    }
+    return graph_keep_to_reals(graph, &call->error);
 }
 
 static bool open_problem(Call *call, const milpc_network *networks, size_t count,
@@ -137,7 +159,7 @@ static bool open_problem(Call *call, const milpc_network *networks, size_t count
     Arena *arena = &opened->problem.graph.arena;
     Query query = {0};
     TRY(read_query(region, arena, &query, error));
-    TRY(import_networks(call, networks, count, &query, &opened->problem));
+    TRY(import_graphs(call, networks, count, &query, region->real || query.over_reals, opened));
     if (networks->path)
         opened->title = arena_format(arena, "%s", networks->path);
     if (region->vnnlib_path)

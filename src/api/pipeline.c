@@ -79,7 +79,14 @@ static bool set_objective(Problem *problem, const milpc_objective *objective, Er
 
 bool pipeline_run(Call *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem) {
     *problem = opened->problem;
-    problem->graph = graph_borrow(&opened->problem.graph);
+    bool executed = pipeline.as_it_runs && opened->executed.node_count;
+    problem->imported = executed ? &opened->executed : &opened->problem.graph;
+    problem->graph = graph_borrow(problem->imported);
+    if (pipeline.as_it_runs && opened->execution_refusal)
+        return FAIL(&call->error, "%s\n--real asks about the real numbers alone",
+                    opened->execution_refusal);
+    if (pipeline.proves_over_reals)
+        TRY(graph_keep_to_reals(&problem->graph, &call->error));
     if (pipeline.last >= PASS_INTERVALS && !opened->has_region)
         return FAIL(&call->error, "this needs a region: a VNN-LIB property, a box, or a centre");
     TRY(set_objective(problem, pipeline.objective, &call->error));

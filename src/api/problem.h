@@ -6,13 +6,17 @@
 #include "ir/problem.h"
 #include "search/answer.h"
 
-// Validated, and never changed after `milpc_open`. All that it points to is in the graph's arena.
+// Validated, and never changed after `milpc_open`. All that it points to is in the graphs' arenas.
 struct milpc_problem {
-    Problem problem;
+    Problem problem; // over the reals
+    // The graph that covers the model's executions too; without nodes if only the reals count.
+    Graph executed;
+    const char *execution_refusal; // why there is no such graph, if one was wanted; or NULL
     milpc_signature signature;
-    const char *title;      // the first model's path, or NULL
-    const char *query_path; // NULL unless the region is a VNN-LIB file
-    const double *center;   // NULL unless the region is a ball
+    const char *title;          // the first model's path, or NULL
+    const char *query_path;     // NULL unless the region is a VNN-LIB file
+    const double *center;       // NULL unless the region is a ball
+    const char *center_refusal; // why no radius can be measured from it; or NULL
     bool has_region;
 };
 

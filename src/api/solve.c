@@ -1,6 +1,7 @@
 // The questions that search: verification, optimization and the robust radius.
 #include "api/pipeline.h"
 #include "api/program.h"
+#include "search/execution.h"
 #include "search/milp.h"
 #include "search/search.h"
 
@@ -15,6 +16,8 @@ static bool publish(Call *call, const Graph *graph, const Answer *found) {
                              .objective = found->objective,
                              .bound = found->bound,
                              .subproblems = found->subproblems};
+    if (found->outcome == OUTCOME_UNKNOWN)
+        answer->reason = arena_format(result_arena(answer), "%s", found->reason);
     if (found->values) {
         Arena *arena = result_arena(answer);
         answer->x = gather_role(graph, ROLE_INPUT, found->values, arena);
@@ -35,6 +38,8 @@ static bool solve(Call *call, const milpc_problem *opened, const milpc_objective
     // The search tightens bounds as it sees fit, unless the caller asks for a level to start from.
     Pipeline pipeline = {
         .objective = objective,
+        .as_it_runs = !objective,
+        .proves_over_reals = as_milp,
         .last = as_milp || options->bounds != MILPC_BOUNDS_AUTO ? PASS_TIGHTEN : PASS_INTERVALS,
         .spare_seconds = isfinite(options->timeout) ? options->timeout / 2 : 0,
     };
@@ -44,7 +49,8 @@ static bool solve(Call *call, const milpc_problem *opened, const milpc_objective
         return milp_solve(problem, &route, &call->job, found, &call->error);
     }
     SearchSettings settings = search_settings(options);
-    return search_solve(problem, &settings, &call->job, found, &call->error);
+    return objective ? search_solve(problem, &settings, &call->job, found, &call->error)
+                     : execution_verify(problem, &settings, &call->job, found, &call->error);
 }
 
 static milpc_status finish(Call *call, bool ok, Problem *problem, Answer *found,
@@ -84,7 +90,9 @@ static bool find_radius(Call *call, const milpc_problem *opened, milpc_norm norm
                         Answer *found) {
     if (!opened->center || opened->signature.label < 0)
         return FAIL(&call->error, "a radius needs a region with a centre and a label");
-    TRY(pipeline_run(call, opened, (Pipeline){.last = PASS_PRUNE}, problem));
+    if (opened->center_refusal)
+        return FAIL(&call->error, "%s", opened->center_refusal);
+    TRY(pipeline_run(call, opened, (Pipeline){.last = PASS_PRUNE, .as_it_runs = true}, problem));
     SearchSettings settings = search_settings(&call->options);
     return search_radius(problem, opened->center, norm == MILPC_NORM_1 ? NORM_ONE : NORM_INFINITY,
                          &settings, &call->job, found, &call->error);

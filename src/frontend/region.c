@@ -1,7 +1,7 @@
 #include "frontend/region.h"
 
-#include "frontend/inexact.h"
 #include "frontend/text.h"
+#include "support/inexact.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef MILPC_FRONTEND_SUMS_H
 #define MILPC_FRONTEND_SUMS_H
 
-#include "frontend/inexact.h"
 #include "ir/property.h"
+#include "support/inexact.h"
 
 typedef struct {
     Role role;

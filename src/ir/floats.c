@@ -1,6 +1,8 @@
 #include "ir/floats.h"
 
-#include <math.h>
+#include "support/rounding.h"
+
+#include <string.h>
 
 const char *float_type_name(FloatType type) {
     static const char *const NAMES[] = {
@@ -20,6 +22,50 @@ double round_to_precision(Precision precision, double value, double (*to_integer
     exponent = exponent > precision.least_exponent ? exponent : precision.least_exponent;
     int shift = precision.digits - exponent;
     return ldexp(to_integer(ldexp(value, shift)), -shift);
+}
+
+const FloatFormat *float_format(FloatType type) {
+    static const FloatFormat FORMATS[] = {[FLOAT_32] = {FLOAT_32, 0x1p-24, FLT_MIN, FLT_MAX},
+                                          [FLOAT_64] = {FLOAT_64, 0x1p-53, DBL_MIN, DBL_MAX},
+                                          [FLOAT_16] = {FLOAT_16, 0x1p-11, 0x1p-14, 65504}};
+    return &FORMATS[type];
+}
+
+static double keep_bits(double value, uint64_t mask) {
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    bits &= mask;
+    memcpy(&value, &bits, sizeof bits);
+    return value;
+}
+
+// Adding a number whose last place is that of the half makes the processor round there.
+double half_round(double value) {
+    if (fabs(value) >= 65520)
+        return copysign(INFINITY, value);
+    double shift = 0x1.8p42 * keep_bits(greater(fabs(value), 0x1p-14), UINT64_C(0x7ff) << 52U);
+    return (value + shift) - shift;
+}
+
+double lowest_bit(double value) {
+    int exponent = 0;
+    uint64_t digits = (uint64_t)(0x1p53 * frexp(fabs(value), &exponent));
+    return ldexp((double)(digits & -digits), exponent - 53);
+}
+
+// Every partial sum is a multiple of the quantum, and no larger than the size.
+bool exact_sum_add(ExactSum *sum, const FloatFormat *format, double weight, double value) {
+    if (weight == 0 || value == 0)
+        return true;
+    double product = weight * value;
+    double least = lesser(lesser(fabs(weight), fabs(value)), fabs(product));
+    if (!(least >= greater(format->smallest, UNDERFLOW_SLACK)) || fma(weight, value, -product) != 0)
+        return false;
+    double quantum = lowest_bit(product);
+    *sum = (ExactSum){sum->value + product, sum->size + fabs(product),
+                      sum->size > 0 ? lesser(quantum, sum->quantum) : quantum};
+    return sum->size * format->unit < sum->quantum && sum->quantum >= format->smallest &&
+           sum->size <= format->largest;
 }
 
 double half_decode(uint16_t bits) {

@@ -121,6 +121,20 @@ bool graph_evaluate(const Graph *graph, const double *x, double *values, Error *
     return ok;
 }
 
+bool graph_covers_execution(const Graph *graph) {
+    return graph->node_count && graph->nodes->rounding.run.format;
+}
+
+bool graph_keep_to_reals(Graph *graph, Error *error) {
+    Node *nodes = COPY(&graph->arena, Node, graph->nodes, graph->node_count);
+    TRY(arena_ok(&graph->arena, error));
+    for (size_t n = 0; n < graph->node_count; n++)
+        nodes[n].rounding.run = (RunError){0};
+    graph->nodes = nodes;
+    graph->node_capacity = graph->node_count;
+    return true;
+}
+
 // With no spare capacity, every addition goes into a new array.
 Graph graph_borrow(const Graph *graph) {
     Graph copy = *graph;

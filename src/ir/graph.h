@@ -5,7 +5,7 @@
 #ifndef MILPC_IR_GRAPH_H
 #define MILPC_IR_GRAPH_H
 
-#include "ir/floats.h"
+#include "ir/rounding.h"
 #include "ir/window.h"
 #include "support/arena.h"
 
@@ -97,6 +97,8 @@ typedef struct {
     Shape shape;
     Element first; // set by `graph_add`, like `size`
     size_t size;
+    // Of a linear node or a leaky activation. An input's format is the type that it is rounded to.
+    Rounding rounding;
     union {
         Dense dense;
         Conv conv;
@@ -146,6 +148,11 @@ void graph_mark_operands(const Graph *graph, const Node *node, bool *is_operand)
 bool graph_check(const Graph *graph, Error *error);
 // Fills `values`, an entry per element, from the X_i in `x`. The graph has passed validation.
 bool graph_evaluate(const Graph *graph, const double *x, double *values, Error *error);
+// Whether the graph stands for its executions too, and not for the reals alone.
+bool graph_covers_execution(const Graph *graph);
+// Drops all that the graph says of execution.
+bool graph_keep_to_reals(Graph *graph, Error *error);
+
 // A copy that shares what `graph` holds, and puts what is added to it in an arena of its own.
 Graph graph_borrow(const Graph *graph);
 void graph_free(Graph *graph);

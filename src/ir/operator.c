@@ -62,41 +62,42 @@ void node_evaluate(const Node *node, Block *scratch, double *values) {
     }
 }
 
-RowRange block_row_range(const Block *block, Tap output, double bias, const double *lower,
-                         const double *upper) {
-    const double *weights = block->weights + output.weight;
-    double low = bias;
-    double high = bias;
-    double magnitude = fabs(bias);
-    for (const Tap *input = block->inputs; input < block->inputs + block->input_count; input++) {
-        double a = weights[input->weight] * lower[input->element];
-        double b = weights[input->weight] * upper[input->element];
-        low += lesser(a, b);
-        high += greater(a, b);
-        magnitude += fabs(a) + fabs(b);
-    }
-    // A constant or a plain copy involves no rounding.
-    bool exact = block->input_count == 0 || (block->input_count == 1 && bias == 0 &&
-                                             fabs(weights[block->inputs->weight]) == 1);
-    double slack = exact ? 0 : sum_error(block->input_count) * magnitude + UNDERFLOW_SLACK;
-    return (RowRange){low - slack, high + slack, magnitude};
+RowSum node_bias_row(const Node *node, size_t index) {
+    const Operator *op = node_operator(node);
+    const Rounding *rounding = &node->rounding;
+    size_t at = op->bias_index(node, index);
+    double bias = op->bias(node, index);
+    return row_of_bias(bias, rounding->run.bias_sizes ? rounding->run.bias_sizes[at] : fabs(bias),
+                       rounding->stored.biases ? rounding->stored.biases[at] : 0);
 }
 
-void node_enclose(const Node *node, Block *scratch, double *lower, double *upper) {
+RowSum block_row(const Block *block, Tap output, const double *lower, const double *upper) {
+    const double *weights = block->weights + output.weight;
+    RowSum row = {0};
+    for (const Tap *input = block->inputs; input < block->inputs + block->input_count; input++)
+        row_add_term(&row, weights[input->weight], lower[input->element], upper[input->element]);
+    return row;
+}
+
+bool node_enclose(const Node *node, Block *scratch, double *lower, double *upper) {
     const Operator *op = node_operator(node);
-    if (op->enclose)
-        op->enclose(node, lower, upper);
+    bool finite = !op->enclose || op->enclose(node, lower, upper);
     size_t blocks = op->layout ? op->layout(node).count : 0;
     for (size_t b = 0; b < blocks; b++) {
         op->block(node, b, scratch);
-        for (size_t i = 0; i < scratch->output_count; i++) {
-            Tap output = scratch->outputs[i];
-            double bias = op->bias(node, output.element - node->first);
-            RowRange range = block_row_range(scratch, output, bias, lower, upper);
-            lower[output.element] = greater(range.lower, lower[output.element]);
-            upper[output.element] = lesser(range.upper, upper[output.element]);
+        for (const Tap *at = scratch->outputs; at < scratch->outputs + scratch->output_count; at++) {
+            RowSum bias = node_bias_row(node, at->element - node->first);
+            RowSum terms = block_row(scratch, *at, lower, upper);
+            RowSum row = row_join(&bias, &terms);
+            double low = 0;
+            double high = 0;
+            row_enclose(&row, row_error(&row, &node->rounding), &low, &high);
+            lower[at->element] = greater(low, lower[at->element]);
+            upper[at->element] = lesser(high, upper[at->element]);
+            finite &= row_stays_finite(&row, &node->rounding);
         }
     }
+    return finite;
 }
 
 bool all_finite(const double *values, size_t count) {

@@ -36,11 +36,13 @@ typedef struct {
     BlockLayout (*layout)(const Node *node);
     void (*block)(const Node *node, size_t index, Block *block);
     double (*bias)(const Node *node, size_t index);
+    // Where an element's bias lies among the node's, as do its error and its size.
+    size_t (*bias_index)(const Node *node, size_t index);
 
     // Activations and maxima only. The arrays have an entry per element of the graph.
     void (*evaluate)(const Node *node, double *values);
-    // Narrows the node's entries, which must already hold bounds, if only infinite ones.
-    void (*enclose)(const Node *node, double *lower, double *upper);
+    // As `node_enclose`. The node's entries must already hold bounds, if only infinite ones.
+    bool (*enclose)(const Node *node, double *lower, double *upper);
 } Operator;
 
 extern const Operator INPUT_OPERATOR, DENSE_OPERATOR, CONV_OPERATOR, AFFINE_OPERATOR,
@@ -56,13 +58,11 @@ static inline Element reads_at(Reads reads, size_t index) {
     return reads.list ? reads.list[index] : reads.first + (Element)index;
 }
 
-typedef struct {
-    double lower, upper; // rounded outwards
-    double magnitude;    // at least the sum of the terms' absolute values
-} RowRange;
+// The bias of an element of a linear node, as the start of its sum.
+RowSum node_bias_row(const Node *node, size_t index);
+// The terms of one output of a block, without its bias.
+RowSum block_row(const Block *block, Tap output, const double *lower, const double *upper);
 
-RowRange block_row_range(const Block *block, Tap output, double bias, const double *lower,
-                         const double *upper);
 // At least the multiplications of one evaluation.
 double graph_products(const Graph *graph);
 
@@ -70,8 +70,9 @@ double graph_products(const Graph *graph);
 bool block_reserve(const Graph *graph, Arena *arena, Block *block, Error *error);
 // `scratch` comes from `block_reserve`. Inputs and unsupported nodes are left as they are.
 void node_evaluate(const Node *node, Block *scratch, double *values);
-// Narrows the node's bounds by interval arithmetic, rounded outwards.
-void node_enclose(const Node *node, Block *scratch, double *lower, double *upper);
+// Narrows the node's bounds by interval arithmetic, with all its errors. Returns whether every
+// execution of it stays finite.
+bool node_enclose(const Node *node, Block *scratch, double *lower, double *upper);
 
 // For the operators' own files.
 bool all_finite(const double *values, size_t count);

@@ -12,6 +12,9 @@ typedef struct {
     bool *dominated;
     // No input meets those constraints. The arrays are then still finite and ordered, for some box.
     bool empty;
+    // The first node that some execution may overflow, or NULL. Until it is NULL, the bounds hold
+    // only for an arithmetic whose exponents have no end.
+    const Node *overflow;
 } Bounds;
 
 typedef enum { SENSE_NONE, SENSE_MINIMIZE, SENSE_MAXIMIZE } Sense;
@@ -29,6 +32,12 @@ typedef struct {
     Sense sense;
     Expression objective;
     Bounds bounds;
+    // The graph before any rewrite, on which counterexamples are run; NULL for `graph` itself.
+    const Graph *imported;
 } Problem;
+
+static inline const Graph *problem_imported(const Problem *problem) {
+    return problem->imported ? problem->imported : &problem->graph;
+}
 
 #endif

@@ -22,7 +22,9 @@ void expression_range(const Graph *graph, const Expression *expression, const do
         high += greater(a, b);
         magnitude += fabs(a) + fabs(b);
     }
-    double slack = expression->count ? sum_error(expression->count) * magnitude : 0;
+    double slack = expression->constant_error + expression->relative_error * magnitude;
+    if (expression->count || slack > 0)
+        slack += sum_error(expression->count + 1) * (magnitude + slack) + UNDERFLOW_SLACK;
     *least = low - slack;
     *greatest = high + slack;
 }

@@ -22,6 +22,7 @@ typedef struct {
     // What reading it has rounded away: its true value lies within `constant_error`, plus
     // `relative_error` times the sum of its terms' sizes.
     double constant_error, relative_error;
+    double largest_variable; // beyond this, the typed arithmetic that it spells may overflow; or 0
 } Expression;
 
 typedef enum {
@@ -55,13 +56,17 @@ static inline bool formula_compares_inputs(const Formula *formula) {
            (expression->count == 0 || expression->terms[expression->count - 1].role == ROLE_INPUT);
 }
 
+static inline bool expression_is_exact(const Expression *expression) {
+    return expression->constant_error == 0 && expression->relative_error == 0;
+}
+
 static inline Element term_element(const Graph *graph, const Term *term) {
     return graph->variables[term->role][term->index];
 }
 
 // `values`, `lower` and `upper` have an entry per element of the graph.
 double expression_value(const Graph *graph, const Expression *expression, const double *values);
-// Rounded outwards.
+// Of its true value, rounded outwards.
 void expression_range(const Graph *graph, const Expression *expression, const double *lower,
                       const double *upper, double *least, double *greatest);
 

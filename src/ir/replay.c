@@ -1,5 +1,7 @@
 #include "ir/replay.h"
 
+#include "ir/execute.h"
+#include "ir/operator.h"
 #include "support/rounding.h"
 
 #include <stdlib.h>
@@ -11,40 +13,70 @@
 #define ROUNDED_INPUT_TOLERANCE 1e-7
 #define ROUNDED_OUTPUT_TOLERANCE 5e-6
 
+// The real numbers need no imitation of a runtime.
+static const Execution RUNS[] = {EXECUTION_PLAIN, EXECUTION_SHAKEN, EXECUTION_SHAKEN + 1,
+                                 EXECUTION_WIDE,  EXECUTION_FUSED,  EXECUTION_SHAKEN + 2};
+enum { RUN_COUNT = sizeof RUNS / sizeof *RUNS, REAL_RUN_COUNT = 3 };
+
 typedef struct {
-    const Graph *graph;
-    const double *values;
+    const Problem *problem;
+    const double *runs[RUN_COUNT]; // each has the ports' values, by the problem's elements
+    size_t run_count;
     const double *bounded; // per input, the value that its own bounds are checked on
     bool closure;          // an optimum may lie on the boundary of any constraint
     bool rounded;
 } Judge;
 
 static double tolerance(const Judge *judge, const Expression *expression) {
+    const Problem *problem = judge->problem;
     double magnitude = fabs(expression->constant);
+    double reach = problem->bounds.lower ? 0 : 1; // so that tiny units are held to their own size
     bool inputs_only = true;
     for (const Term *term = expression->terms; term < expression->terms + expression->count;
          term++) {
-        double size = fabs(term->coefficient * judge->values[term_element(judge->graph, term)]);
-        magnitude = greater(size, magnitude);
+        Element element = term_element(&problem->graph, term);
+        magnitude = greater(fabs(term->coefficient * judge->runs[0][element]), magnitude);
+        if (problem->bounds.lower)
+            reach += fabs(term->coefficient) *
+                     greater(-problem->bounds.lower[element], problem->bounds.upper[element]);
         inputs_only &= term->role == ROLE_INPUT;
     }
+    reach = lesser(reach, 1);
     if (!judge->rounded)
-        return COMPUTED_TOLERANCE * greater(magnitude, COMPUTED_FLOOR);
+        return COMPUTED_TOLERANCE * greater(magnitude, COMPUTED_FLOOR * reach);
     return (inputs_only ? ROUNDED_INPUT_TOLERANCE : ROUNDED_OUTPUT_TOLERANCE) *
-           greater(magnitude, 1);
+           greater(magnitude, reach);
 }
 
-static bool comparison_holds(const Judge *judge, const Formula *formula, FormulaKind kind) {
+static Inexact comparison_value(const Judge *judge, const Formula *formula, size_t run) {
     const Expression *expression = &formula->expression;
-    double value = expression_value(judge->graph, expression, judge->values);
-    if (formula_is_input_bound(formula))
-        value = expression->terms->coefficient * judge->bounded[expression->terms->index] +
-                expression->constant;
-    if (kind == FORMULA_EQUAL)
-        return fabs(value) <= tolerance(judge, expression);
-    if (judge->closure)
-        return value <= tolerance(judge, expression);
-    return kind == FORMULA_BELOW ? value < 0 : value <= 0;
+    Inexact sum = {0};
+    for (const Term *term = expression->terms; term < expression->terms + expression->count;
+         term++) {
+        double value = formula_is_input_bound(formula)
+                           ? judge->bounded[term->index]
+                           : judge->runs[run][term_element(&judge->problem->graph, term)];
+        Inexact coefficient = inexact_relative(term->coefficient, expression->relative_error);
+        sum = inexact_add(sum, inexact_multiply(coefficient, (Inexact){value, 0}));
+    }
+    return inexact_add(sum, (Inexact){expression->constant, expression->constant_error});
+}
+
+// Another runtime may lie outside the runs, so they must pass by as much as they differ.
+static bool comparison_holds(const Judge *judge, const Formula *formula, FormulaKind kind) {
+    Inexact first = comparison_value(judge, formula, 0);
+    if (kind == FORMULA_EQUAL || judge->closure)
+        return (kind == FORMULA_EQUAL ? fabs(first.value) : first.value) <=
+               tolerance(judge, &formula->expression) + first.error;
+    double least = first.value;
+    double greatest = first.value;
+    for (size_t run = 1; run < judge->run_count; run++) {
+        double value = comparison_value(judge, formula, run).value;
+        least = lesser(value, least);
+        greatest = greater(value, greatest);
+    }
+    double worst = greatest + (greatest - least) + first.error;
+    return kind == FORMULA_BELOW ? worst < 0 : worst <= 0;
 }
 
 static bool are_opposite(const Formula *a, const Formula *b) {
@@ -101,12 +133,17 @@ static void round_inputs(const Graph *graph, const double *lower, const double *
                         upper ? upper[i] : INFINITY, &x[i], &bounded[i]);
 }
 
-static bool judge_point(const Problem *problem, const double *x, double *values, Judge judge,
-                        bool *holds, Error *error) {
-    TRY(graph_evaluate(&problem->graph, x, values, error));
-    *holds = formula_holds(&judge, &problem->property);
-    for (size_t e = 0; e < problem->graph.element_count; e++)
-        *holds &= isfinite(values[e]) != 0;
+// Runs the imported graph, and gives the ports' values the numbers of the problem's own.
+static bool add_run(Judge *judge, Execution execution, const double *x, double *values,
+                    double *scratch, bool *finite, Error *error) {
+    const Graph *graph = &judge->problem->graph;
+    const Graph *imported = problem_imported(judge->problem);
+    TRY(graph_execute(imported, execution, x, scratch, error));
+    *finite = all_finite(scratch, imported->element_count);
+    for (Role role = 0; role < ROLE_COUNT; role++)
+        for (size_t i = 0; i < graph->variable_count[role]; i++)
+            values[graph->variables[role][i]] = scratch[imported->variables[role][i]];
+    judge->runs[judge->run_count++] = values;
     return true;
 }
 
@@ -114,31 +151,45 @@ static bool replay_counterexample(const Problem *problem, const double *lower, c
                                   double *x, double *values, bool *holds, Arena *arena,
                                   Error *error) {
     const Graph *graph = &problem->graph;
+    const Graph *imported = problem_imported(problem);
     size_t inputs = graph->variable_count[ROLE_INPUT];
     double *unrounded = COPY(arena, double, x, inputs);
     double *bounded = NEW(arena, double, inputs);
+    double *scratch = NEW(arena, double, imported->element_count);
     TRY(arena_ok(arena, error));
     round_inputs(graph, lower, upper, x, bounded);
-    Judge judge = {.graph = graph, .values = values, .bounded = bounded};
-    TRY(judge_point(problem, x, values, judge, holds, error));
-    judge.rounded = true;
-    if (*holds || !formula_holds(&judge, &problem->property))
+    Judge judge = {problem, .bounded = bounded, .rounded = true};
+    size_t runs = graph_covers_execution(imported) ? RUN_COUNT : REAL_RUN_COUNT;
+    for (size_t run = 0; run < runs; run++) {
+        TRY(add_run(&judge, RUNS[run], x, values, scratch, holds, error));
+        *holds = *holds && formula_holds(&judge, &problem->property);
+        if (!*holds)
+            return true;
+        values = NEW(arena, double, graph->element_count);
+        TRY(arena_ok(arena, error));
+    }
+    judge.rounded = false;
+    if (formula_holds(&judge, &problem->property))
         return true;
-
-    double *unrounded_values = NEW(arena, double, graph->element_count);
-    TRY(arena_ok(arena, error));
-    judge = (Judge){.graph = graph, .values = unrounded_values, .bounded = unrounded};
-    return judge_point(problem, unrounded, unrounded_values, judge, holds, error);
+    judge = (Judge){problem, .bounded = unrounded};
+    TRY(add_run(&judge, EXECUTION_WIDE, unrounded, values, scratch, holds, error));
+    *holds = *holds && formula_holds(&judge, &problem->property);
+    return true;
 }
 
 bool replay_point(const Problem *problem, const double *lower, const double *upper, double *x,
                   double *values, bool *holds, Error *error) {
+    const Graph *graph = &problem->graph;
     *holds = false;
-    for (size_t i = 0; lower && upper && i < problem->graph.variable_count[ROLE_INPUT]; i++)
-        x[i] = lesser(greater(x[i], lower[i]), upper[i]);
+    for (size_t i = 0; lower && upper && i < graph->variable_count[ROLE_INPUT]; i++)
+        x[i] = lower[i] <= upper[i] ? lesser(greater(x[i], lower[i]), upper[i])
+                                    : lower[i] / 2 + upper[i] / 2;
     if (problem->sense != SENSE_NONE) {
-        Judge judge = {.graph = &problem->graph, .values = values, .bounded = x, .closure = true};
-        return judge_point(problem, x, values, judge, holds, error);
+        Judge judge = {problem, {values}, 1, .bounded = x, .closure = true};
+        TRY(graph_evaluate(graph, x, values, error));
+        *holds =
+            formula_holds(&judge, &problem->property) && all_finite(values, graph->element_count);
+        return true;
     }
     Arena arena = {0};
     bool ok = replay_counterexample(problem, lower, upper, x, values, holds, &arena, error);

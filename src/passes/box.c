@@ -1,6 +1,6 @@
 #include "passes/box.h"
 
-#include "support/rounding.h"
+#include "support/inexact.h"
 
 #include <string.h>
 
@@ -16,15 +16,36 @@ static bool constrains_inputs(const Formula *formula) {
     return formula->kind == FORMULA_OR && formula->child_count == 0;
 }
 
-// Applies coefficient·x ≤ limit.
-static void cap(Box *box, size_t input, double coefficient, double limit) {
-    double side = limit / coefficient;
-    bool exact = fma(side, coefficient, -limit) == 0;
-    if (coefficient > 0)
-        box->upper[input] = lesser(exact ? side : round_up(side), box->upper[input]);
+// Moves a side of the box to `side`, if that narrows it. `direction` is 1 for the upper side.
+static void cap(Box *box, size_t input, double direction, double side) {
+    if (direction > 0)
+        box->upper[input] = lesser(side, box->upper[input]);
     else
-        box->lower[input] = greater(exact ? side : round_down(side), box->lower[input]);
-    box->empty |= box->lower[input] > box->upper[input];
+        box->lower[input] = greater(side, box->lower[input]);
+}
+
+static void cap_outside(Box *box, size_t input, double direction, Inexact side) {
+    cap(box, input, direction,
+        side.error > 0 ? direction * round_up(direction * side.value + side.error) : side.value);
+    box->empty |= !box->inner && box->lower[input] > box->upper[input];
+}
+
+static void cap_inside(Box *box, size_t input, double direction, Inexact side, bool strict) {
+    double inside = side.value - direction * side.error;
+    cap(box, input, direction,
+        strict || side.error > 0 ? nextafter(inside, -direction * INFINITY) : inside);
+}
+
+static void narrow_by_bound(Box *box, const Formula *formula, double sign) {
+    const Expression *expression = &formula->expression;
+    const Term *term = expression->terms;
+    double direction = copysign(1, sign * term->coefficient);
+    Inexact side = inexact_divide((Inexact){-expression->constant, expression->constant_error},
+                                  inexact_relative(term->coefficient, expression->relative_error));
+    if (box->inner)
+        cap_inside(box, term->index, direction, side, formula->kind == FORMULA_BELOW);
+    else
+        cap_outside(box, term->index, direction, side);
 }
 
 static double least_product(const Box *box, const Term *term, double sign) {
@@ -33,13 +54,14 @@ static double least_product(const Box *box, const Term *term, double sign) {
 }
 
 // Applies sign·expression ≤ 0: each term can rise only by what the others' minima leave.
-static void narrow_by_inequality(Box *box, const Expression *expression, double sign) {
+static void narrow_by_inequality(Box *box, const Formula *formula, double sign) {
+    const Expression *expression = &formula->expression;
     const Term *terms = expression->terms;
     double least = sign * expression->constant;
     if (expression->count <= 1) {
-        box->empty |= expression->count == 0 && least > 0;
+        box->empty |= expression->count == 0 && least > expression->constant_error;
         if (expression->count == 1)
-            cap(box, terms->index, sign * terms->coefficient, -least);
+            narrow_by_bound(box, formula, sign);
         return;
     }
     double magnitude = fabs(least);
@@ -50,21 +72,24 @@ static void narrow_by_inequality(Box *box, const Expression *expression, double 
         least += isfinite(product) ? product : 0;
         magnitude += isfinite(product) ? fabs(product) : 0;
     }
-    double slack = sum_error(expression->count + 1) * magnitude;
+    double slack = (sum_error(expression->count + 1) + expression->relative_error) * magnitude +
+                   expression->constant_error + UNDERFLOW_SLACK;
     for (size_t k = 0; k < expression->count && unbounded <= 1; k++) {
         double product = least_product(box, &terms[k], sign);
+        double coefficient = sign * terms[k].coefficient;
         if (unbounded == 0 || !isfinite(product))
-            cap(box, terms[k].index, sign * terms[k].coefficient,
-                (unbounded ? 0 : product) - least + slack);
+            cap_outside(box, terms[k].index, copysign(1, coefficient),
+                        inexact_divide((Inexact){(unbounded ? 0 : product) - least, slack},
+                                       inexact_relative(coefficient, expression->relative_error)));
     }
 }
 
 static void narrow_by_comparison(Box *box, const Formula *formula) {
     if (!formula_compares_inputs(formula))
         return;
-    narrow_by_inequality(box, &formula->expression, 1);
+    narrow_by_inequality(box, formula, 1);
     if (formula->kind == FORMULA_EQUAL)
-        narrow_by_inequality(box, &formula->expression, -1);
+        narrow_by_inequality(box, formula, -1);
 }
 
 static bool narrow_by_conjunction(Box *box, const Formula *formula, Error *error) {
@@ -89,7 +114,8 @@ static bool narrow_by_disjunction(Box *box, const Formula *formula, Arena *arena
     size_t bytes = box->size * sizeof(double);
     const double *lower = COPY(arena, double, box->lower, box->size);
     const double *upper = COPY(arena, double, box->upper, box->size);
-    Box branch = {NEW(arena, double, box->size), NEW(arena, double, box->size), box->size, false};
+    Box branch = {NEW(arena, double, box->size), NEW(arena, double, box->size), box->size, false,
+                  box->inner};
     TRY(arena_ok(arena, error));
     box->empty = true;
     for (size_t c = 0; c < formula->child_count; c++) {
@@ -122,7 +148,7 @@ bool box_narrow(Box *box, const Formula *formula, Error *error) {
 }
 
 bool box_unbounded(Box *box, size_t size, Arena *arena, Error *error) {
-    *box = (Box){NEW(arena, double, size), NEW(arena, double, size), size, false};
+    *box = (Box){NEW(arena, double, size), NEW(arena, double, size), .size = size};
     TRY(arena_ok(arena, error));
     for (size_t i = 0; i < size; i++) {
         box->lower[i] = -INFINITY;

@@ -8,6 +8,9 @@ typedef struct {
     double *lower, *upper; // per input; may be infinite
     size_t size;
     bool empty;
+    // Bounds on single inputs round inwards and leave out a strict end, so that the box serves to
+    // place points. Its sides may then cross, and it is no longer an enclosure.
+    bool inner;
 } Box;
 
 // Narrows the box, keeping every point of it that can meet the formula.

@@ -19,17 +19,27 @@ static bool count_terms(const Dense *dense, size_t *terms) {
     return *terms * dense->batch <= MOST_TERMS;
 }
 
+// A dense layer has one entry for each of its rows, and a sparse map one for each element.
+static const double *spread_rows(const Node *node, const double *rows, Arena *arena) {
+    double *spread = rows ? NEW(arena, double, node->size) : NULL;
+    for (size_t i = 0; spread && i < node->size; i++)
+        spread[i] = rows[i % node->dense.rows];
+    return spread;
+}
+
 static bool make_sparse(Node *node, size_t terms, Arena *arena, Error *error) {
     Dense dense = node->dense;
     uint32_t *starts = NEW(arena, uint32_t, node->size + 1);
     Element *sources = NEW(arena, Element, terms * dense.batch);
     double *weights = NEW(arena, double, terms *dense.batch);
-    double *bias = NEW(arena, double, node->size);
+    const double *bias = spread_rows(node, dense.bias, arena);
+    Rounding *rounding = &node->rounding;
+    rounding->stored.biases = spread_rows(node, rounding->stored.biases, arena);
+    rounding->run.bias_sizes = spread_rows(node, rounding->run.bias_sizes, arena);
     TRY(arena_ok(arena, error));
     uint32_t count = 0;
     for (size_t i = 0; i < node->size; starts[++i] = count) {
         const double *row = dense.weights + i % dense.rows * dense.columns;
-        bias[i] = dense.bias[i % dense.rows];
         for (size_t c = 0; c < dense.columns; c++)
             if (row[c] != 0) {
                 sources[count] = dense.source + (Element)(i / dense.rows * dense.columns + c);
@@ -47,7 +57,8 @@ static bool copy_sparsely(Rewrite *rewrite, Error *error) {
         Node node = *old;
         size_t terms = 0;
         TRY(rewrite_redirect(rewrite, &node, error));
-        if (node.kind == OP_DENSE && count_terms(&node.dense, &terms))
+        // Under an absolute error, a stored zero may not be one.
+        if (node.kind == OP_DENSE && node.rounding.stored.absolute == 0 && count_terms(&node.dense, &terms))
             TRY(make_sparse(&node, terms, &rewrite->graph->arena, error));
         TRY(rewrite_add(rewrite, old, &node, error));
     }

@@ -40,13 +40,27 @@ static bool add_distance(Graph *graph, const Ball *ball, Error *error) {
                           error);
 }
 
+// The copy's arrays pass to the problem's own arena.
+static bool add_imported_distance(Problem *problem, const Ball *ball, Error *error) {
+    if (!problem->imported)
+        return true;
+    Graph *imported = COPY(&problem->graph.arena, Graph, problem->imported, 1);
+    TRY(arena_ok(&problem->graph.arena, error));
+    *imported = graph_borrow(imported);
+    imported->arena = problem->graph.arena;
+    bool ok = add_distance(imported, ball, error);
+    problem->graph.arena = imported->arena;
+    problem->imported = imported;
+    return ok;
+}
+
 static Formula at_most(Term *term, Role role, size_t index, double sign, double limit) {
     *term = (Term){role, (uint32_t)index, sign};
     return (Formula){.kind = FORMULA_AT_MOST, .expression = {term, 1, .constant = -limit}};
 }
 
 bool ball_problem(const Problem *problem, const Ball *ball, Problem *result, Error *error) {
-    *result = (Problem){.graph = graph_borrow(&problem->graph)};
+    *result = (Problem){.graph = graph_borrow(&problem->graph), .imported = problem->imported};
     Graph *graph = &result->graph;
     size_t inputs = graph->variable_count[ROLE_INPUT];
     Formula *parts = NEW(&graph->arena, Formula, 2 * inputs + 2);
@@ -64,7 +78,7 @@ bool ball_problem(const Problem *problem, const Ball *ball, Problem *result, Err
         result->objective = (Expression){&terms[count], .count = 1};
         result->sense = ball->nearest ? SENSE_MINIMIZE : SENSE_NONE;
         count += ball->norm == NORM_ONE;
-        TRY(add_distance(graph, ball, error));
+        TRY(add_distance(graph, ball, error) && add_imported_distance(result, ball, error));
     }
     result->property = (Formula){.kind = FORMULA_AND, .children = parts, .child_count = count};
     return true;

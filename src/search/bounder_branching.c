@@ -34,7 +34,7 @@ static void offer(Incumbent *incumbent, const double *point, double value) {
 static bool minimize(const Sweep *sweep, Brancher *brancher, const Wire *wires, bool exact,
                      double *bound) {
     Range range = circuit_range(sweep->circuit, wires[0]);
-    Extreme extreme = {{sweep->signs_suffice && range_is_open(range) ? 0 : INFINITY, offer},
+    Extreme extreme = {{sweep->signs_suffice && range_is_open(range) ? 0 : INFINITY, offer, NULL},
                        (exact ? EXACT : CLOSE_ENOUGH) * (range.upper - range.lower) + FLT_MIN};
     Goal goal = {wires, sweep->constraint_count + 1, 1, &extreme.incumbent};
     Job job = {sweep->job->deadline, sweep->job->cancelled, 1, NULL, NULL};
@@ -43,7 +43,7 @@ static bool minimize(const Sweep *sweep, Brancher *brancher, const Wire *wires, 
     size_t pass = plan_cost(brancher->plan) * (exact ? OBJECTIVE_WORK : 1);
     Turn turn = {INFINITY, ((const Branching *)sweep->bounder.context)->effort.passes * pass};
     bool ok = tree_run(&tree, brancher, turn, &job, brancher->error);
-    if (ok && !tree.trusted_cbc)
+    if (ok)
         *bound = greater(lesser(tree_bound(&tree), extreme.incumbent.cutoff), *bound);
     tree_free(&tree);
     return ok;

@@ -106,12 +106,11 @@ bool cases_split(Cases *cases, const Formula *property, Error *error) {
     return ok || FAIL_MEMORY(error);
 }
 
-bool cases_box(const Cases *cases, size_t index, const Problem *problem, Box *box, Error *error) {
-    for (size_t i = 0; i < box->size; i++) {
-        box->lower[i] = problem->bounds.lower[problem->graph.variables[ROLE_INPUT][i]];
-        box->upper[i] = problem->bounds.upper[problem->graph.variables[ROLE_INPUT][i]];
-    }
-    box->empty = problem->bounds.empty;
+bool cases_box(const Cases *cases, size_t index, const Box *region, Box *box, Error *error) {
+    memcpy(box->lower, region->lower, box->size * sizeof *box->lower);
+    memcpy(box->upper, region->upper, box->size * sizeof *box->upper);
+    box->empty = region->empty;
+    box->inner = region->inner;
     const Case *item = &cases->items[index];
     for (size_t k = 0; k < item->count; k++)
         TRY(box_narrow(box, cases->formulas[item->conjuncts[k]], error));

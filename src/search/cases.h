@@ -22,7 +22,7 @@ typedef struct {
 } Cases;
 
 bool cases_split(Cases *cases, const Formula *property, Error *error);
-// The box of a case, within the problem's bounds.
-bool cases_box(const Cases *cases, size_t index, const Problem *problem, Box *box, Error *error);
+// The box of a case, within that of the whole property, and an inner one if that is.
+bool cases_box(const Cases *cases, size_t index, const Box *region, Box *box, Error *error);
 
 #endif

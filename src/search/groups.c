@@ -33,7 +33,7 @@ static int compare_first_members(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-bool groups_find(Cases *cases, const Problem *problem, Box *scratch, Group **groups, size_t *count,
+bool groups_find(Cases *cases, const Box *region, Box *scratch, Group **groups, size_t *count,
                  Error *error) {
     uint64_t *keys = NEW(&cases->arena, uint64_t, cases->count);
     size_t *order = NEW(&cases->arena, size_t, cases->count);
@@ -41,7 +41,7 @@ bool groups_find(Cases *cases, const Problem *problem, Box *scratch, Group **gro
     TRY(arena_ok(&cases->arena, error));
     size_t members = 0;
     for (size_t c = 0; c < cases->count; c++) {
-        TRY(cases_box(cases, c, problem, scratch, error));
+        TRY(cases_box(cases, c, region, scratch, error));
         keys[c] = box_key(scratch);
         order[members] = c;
         members += keys[c] != 0;
@@ -58,11 +58,11 @@ bool groups_find(Cases *cases, const Problem *problem, Box *scratch, Group **gro
 }
 
 // The hull of the members' boxes, so that two boxes that happen to share a key do no harm.
-bool group_box(const Cases *cases, const Group *group, const Problem *problem, Box *box,
+bool group_box(const Cases *cases, const Group *group, const Box *region, Box *box,
                Box *scratch, Error *error) {
-    TRY(cases_box(cases, group->members[0], problem, box, error));
+    TRY(cases_box(cases, group->members[0], region, box, error));
     for (size_t k = 1; k < group->count; k++) {
-        TRY(cases_box(cases, group->members[k], problem, scratch, error));
+        TRY(cases_box(cases, group->members[k], region, scratch, error));
         for (size_t i = 0; i < box->size; i++) {
             box->lower[i] = lesser(scratch->lower[i], box->lower[i]);
             box->upper[i] = greater(scratch->upper[i], box->upper[i]);

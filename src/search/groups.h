@@ -12,9 +12,9 @@ typedef struct {
 
 // Leaves out the cases whose box is empty. The groups live in the cases' arena, in the order of
 // their first members. `scratch` has the size of the inputs.
-bool groups_find(Cases *cases, const Problem *problem, Box *scratch, Group **groups, size_t *count,
+bool groups_find(Cases *cases, const Box *region, Box *scratch, Group **groups, size_t *count,
                  Error *error);
-bool group_box(const Cases *cases, const Group *group, const Problem *problem, Box *box,
+bool group_box(const Cases *cases, const Group *group, const Box *region, Box *box,
                Box *scratch, Error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include "search/polish.h"
 #include "search/search.h"
 #include "support/rounding.h"
+#include "search/spread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,7 @@ typedef struct {
     Solver *solver;
     Lowered lowered;
     double sign, gap;
+    Spread spread;
     double best;     // the objective at the answer's point
     double searched; // a bound over the assignments of binaries that are still in the program
     double excluded; // and over those that were cut off
@@ -63,7 +65,7 @@ static double bound_of(const Search *search) {
 static bool is_solved(const Search *search) {
     return search->answer->values &&
            (!optimizing(search) ||
-            search->best - bound_of(search) <= gap_allowance(search->gap, search->best));
+            search->best - bound_of(search) <= spread_allowance(&search->spread, search->gap, search->best));
 }
 
 // Cuts off the assignment of binaries in `point`, which it overwrites.
@@ -101,12 +103,23 @@ static bool examine_point(Search *search, const double *columns, Error *error) {
     return true;
 }
 
+// CBC takes its gap as absolute or relative, whichever is looser.
+static double cbc_gap(const Search *search) {
+    if (!optimizing(search))
+        return 0;
+    double typical = isfinite(search->best) ? search->best : search->searched;
+    double size = greater(fabs(typical), fabs(search->searched));
+    Spread spread = search->spread;
+    spread.worst = isfinite(search->best) ? spread.worst : -INFINITY;
+    return spread_allowance(&spread, search->gap, typical) / greater(size, 1) / 2;
+}
+
 static bool search_rounds(Search *search, Error *error) {
     Answer *answer = search->answer;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         MilpSettings settings = {.has_cutoff = isfinite(search->best),
                                  .cutoff = search->sign * search->best,
-                                 .gap = search->gap / 2,
+                                 .gap = cbc_gap(search),
                                  .first_point = !optimizing(search)};
         Solution solution;
         TRY(solver_solve_milp(search->solver, settings, search->job, &solution, error));
@@ -122,9 +135,9 @@ static bool search_rounds(Search *search, Error *error) {
         else if (job_expired(search->job))
             answer->outcome = OUTCOME_TIMED_OUT;
         else if (solution.status == SOLVE_FAILED)
-            answer->method = "MILP; CBC failed on it";
+            answer_give_up(answer, "CBC failed on the MILP");
         else if (solution.status == SOLVE_STOPPED && !solution.values)
-            answer->method = "MILP; the bounds are too loose for CBC to prove anything";
+            answer_give_up(answer, "the bounds are too loose for CBC to prove anything");
         if (answer->outcome != OUTCOME_UNKNOWN || !solution.values)
             break;
     }
@@ -188,7 +201,9 @@ static void conclude(const Search *search) {
         answer->bound = search->sign * bound_of(search);
     if (answer->outcome == OUTCOME_INFEASIBLE ||
         (answer->outcome == OUTCOME_SOLVED && optimizing(search)))
-        answer->method = "MILP; rests on CBC's tolerances";
+        answer->method = "MILP over the reals; rests on CBC's tolerances";
+    if (answer->outcome == OUTCOME_UNKNOWN && !*answer->reason)
+        answer_give_up(answer, "CBC's points hold only within its tolerances, or within rounding");
 }
 
 bool milp_solve(const Problem *problem, const MilpRoute *route, const Job *job, Answer *answer,
@@ -201,10 +216,11 @@ bool milp_solve(const Problem *problem, const MilpRoute *route, const Job *job, 
                      .job = job,
                      .answer = answer,
                      .sign = sign,
-                     .gap = greater(route->gap, SMALLEST_GAP),
+                     .gap = route->gap,
                      .best = INFINITY,
                      .searched = first_bound(problem),
                      .excluded = INFINITY};
+    TRY(!optimizing(&search) || spread_measure(problem, &search.spread, error));
     TRY(!route->attack || attack(&search, error));
     if (answer->values && !optimizing(&search)) {
         answer->outcome = OUTCOME_SOLVED;

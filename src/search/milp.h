@@ -7,7 +7,7 @@
 
 typedef struct {
     LowerSettings lowering; // `for_worker` is set for you
-    double gap;             // absolute or relative
+    double gap;             // as a share of the objective's spread
     bool attack; // first look for a point by gradients, since CBC's own heuristics are off
 } MilpRoute;
 

@@ -1,50 +1,74 @@
 // The nearest point that meets a property. Bounds are only good over a small ball, so verifications
 // of growing and then bisected balls close in on the radius before one optimization settles it.
+// That is done over the reals. A model's executions then move the point out and the bound in.
 #include "passes/box.h"
 #include "passes/passes.h"
 #include "search/ball.h"
+#include "search/execution.h"
+#include "search/flip.h"
 #include "support/rounding.h"
 
 #include <stdlib.h>
 
-// Relative to the largest coordinate of the centre, or to 1.
+// Relative to the largest coordinate of the centre, or to 1 at the origin.
 #define FIRST_RADIUS 1e-3
 #define LAST_RADIUS 1e9
+#define FINEST_RADIUS 1e-12
 // The first bisection ends within this share of the radius; later ones go to the gap.
 #define FIRST_RESOLUTION 0.02
 #define FIRST_SECONDS 0.25
+// A counterexample that has no flip this near, as a share of its distance, is a tie.
+#define TIE_SHARE 1e-5
+// Each try to get clear of rounding goes this many times as far as the one before.
+enum { RETREAT = 3 };
 
 typedef struct {
     const Problem *problem;
+    const Problem *real; // the same, if that speaks of the reals alone
     Ball ball;
     const SearchSettings *settings;
     const Job *job;
     Error *error;
     Answer *answer; // the nearest point so far, and the radius that is proven free
     double seconds; // for each search
-    double resolution;
+    double resolution, scale;
+    double reach; // of the nearest counterexample, which unlike the answer's may be a tie
+    double real_bound, real_radius; // as the answer's, over the reals
 } Hunt;
 
 static double accumulate(Norm norm, double total, double difference) {
     return norm == NORM_ONE ? total + fabs(difference) : greater(fabs(difference), total);
 }
 
-static void take_point(Hunt *hunt, Answer *found) {
+static double distance_of(const Hunt *hunt, const double *values) {
     const Graph *graph = &hunt->problem->graph;
     double distance = 0;
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
-        distance =
-            accumulate(hunt->ball.norm, distance,
-                       found->values[graph->variables[ROLE_INPUT][i]] - hunt->ball.center[i]);
-    if (distance >= hunt->answer->objective)
-        return;
+        distance = accumulate(hunt->ball.norm, distance,
+                              values[graph->variables[ROLE_INPUT][i]] - hunt->ball.center[i]);
+    return distance;
+}
+
+// An optimum lies on the boundary, and a counterexample may be a tie.
+static bool take_point(Hunt *hunt, Answer *found) {
+    double distance = distance_of(hunt, found->values);
+    hunt->real_radius = lesser(distance, hunt->real_radius);
+    hunt->reach = hunt->ball.nearest ? hunt->reach : lesser(distance, hunt->reach);
+    bool flips = false;
+    TRY(flip_point(hunt->problem, hunt->ball.center, found->values, &flips, hunt->error));
+    distance = distance_of(hunt, found->values);
+    if (!flips || distance >= hunt->answer->objective)
+        return true;
+    hunt->reach = lesser(distance, hunt->reach);
     double *previous = hunt->answer->values;
     hunt->answer->values = found->values;
     hunt->answer->objective = distance;
     found->values = previous;
+    return true;
 }
 
-static bool search_ball(Hunt *hunt, double radius, bool nearest, Outcome *outcome) {
+static bool search_ball(Hunt *hunt, const Problem *problem, double radius, bool nearest,
+                        Outcome *outcome) {
     Answer *answer = hunt->answer;
     hunt->ball.radius = radius;
     hunt->ball.nearest = nearest;
@@ -54,21 +78,23 @@ static bool search_ball(Hunt *hunt, double radius, bool nearest, Outcome *outcom
                                      .incumbent = answer->objective});
     Job slice = job_slice(hunt->job, hunt->seconds);
     slice.report = NULL;
+    SearchSettings settings = *hunt->settings;
+    settings.spread = radius / 2; // leaves room for the ball being wider than the radius
     Problem ball;
     Answer found = {0};
-    bool ok = ball_problem(hunt->problem, &hunt->ball, &ball, hunt->error) &&
+    bool ok = ball_problem(problem, &hunt->ball, &ball, hunt->error) &&
               pass_intervals(&ball, &slice, hunt->error) &&
-              search_solve(&ball, hunt->settings, &slice, &found, hunt->error);
+              execution_prove(&ball, &settings, &slice, &found, hunt->error);
     graph_free(&ball.graph);
-    TRY(ok);
-    if (found.values)
-        take_point(hunt, &found);
+    ok = ok && (!found.values || take_point(hunt, &found));
     free(found.values);
-    double proven = found.outcome == OUTCOME_INFEASIBLE ? radius : found.bound;
-    answer->bound = greater(lesser(radius, proven), answer->bound);
+    TRY(ok);
+    double proven = lesser(radius, found.outcome == OUTCOME_INFEASIBLE ? radius : found.bound);
+    hunt->real_bound = greater(proven, hunt->real_bound);
+    if (problem == hunt->problem)
+        answer->bound = greater(proven, answer->bound);
     answer->subproblems += found.subproblems;
-    answer->method = found.trusted_cbc || !answer->trusted_cbc ? found.method : answer->method;
-    answer->trusted_cbc |= found.trusted_cbc;
+    answer->method = found.method;
     *outcome = found.outcome;
     return true;
 }
@@ -92,22 +118,29 @@ static bool covering_radius(const Hunt *hunt, double *radius) {
 // Grows the ball until it holds a point, or until there is no use in more.
 static bool find_any(Hunt *hunt) {
     Answer *answer = hunt->answer;
-    double scale = 1;
-    for (size_t i = 0; i < hunt->problem->graph.variable_count[ROLE_INPUT]; i++)
-        scale = greater(fabs(hunt->ball.center[i]), scale);
     double covering = 0;
     TRY(covering_radius(hunt, &covering));
-    double last = lesser(covering, LAST_RADIUS * scale);
-    double radius = greater(2 * answer->bound, FIRST_RADIUS * scale);
-    while (!answer->values && !job_expired(hunt->job)) {
+    double last = lesser(covering, LAST_RADIUS * greater(hunt->scale, 1));
+    double radius = greater(2 * answer->bound, FIRST_RADIUS * hunt->scale);
+    while (isinf(hunt->reach) && !job_expired(hunt->job)) {
         Outcome outcome = OUTCOME_UNKNOWN;
-        TRY(search_ball(hunt, lesser(radius, last), false, &outcome));
-        if (radius >= last) {
-            if (outcome == OUTCOME_UNKNOWN || outcome == OUTCOME_INFEASIBLE)
-                answer->outcome = last == covering ? outcome : OUTCOME_UNKNOWN;
-            break;
+        radius = lesser(radius, last);
+        TRY(search_ball(hunt, hunt->problem, radius, false, &outcome));
+        Outcome real = outcome;
+        if (outcome == OUTCOME_UNKNOWN && hunt->real != hunt->problem)
+            TRY(search_ball(hunt, hunt->real, radius, false, &real));
+        if (radius < last || isfinite(hunt->reach)) {
+            radius *= 2;
+            continue;
         }
-        radius *= 2;
+        if (outcome == OUTCOME_INFEASIBLE && last == covering)
+            answer->outcome = outcome;
+        else if (real == OUTCOME_INFEASIBLE || real == OUTCOME_UNKNOWN)
+            answer_give_up(answer, "no change of up to %.3g flips the class%s", last,
+                           outcome == OUTCOME_INFEASIBLE
+                               ? ", and larger ones are not tried; give --clip or --eps"
+                               : " clear of rounding, but one may do so by rounding");
+        break;
     }
     return true;
 }
@@ -118,18 +151,18 @@ static bool bisect(Hunt *hunt) {
     double hard_from = INFINITY;
     double hard_to = -INFINITY;
     while (!job_expired(hunt->job)) {
-        double below = lesser(hard_from, answer->objective) - answer->bound;
-        double above = answer->objective - greater(hard_to, answer->bound);
-        if (greater(below, above) <= (hunt->resolution + FLT_EPSILON) * answer->objective +
-                                         hunt->settings->gap / 2 + FLT_EPSILON)
+        double below = lesser(hard_from, hunt->reach) - answer->bound;
+        double above = hunt->reach - greater(hard_to, answer->bound);
+        double share = hunt->resolution + hunt->settings->gap / 2 + FLT_EPSILON;
+        if (greater(below, above) <= share * hunt->reach + FLT_EPSILON * hunt->scale)
             break;
         // Once searches fail, only the edges of that stretch are worth the time.
         if (greater(below, above) <= (hard_to - hard_from) / 2)
             break;
-        double radius = below >= above ? answer->bound + below / 2 : answer->objective - above / 2;
+        double radius = below >= above ? answer->bound + below / 2 : hunt->reach - above / 2;
         Outcome outcome = OUTCOME_UNKNOWN;
-        TRY(search_ball(hunt, radius, false, &outcome));
-        if (outcome != OUTCOME_INFEASIBLE && !(answer->objective <= radius * (1 + FLT_EPSILON))) {
+        TRY(search_ball(hunt, hunt->problem, radius, false, &outcome));
+        if (outcome != OUTCOME_INFEASIBLE && !(hunt->reach <= radius * (1 + FLT_EPSILON))) {
             hard_from = lesser(radius, hard_from);
             hard_to = greater(radius, hard_to);
         }
@@ -137,42 +170,118 @@ static bool bisect(Hunt *hunt) {
     return true;
 }
 
-static bool gap_is_closed(const Hunt *hunt) {
-    const Answer *answer = hunt->answer;
-    return answer->objective - answer->bound <=
-           gap_allowance(hunt->settings->gap, answer->objective);
+static bool gap_is_closed(const Hunt *hunt, double bound, double radius) {
+    return isfinite(radius) &&
+           radius - bound <=
+               greater(hunt->settings->gap, SMALLEST_GAP) * radius + FINEST_RADIUS * hunt->scale;
+}
+
+// Finds a point, and proves a bound, as near to the real radius as rounding lets them be.
+static bool clear_of_rounding(Hunt *hunt, Outcome *outcome) {
+    Answer *answer = hunt->answer;
+    double least =
+        greater(hunt->settings->gap, FLT_EPSILON) * hunt->real_radius + FINEST_RADIUS * hunt->scale;
+    Outcome tried = OUTCOME_UNKNOWN;
+    double step = least;
+    while (hunt->real_radius + RETREAT * step < hunt->reach && !job_expired(hunt->job)) {
+        TRY(search_ball(hunt, hunt->real, hunt->real_radius + step, false, &tried));
+        *outcome = tried == OUTCOME_TIMED_OUT ? tried : *outcome;
+        step *= RETREAT;
+    }
+    // The worst execution strays further than the likely ones that a point must survive.
+    step = greater(hunt->reach - hunt->real_radius, least);
+    while (hunt->real_bound - step > answer->bound && !job_expired(hunt->job)) {
+        TRY(search_ball(hunt, hunt->problem, hunt->real_bound - step, false, &tried));
+        *outcome = tried == OUTCOME_TIMED_OUT ? tried : *outcome;
+        step *= RETREAT;
+    }
+    *outcome = job_expired(hunt->job) ? OUTCOME_TIMED_OUT : *outcome;
+    return true;
 }
 
 static bool hunt_once(Hunt *hunt) {
     Answer *answer = hunt->answer;
     TRY(find_any(hunt));
-    if (!answer->values)
+    if (isinf(hunt->reach))
         return true;
-    TRY(bisect(hunt));
+    bool settled = gap_is_closed(hunt, hunt->real_bound, hunt->real_radius);
+    TRY(settled || bisect(hunt));
     Outcome outcome = OUTCOME_TIMED_OUT;
     // A little wider, so that the point in hand is well inside.
-    if (!gap_is_closed(hunt) && !job_expired(hunt->job))
-        TRY(search_ball(hunt, answer->objective * (1 + 1e-6), true, &outcome));
-    if (gap_is_closed(hunt))
+    if (!gap_is_closed(hunt, hunt->real_bound, hunt->real_radius) && !job_expired(hunt->job))
+        TRY(search_ball(hunt, hunt->real, hunt->real_radius * (1 + 1e-6), true, &outcome));
+    if (gap_is_closed(hunt, answer->bound, hunt->reach)) {
+        answer->outcome = OUTCOME_SOLVED;
+    } else if (gap_is_closed(hunt, hunt->real_bound, hunt->real_radius)) {
         outcome = OUTCOME_SOLVED;
-    answer->outcome = outcome == OUTCOME_INFEASIBLE ? OUTCOME_UNKNOWN : outcome;
+        TRY(clear_of_rounding(hunt, &outcome));
+        answer->outcome = outcome;
+    } else if (outcome != OUTCOME_TIMED_OUT) {
+        answer_give_up(answer, "rounding keeps the bound from coming within --gap of the radius");
+    }
     return true;
+}
+
+static bool hunt_radius(Hunt *hunt, Answer *answer) {
+    *answer = (Answer){.outcome = OUTCOME_TIMED_OUT, .method = "intervals", .objective = NAN};
+    hunt->answer = answer;
+    hunt->seconds = FIRST_SECONDS;
+    hunt->resolution = FIRST_RESOLUTION;
+    hunt->real_bound = 0;
+    hunt->reach = hunt->real_radius = INFINITY;
+    TRY(search_ball(hunt, hunt->problem, 0, false, &(Outcome){0}));
+    while (answer->outcome == OUTCOME_TIMED_OUT && !job_expired(hunt->job)) {
+        TRY(hunt_once(hunt));
+        hunt->seconds *= 3;
+        hunt->resolution = 0;
+    }
+    return true;
+}
+
+// Where the classes first meet, they may only tie, as when every ReLU of a layer is dead. The bound
+// stays there, and the point is the nearest at which another class leads.
+static bool pass_over_ties(Hunt hunt, Problem *real, Answer *answer) {
+    double tie = hunt.reach;
+    bool is_tie = !(answer->objective <= (1 + TIE_SHARE) * tie + FLT_EPSILON * hunt.scale);
+    if (answer->outcome != OUTCOME_SOLVED || !is_tie)
+        return true;
+    Answer lead = {0};
+    hunt.problem = hunt.real = real;
+    bool ok = flip_exclude_ties(real, hunt.ball.center, hunt.error) && hunt_radius(&hunt, &lead);
+    if (lead.values && !(answer->objective <= lead.objective)) {
+        double *previous = answer->values;
+        answer->values = lead.values;
+        answer->objective = lead.objective;
+        lead.values = previous;
+    }
+    free(lead.values);
+    answer->subproblems += lead.subproblems;
+    if (lead.outcome == OUTCOME_TIMED_OUT)
+        answer->outcome = OUTCOME_TIMED_OUT;
+    else if (!(answer->objective <= (1 + TIE_SHARE) * tie))
+        answer_give_up(answer, "at a distance of %.7g another class only ties with the label; %s",
+                       tie,
+                       answer->values ? "the point is the nearest found at which one leads"
+                                      : "no point was found at which one leads");
+    return ok;
 }
 
 bool search_radius(const Problem *problem, const double *center, Norm norm,
                    const SearchSettings *settings, const Job *job, Answer *answer, Error *error) {
-    *answer = (Answer){.outcome = OUTCOME_TIMED_OUT, .method = "intervals", .objective = NAN};
-    Hunt hunt = {problem,       {.center = center, .norm = norm},
-                 settings,      job,
-                 error,         answer,
-                 FIRST_SECONDS, FIRST_RESOLUTION};
-    Outcome at_center = OUTCOME_UNKNOWN;
-    bool ok = search_ball(&hunt, 0, false, &at_center);
-    while (ok && answer->outcome == OUTCOME_TIMED_OUT && !job_expired(job)) {
-        ok = hunt_once(&hunt);
-        hunt.seconds *= 3;
-        hunt.resolution = 0;
-    }
+    Problem real;
+    Hunt hunt = {.problem = problem,
+                 .real = graph_covers_execution(&problem->graph) ? &real : problem,
+                 .ball = {.center = center, .norm = norm},
+                 .settings = settings,
+                 .job = job,
+                 .error = error};
+    for (size_t i = 0; i < problem->graph.variable_count[ROLE_INPUT]; i++)
+        hunt.scale = greater(fabs(center[i]), hunt.scale);
+    hunt.scale = hunt.scale > 0 ? hunt.scale : 1;
+    *answer = (Answer){0};
+    bool ok = execution_set_aside(problem, &real, error) && hunt_radius(&hunt, answer) &&
+              pass_over_ties(hunt, &real, answer);
+    graph_free(&real.graph);
     if (answer->outcome == OUTCOME_INFEASIBLE)
         answer->bound = NAN;
     if (answer->values)

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-// Keeps the reported gap inside the one asked for, whichever end it is measured from.
+// Keeps the reported gap inside the one asked for, whatever rounds on the way.
 #define GAP_SHARE 0.9
 
 static void keep(Record *record) {
@@ -16,7 +16,8 @@ static void keep(Record *record) {
     if (problem->sense != SENSE_NONE) {
         objective = sense_sign(problem->sense) *
                     expression_value(&problem->graph, &problem->objective, record->trial);
-        cutoff = objective - gap_allowance(GAP_SHARE * record->gap / (1 + record->gap), objective);
+        record->spread.worst = greater(objective, record->spread.worst);
+        cutoff = objective - GAP_SHARE * spread_allowance(&record->spread, record->gap, objective);
     }
     if (record->found && !(objective < record->objective))
         return;
@@ -48,6 +49,17 @@ static void offer(Incumbent *incumbent, const double *point, double value) {
     pthread_mutex_unlock(&record->lock);
 }
 
+static void obstruct(Incumbent *incumbent, Obstacle obstacle) {
+    Record *record = (Record *)incumbent;
+    pthread_mutex_lock(&record->lock);
+    if (!record->obstructed || obstacle.margin < record->obstacle.margin)
+        record->obstacle = obstacle;
+    record->obstructed = true;
+    if (record->stops_at_obstacle)
+        incumbent->cutoff = -INFINITY;
+    pthread_mutex_unlock(&record->lock);
+}
+
 // Above every value of the objective, so that a bound can close a part that has no feasible point.
 static double first_cutoff(const Problem *problem) {
     if (problem->sense == SENSE_NONE)
@@ -60,12 +72,11 @@ static double first_cutoff(const Problem *problem) {
     return worst + 1e-3 * (1 + fabs(worst));
 }
 
-bool record_open(Record *record, const Problem *problem, double gap, Error *error) {
+bool record_open(Record *record, const Problem *problem, Error *error) {
     const Graph *graph = &problem->graph;
     *record = (Record){
-        .incumbent = {first_cutoff(problem), offer},
+        .incumbent = {first_cutoff(problem), offer, obstruct},
         .problem = problem,
-        .gap = greater(gap, SMALLEST_GAP),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .x = calloc(graph->variable_count[ROLE_INPUT] + 1, sizeof(double)),
         .trial = calloc(graph->element_count + 1, sizeof(double)),

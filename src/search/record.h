@@ -5,6 +5,7 @@
 #include "passes/box.h"
 #include "passes/circuit/translate.h"
 #include "search/branch/goal.h"
+#include "search/spread.h"
 
 #include <pthread.h>
 
@@ -12,9 +13,13 @@ typedef struct {
     Incumbent incumbent;
     const Problem *problem;
     double gap;
+    Spread spread;
+    bool stops_at_obstacle; // no proof can get past one, so the search ends there
+    bool obstructed;
+    Obstacle obstacle; // the one with the least margin
     // Where offered points come from; set before any is.
     const Translation *translation;
-    const Box *box;
+    const Box *box; // an inner one
 
     pthread_mutex_t lock;
     double *x, *trial, *values; // from malloc
@@ -23,7 +28,8 @@ typedef struct {
     Error error;
 } Record;
 
-bool record_open(Record *record, const Problem *problem, double gap, Error *error);
+// The caller sets the gap, the spread and what an obstacle does.
+bool record_open(Record *record, const Problem *problem, Error *error);
 // Gives up the best point's values, or NULL.
 double *record_close(Record *record);
 

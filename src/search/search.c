@@ -2,6 +2,7 @@
 #include "search/search.h"
 
 #include "passes/intervals.h"
+#include "passes/strict.h"
 #include "search/forest/forest.h"
 #include "search/groups.h"
 #include "support/rounding.h"
@@ -20,7 +21,8 @@ typedef struct {
     Cases cases;
     Conjunct *conjuncts; // per formula
     size_t circuit_count;
-    Box box, scratch_box;
+    Box region, box, scratch_box; // of the property, and of the group in hand
+    Box inner_region, inner_box;
     Record record;
     Remainder remainder;
 } Solve;
@@ -32,21 +34,28 @@ typedef struct {
     Forest forest;
 } Query;
 
-static bool is_whole_region(const Problem *problem, const Box *box) {
-    for (size_t i = 0; i < box->size; i++) {
-        Element input = problem->graph.variables[ROLE_INPUT][i];
-        TRY(box->lower[i] == problem->bounds.lower[input] &&
-            box->upper[i] == problem->bounds.upper[input]);
-    }
+static bool is_whole_region(const Box *region, const Box *box) {
+    for (size_t i = 0; i < box->size; i++)
+        TRY(box->lower[i] == region->lower[i] && box->upper[i] == region->upper[i]);
     return true;
+}
+
+// The box stands for a bound on an input, unless it has only that strict end left.
+static bool needs_wires(const Solve *solve, const Query *query, const Formula *formula) {
+    return !formula_is_input_bound(formula) ||
+           (formula->kind == FORMULA_BELOW && solve->problem->sense == SENSE_NONE &&
+            strict_is_refuted(&solve->problem->graph, query->translation.bounds,
+                              &formula->expression));
 }
 
 // Appends a conjunct's wires to a list. The box or the circuit may stand for it already.
 static void append_wires(Solve *solve, Query *query, size_t index, Wire *list, size_t *count) {
     const Formula *formula = solve->cases.formulas[index];
     Conjunct *conjunct = &solve->conjuncts[index];
-    if (conjunct->circuit != solve->circuit_count && !formula_is_input_bound(formula))
-        conjunct->count = translate_conjunct(&query->translation, formula, conjunct->wires);
+    if (conjunct->circuit != solve->circuit_count)
+        conjunct->count = needs_wires(solve, query, formula)
+                              ? translate_conjunct(&query->translation, formula, conjunct->wires)
+                              : 0;
     conjunct->circuit = solve->circuit_count;
     for (size_t k = 0; k < conjunct->count; k++)
         list[(*count)++] = conjunct->wires[k];
@@ -109,12 +118,14 @@ static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, 
 static bool search_group(Solve *solve, const Group *group, bool branch, const Job *job,
                          Error *error) {
     const Problem *problem = solve->problem;
-    TRY(group_box(&solve->cases, group, problem, &solve->box, &solve->scratch_box, error));
+    Box *scratch = &solve->scratch_box;
+    TRY(group_box(&solve->cases, group, &solve->region, &solve->box, scratch, error) &&
+        group_box(&solve->cases, group, &solve->inner_region, &solve->inner_box, scratch, error));
     Arena arena = {0};
     Bounds bounds = problem->bounds;
     Query query = {0};
     solve->record.translation = &query.translation;
-    bool ok = (is_whole_region(problem, &solve->box) ||
+    bool ok = (is_whole_region(&solve->region, &solve->box) ||
                intervals_over_box(&problem->graph, &solve->box, &arena, &bounds, error)) &&
               build_query(solve, group, &bounds, &query, error) &&
               forest_search(&query.forest, branch, job, &solve->remainder, error);
@@ -161,17 +172,27 @@ static bool survey_groups(Solve *solve, Group *groups, size_t *count, const Job 
     return true;
 }
 
+static bool open_boxes(Solve *solve, Error *error) {
+    const Problem *problem = solve->problem;
+    Box *boxes[] = {&solve->region, &solve->box, &solve->scratch_box, &solve->inner_region,
+                    &solve->inner_box};
+    for (size_t k = 0; k < sizeof boxes / sizeof(Box *); k++)
+        TRY(box_unbounded(boxes[k], problem->graph.variable_count[ROLE_INPUT], &solve->cases.arena,
+                          error));
+    solve->inner_region.inner = true;
+    solve->record.box = &solve->inner_box;
+    return box_narrow(&solve->region, &problem->property, error) &&
+           box_narrow(&solve->inner_region, &problem->property, error);
+}
+
 static bool search_groups(Solve *solve, const Job *job, Error *error) {
     Cases *cases = &solve->cases;
-    size_t inputs = solve->problem->graph.variable_count[ROLE_INPUT];
     Group *groups = NULL;
     size_t count = 0;
     TRY(cases_split(cases, &solve->problem->property, error));
     solve->conjuncts = NEW(&cases->arena, Conjunct, cases->formula_count);
-    solve->record.box = &solve->box;
-    TRY(box_unbounded(&solve->box, inputs, &cases->arena, error) &&
-        box_unbounded(&solve->scratch_box, inputs, &cases->arena, error) &&
-        groups_find(cases, solve->problem, &solve->box, &groups, &count, error));
+    TRY(open_boxes(solve, error) &&
+        groups_find(cases, &solve->region, &solve->box, &groups, &count, error));
     bool branch = !solve->settings->no_branching;
     TRY((branch && count < 2) || survey_groups(solve, groups, &count, job, error));
     Remainder *remainder = &solve->remainder;
@@ -187,19 +208,38 @@ static bool search_groups(Solve *solve, const Job *job, Error *error) {
     return true;
 }
 
+static void explain(const Solve *solve, Answer *answer) {
+    const Record *record = &solve->record;
+    if (solve->problem->sense == SENSE_NONE)
+        answer_give_up(answer,
+                       "the closest point has a margin of %.2g, and double precision's own "
+                       "rounding accounts for %.2g there",
+                       record->obstacle.margin + 0.0, record->obstacle.rounding);
+    else if (record->found)
+        answer_give_up(answer,
+                       "rounding in double precision leaves a gap of %.2g, where %.2g is allowed; "
+                       "a larger --gap accepts it",
+                       record->objective - solve->remainder.bound,
+                       spread_allowance(&record->spread, record->gap, record->objective));
+    else
+        answer_give_up(answer, "the constraints can be met only to within rounding, if at all");
+}
+
 static void conclude(const Solve *solve, Answer *answer) {
     const Record *record = &solve->record;
     const Remainder *remainder = &solve->remainder;
     double cutoff = record->incumbent.cutoff;
-    bool complete =
-        remainder->bound > cutoff || remainder->bound == INFINITY || cutoff == -INFINITY;
-    if (complete)
+    bool stopped = cutoff == -INFINITY;
+    if (stopped ? record->found : remainder->bound > cutoff || remainder->bound == INFINITY)
         answer->outcome = record->found ? OUTCOME_SOLVED : OUTCOME_INFEASIBLE;
+    else if (remainder->interrupted && !stopped)
+        answer->outcome = OUTCOME_TIMED_OUT;
     else
-        answer->outcome = remainder->interrupted ? OUTCOME_TIMED_OUT : OUTCOME_UNKNOWN;
+        explain(solve, answer);
     answer->method = remainder->method;
-    answer->trusted_cbc = remainder->trusted_cbc;
     answer->subproblems = remainder->processed;
+    answer->obstructed = record->obstructed;
+    answer->obstacle = record->obstacle;
     if (solve->problem->sense == SENSE_NONE)
         return;
     double sign = sense_sign(solve->problem->sense);
@@ -208,12 +248,14 @@ static void conclude(const Solve *solve, Answer *answer) {
     answer->bound = isfinite(bound) && answer->outcome != OUTCOME_INFEASIBLE ? sign * bound : NAN;
 }
 
-bool search_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
-                  Answer *answer, Error *error) {
-    *answer = (Answer){.objective = NAN, .bound = NAN};
+static bool search_as_it_is(const Problem *problem, const SearchSettings *settings, Spread spread,
+                            const Job *job, Answer *answer, Error *error) {
     Solve solve = {problem, settings, .remainder = {.bound = INFINITY, .method = "intervals"}};
-    bool ok = record_open(&solve.record, problem, settings->gap, error) &&
-              search_groups(&solve, job, error);
+    bool ok = record_open(&solve.record, problem, error);
+    solve.record.gap = settings->gap;
+    solve.record.spread = spread;
+    solve.record.stops_at_obstacle = graph_covers_execution(&problem->graph);
+    ok = ok && search_groups(&solve, job, error);
     double *values = record_close(&solve.record);
     arena_free(&solve.cases.arena);
     if (!ok) {
@@ -223,4 +265,33 @@ bool search_solve(const Problem *problem, const SearchSettings *settings, const 
     answer->values = values;
     conclude(&solve, answer);
     return true;
+}
+
+static bool optimize(const Problem *problem, const SearchSettings *settings, const Job *job,
+                     Answer *answer, Error *error) {
+    double sign = sense_sign(problem->sense);
+    Spread spread = {-INFINITY, settings->spread, 0};
+    TRY(settings->spread > 0 || spread_measure(problem, &spread, error));
+    Problem centered;
+    Inexact offset = {0};
+    bool ok = spread_without_offset(problem, &spread, &centered, &offset, error);
+    // Less the digits that the offset cost the samples.
+    spread.worst -= sign * offset.value + 4 * DBL_EPSILON * fabs(offset.value);
+    ok = ok && search_as_it_is(&centered, settings, spread, job, answer, error);
+    graph_free(&centered.graph);
+    TRY(ok);
+    if (answer->values)
+        answer->objective = expression_value(&problem->graph, &problem->objective, answer->values);
+    Inexact bound = inexact_add((Inexact){answer->bound, 0}, offset);
+    answer->bound = bound.error > 0 ? nextafter(bound.value - sign * bound.error, -sign * INFINITY)
+                                    : bound.value;
+    return true;
+}
+
+bool search_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
+                  Answer *answer, Error *error) {
+    *answer = (Answer){.objective = NAN, .bound = NAN};
+    return problem->sense == SENSE_NONE
+               ? search_as_it_is(problem, settings, (Spread){0}, job, answer, error)
+               : optimize(problem, settings, job, answer, error);
 }

@@ -8,12 +8,14 @@
 
 typedef struct {
     bool attack;       // also look for points by gradients and sampling
-    double gap;        // absolute or relative
+    double gap;        // as a share of the objective's spread
     bool no_branching; // stop after the attack and the first bounds, as if time had run out
+    double spread;     // where the caller knows it; 0 has it measured
 } SearchSettings;
 
 // Finds a point that meets the property, the best one if there is an objective, or proves that
-// there is none. `pass_intervals` has run.
+// there is none. `pass_intervals` has run. A graph that covers execution takes no objective, and
+// goes through `execution_prove`.
 bool search_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
                   Answer *answer, Error *error);
 

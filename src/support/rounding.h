@@ -6,6 +6,11 @@
 #include <math.h>
 #include <stddef.h>
 
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) ||     \
+    __FINITE_MATH_ONLY__ || FLT_EVAL_METHOD != 0
+#error "milpc's proofs need IEEE arithmetic: build without -ffast-math, -Ofast or any part of them"
+#endif
+
 // Covers products that underflow, and is too large to be a slow subnormal itself.
 #define UNDERFLOW_SLACK 1e-290
 

@@ -228,4 +228,4 @@ def test_a_radius_over_the_reals(milpc):
     Path("zero.txt").write_text("0 0")
     reply = milpc.json("radius", "abs.onnx", "--center=zero.txt", "--clip=-1:1", "--real")
     assert (reply["status"], reply["reason"]) == ("optimal", None)
-    assert reply["bound"] <= 0.5 == pytest.approx(reply["radius"])
+    assert reply["bound"] <= 0.5 < reply["radius"] == pytest.approx(0.5)

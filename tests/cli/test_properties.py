@@ -34,14 +34,14 @@ def test_the_manuals_query_compares_two_models(milpc, raised, verdict):
 
 
 @pytest.mark.parametrize(("least", "verdict"), [(1.9, "sat"), (2.1, "unsat")])
-def test_a_float_query_on_a_hidden_tensor_needs_real(milpc, least, verdict):
+def test_a_float_query_on_a_hidden_tensor(milpc, least, verdict):
     Path("q.vnnlib").write_text(
         "(vnnlib-version <2.0>)\n(declare-network f (declare-input X float32 [1,2])"
         '(declare-hidden H float32 [1,2] "h0") (declare-output Y float32 [1,2]))'
         f"(assert (<= -1 X[0,0] 1)) (assert (<= -1 X[0,1] 1)) (assert (>= H[0,1] {least}))"
     )
     command = ("verify", "q.vnnlib", "--network", "f=abs.onnx")
-    assert "--real" in milpc(*command, status=1).stderr
+    assert milpc.json(*command)["verdict"] == verdict
     assert milpc.json(*command, "--real")["verdict"] == verdict
 
 

@@ -1,7 +1,7 @@
 // The errors that reading records, against arithmetic in long double and in the query's own type.
-#include "frontend/inexact.h"
 #include "frontend/vnnlib/vnnlib.h"
 #include "helpers/suite.h"
+#include "support/inexact.h"
 #include "support/random.h"
 
 #include <float.h>

@@ -118,7 +118,7 @@ START_TEST(the_census_counts_what_bounds_leave_open) {
     double lower[] = {-1, 0, -1, -1};
     double upper[] = {0, 7, 1, 7};
     bool dominated[] = {true, false, true, false, false, true};
-    Bounds bounds = {lower, upper, dominated, false};
+    Bounds bounds = {lower, upper, dominated, .empty = false};
     Node nodes[] = {
         {OP_ACTIVATION, .size = 4},
         {OP_ACTIVATION, .size = 4,

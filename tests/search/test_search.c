@@ -46,14 +46,30 @@ static Outcome can_exceed(Problem *problem, double threshold, Way way) {
     return outcome;
 }
 
+// The output's spread over many points of the box, which is more than the search's few show.
+static double sampled_spread(const Problem *problem) {
+    const Graph *graph = &problem->graph;
+    Random random = {7};
+    double least = INFINITY;
+    double greatest = -INFINITY;
+    for (int sample = 0; sample < 200; sample++) {
+        double *values = sample_values(graph, &random);
+        least = fmin(values[graph->variables[ROLE_OUTPUT][0]], least);
+        greatest = fmax(values[graph->variables[ROLE_OUTPUT][0]], greatest);
+        free(values);
+    }
+    return greatest - least;
+}
+
 static void assert_maximum(Problem *problem, double wanted, double margin) {
+    double spread = 2 * sampled_spread(problem);
     for (Way way = ALONE; way < BY_CBC; way++) {
         Answer answer = maximize(*problem, way, &problem->graph.arena);
-        double gap = GAP * fmax(1, fabs(wanted));
+        double gap = GAP * spread + 1e-9 * (spread > 0 ? fabs(wanted) : fmax(fabs(wanted), 1));
         ck_assert_double_eq_tol(answer.objective, wanted, 1.2 * gap);
         ck_assert_double_ge(answer.bound, wanted - gap / 5);
-        // An optimum that is tiny beside the network's values cannot be proven in double precision.
-        bool excused = answer.outcome == OUTCOME_UNKNOWN && gap < 1e-5 * margin;
+        // An optimum that is flat beside its own size cannot be proven in double precision.
+        bool excused = answer.outcome == OUTCOME_UNKNOWN && spread < 1e-5 * fabs(wanted);
         ck_assert(excused ||
                   (answer.outcome == OUTCOME_SOLVED && answer.bound - answer.objective <= gap));
         ck_assert_int_eq(can_exceed(problem, wanted - margin, way), OUTCOME_SOLVED);
@@ -188,13 +204,13 @@ START_TEST(a_planted_counterexample_is_found_without_gradients) {
     graph_free(&problem.graph);
 }
 
-START_TEST(a_boundary_case_is_not_refuted) {
+START_TEST(a_bound_that_is_attained_is_not_exceeded) {
     Problem problem = {0};
     Node input = add_input(&problem.graph, 1);
     Node relu = add_relu(&problem.graph, &input);
     add_output(&problem.graph, &relu);
     set_box(&problem, -1, 1);
-    ck_assert_int_eq(can_exceed(&problem, 1, (Way)_i), OUTCOME_UNKNOWN);
+    ck_assert_int_eq(can_exceed(&problem, 1, (Way)_i), OUTCOME_INFEASIBLE);
     require(&problem, (Formula){.expression = one_term(&problem.graph, ROLE_OUTPUT, 0, -1, 1)});
     ck_assert_int_eq(solve(&problem, (Way)_i).outcome, OUTCOME_SOLVED);
     graph_free(&problem.graph);
@@ -258,7 +274,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, matches_cbc_under_a_constraint_on_hidden_values, 0, 10);
     tcase_add_test(tests, many_disjunctions_do_not_multiply);
     tcase_add_loop_test(tests, a_planted_counterexample_is_found_without_gradients, 0, 10);
-    tcase_add_loop_test(tests, a_boundary_case_is_not_refuted, ALONE, BY_CBC);
+    tcase_add_loop_test(tests, a_bound_that_is_attained_is_not_exceeded, ALONE, BY_CBC);
     tcase_add_loop_test(tests, a_cancelled_search_reports_the_best_so_far, 0, 2);
     tcase_add_loop_test(tests, the_radius_of_a_linear_classifier_is_exact, 0, 6);
 }

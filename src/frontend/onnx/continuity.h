@@ -8,7 +8,7 @@
 
 #include "frontend/onnx/call.h"
 
-enum { MOST_KEPT = 6 };
+enum { MOST_KEPT = 14 };
 
 typedef struct {
     const Value *value;
@@ -16,11 +16,13 @@ typedef struct {
 } Operand;
 
 // The element is b + multiple·relu(d) + Σ weights[k]·kept[k], unless it is `decided`.
+// Where the proof or a runtime rounds, elements are kept with a weight of zero and an error.
 typedef struct {
     double multiple;
     Element kept[MOST_KEPT];
-    double weights[MOST_KEPT];
+    Inexact weights[MOST_KEPT];
     size_t kept_count;
+    double constant_doubt;
     bool decided; // d is the constant `test`, and the sum has no terms
     double test;
 } Continuity;

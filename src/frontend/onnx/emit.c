@@ -19,74 +19,6 @@ bool emit_node(Call *call, Node node, DataType type, Value *result) {
     return true;
 }
 
-bool emit_constant(Call *call, DataType type, Shape shape, double *numbers, Value *result) {
-    *result = constant_value(type, shape, numbers);
-    for (size_t i = 0; i < result->size; i++)
-        if (isnan(numbers[i]))
-            return FAIL(call->error, "it computes a constant that is NaN");
-    return type_round(type, numbers, result->size) ||
-           FAIL(call->error, "it computes a constant that does not fit %s", type_name(type));
-}
-
-bool rows_begin(Call *call, Shape shape, size_t terms_per_row, Rows *rows) {
-    TRY(check_shape(&shape, call->error));
-    size_t size = shape_size(&shape);
-    size_t terms = 0;
-    if (__builtin_mul_overflow(size, terms_per_row, &terms))
-        terms = SIZE_MAX;
-    TRY(spend(call->importer, terms, sizeof(Element) + sizeof(double)) &&
-        spend(call->importer, size, sizeof(uint32_t) + sizeof(double)));
-    *rows = (Rows){.shape = shape,
-                   .size = size,
-                   .starts = NEW(&call->scratch, uint32_t, size + 1),
-                   .sources = NEW(&call->scratch, Element, terms),
-                   .weights = NEW(&call->scratch, double, terms),
-                   .bias = NEW(&call->scratch, double, size)};
-    return arena_ok(&call->scratch, call->error);
-}
-
-static bool emit_affine(Call *call, const Rows *rows, DataType type, Value *result) {
-    Arena *arena = &call->importer->graph->arena;
-    Affine affine = {COPY(arena, uint32_t, rows->starts, rows->size + 1),
-                     COPY(arena, Element, rows->sources, rows->count),
-                     COPY(arena, double, rows->weights, rows->count),
-                     COPY(arena, double, rows->bias, rows->size)};
-    TRY(arena_ok(arena, call->error));
-    return emit_node(call, (Node){.kind = OP_AFFINE, .shape = rows->shape, .affine = affine}, type,
-                     result);
-}
-
-static bool only_copies(const Rows *rows) {
-    for (size_t i = 0; i < rows->size; i++)
-        TRY(rows->starts[i + 1] == i + 1 && rows->weights[i] == 1 && rows->bias[i] == 0);
-    return true;
-}
-
-static bool is_run(const Graph *graph, const Element *elements, size_t count) {
-    for (size_t i = 1; i < count; i++)
-        TRY(elements[i] == elements[0] + i);
-    return graph_owner(graph, elements[0]) == graph_owner(graph, elements[count - 1]);
-}
-
-bool rows_finish(Call *call, const Rows *rows, DataType type, Value *result) {
-    Arena *arena = &call->importer->values;
-    if (!rows->count) {
-        double *numbers = COPY(arena, double, rows->bias, rows->size);
-        return arena_ok(arena, call->error) &&
-               emit_constant(call, type, rows->shape, numbers, result);
-    }
-    if (!only_copies(rows))
-        return emit_affine(call, rows, type, result);
-    *result = (Value){.kind = VALUE_VARIABLE,
-                      .type = type,
-                      .shape = rows->shape,
-                      .size = rows->size,
-                      .first = rows->sources[0]};
-    if (!is_run(call->importer->graph, rows->sources, rows->size))
-        result->elements = COPY(arena, Element, rows->sources, rows->size);
-    return arena_ok(arena, call->error);
-}
-
 bool emit_run(Call *call, Value *value, Element *first) {
     Value run = *value;
     if (is_constant(value) || value->elements) {
@@ -94,7 +26,7 @@ bool emit_run(Call *call, Value *value, Element *first) {
         TRY(rows_begin(call, value->shape, 1, &rows));
         for (size_t i = 0; i < value->size; i++)
             rows_copy(&rows, value, i);
-        TRY(emit_affine(call, &rows, value->type, &run));
+        TRY(rows_emit(call, &rows, value->type, &run));
         if (!is_constant(value))
             *value = run; // later readers share the copy
     }
@@ -107,10 +39,17 @@ bool emit_walk(Call *call, const Value *x, Walk walk, Shape shape, Value *result
     if (is_constant(x)) { // may be a layer's weights, for which rows would be wasteful
         size_t size = shape_size(&shape);
         double *numbers = NEW_FOR_VALUE(call, double, size);
-        TRY(numbers);
-        for (size_t i = 0; i < size; i++)
-            numbers[i] = x->numbers[walk_next(&walk)];
+        Number *folded = NEW_FOR_VALUE(call, Number, x->folded ? size : 0);
+        TRY(numbers && folded);
+        for (size_t i = 0; i < size; i++) {
+            size_t index = walk_next(&walk);
+            numbers[i] = x->numbers[index];
+            if (x->folded)
+                folded[i] = x->folded[index];
+        }
+        folded = x->folded ? folded : NULL;
         *result = constant_value(x->type, shape, numbers);
+        result->folded = folded;
         return true;
     }
     Rows rows;
@@ -173,31 +112,68 @@ bool emit_product(Call *call, const Value *a, const Value *b, Value *result) {
     Walk in_factor = walk_broadcast(&factor->shape, &shape);
     Walk in_x = walk_broadcast(&x->shape, &shape);
     for (size_t i = 0; i < rows.size; i++) {
-        rows_add(&rows, factor->numbers[walk_next(&in_factor)], x, walk_next(&in_x));
+        rows_add_scaled(&rows, value_number(factor, walk_next(&in_factor)), x, walk_next(&in_x));
         rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, x->type, result);
+}
+
+bool emit_rounding(Call *call, const Value *x, DataType type, Value *result) {
+    Rows rows;
+    TRY(rows_begin(call, x->shape, 1, &rows));
+    for (size_t i = 0; i < rows.size; i++)
+        rows_copy(&rows, x, i);
+    rows.rounding.run.products = 2; // since a copy with one is taken to be exact
+    return rows_finish(call, &rows, type, result);
+}
+
+// A maximum or an activation moves no further than its operands do, times its slope.
+static double folded_error(const Node *node, const Value *x, size_t index) {
+    double error = 0;
+    if (node->kind == OP_MAX) {
+        for (uint32_t k = node->max.starts[index]; k < node->max.starts[index + 1]; k++)
+            error = greater(value_number(x, node->max.candidates[k]).real.error, error);
+        return error;
+    }
+    Inexact operand = value_number(x, index).real;
+    if (node->activation.kind != ACTIVATION_LEAKY || operand.value >= operand.error)
+        return operand.error;
+    Inexact slope = stored_weight(&node->rounding.stored, node->activation.slopes[index]);
+    return greater(inexact_multiply(slope, operand).error, operand.error);
 }
 
 // Folds a nonlinear node with the IR's own evaluation. The node reads `x` as elements from 0.
 static bool fold_node(Call *call, Node node, const Value *x, Value *result) {
     node.first = (Element)x->size;
     node.size = shape_size(&node.shape);
-    double *values = NEW_FOR_VALUE(call, double, x->size + node.size);
-    TRY(values);
-    for (size_t i = 0; i < x->size; i++)
-        values[i] = x->numbers[i];
-    node_operator(&node)->evaluate(&node, values);
-    return emit_constant(call, x->type, node.shape, values + node.first, result);
+    double *run = NEW_SCRATCH(call, double, x->size + node.size);
+    double *real = NEW_SCRATCH(call, double, x->size + node.size);
+    Number *numbers = NEW_SCRATCH(call, Number, node.size);
+    TRY(run && real && numbers);
+    for (size_t i = 0; i < x->size; i++) {
+        run[i] = x->numbers[i];
+        real[i] = value_number(x, i).real.value;
+    }
+    node_operator(&node)->evaluate(&node, run);
+    node_operator(&node)->evaluate(&node, real);
+    for (size_t i = 0, at = node.first; i < node.size; i++, at++)
+        numbers[i] = (Number){run[at], {real[at], folded_error(&node, x, i)}, fabs(real[at])};
+    return emit_folded(call, x->type, node.shape, numbers, node.rounding.run.products, result);
 }
 
-bool emit_activation(Call *call, const Value *x, Activation activation, Value *result) {
-    Node node = {.kind = OP_ACTIVATION, .shape = x->shape, .activation = activation};
+static bool emit_rounded_activation(Call *call, const Value *x, Activation activation,
+                                    Rounding rounding, Value *result) {
+    Node node = {
+        .kind = OP_ACTIVATION, .shape = x->shape, .rounding = rounding, .activation = activation};
     if (is_constant(x))
         return fold_node(call, node, x, result);
     Value source = *x;
     return emit_run(call, &source, &node.activation.source) &&
            emit_node(call, node, x->type, result);
+}
+
+bool emit_activation(Call *call, const Value *x, Activation activation, Value *result) {
+    return emit_rounded_activation(call, x, activation, (Rounding){0}, result);
 }
 
 bool emit_relu(Call *call, const Value *x, Value *result) {
@@ -206,14 +182,20 @@ bool emit_relu(Call *call, const Value *x, Value *result) {
 
 bool emit_leaky(Call *call, const Value *x, const Value *slopes, Value *result) {
     TRY(check_broadcasts_to(&slopes->shape, &x->shape, call->error));
-    if (slopes->size == 1 && slopes->numbers[0] == 0)
+    if (slopes->size == 1 && slopes->numbers[0] == 0 && !slopes->folded)
         return emit_relu(call, x, result);
     double *each = NEW_FOR_GRAPH(call, double, x->size);
     TRY(each);
     Walk walk = walk_broadcast(&slopes->shape, &x->shape);
-    for (size_t i = 0; i < x->size; i++)
-        each[i] = slopes->numbers[walk_next(&walk)];
-    return emit_activation(call, x, (Activation){.kind = ACTIVATION_LEAKY, .slopes = each}, result);
+    Rounding rounding = {0};
+    for (size_t i = 0; i < x->size; i++) {
+        each[i] = coefficient_of(call->importer, value_number(slopes, walk_next(&walk)),
+                                 &rounding.stored);
+        if (fabs(each[i]) != 1) // the slope is rounded to the type, and so is the product
+            rounding.run = (RunError){type_format(x->type), .products = 2};
+    }
+    return emit_rounded_activation(call, x, (Activation){.kind = ACTIVATION_LEAKY, .slopes = each},
+                                   rounding, result);
 }
 
 bool emit_abs(Call *call, const Value *x, Value *result) {

@@ -2,6 +2,7 @@
 
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/inputs.h"
+#include "frontend/onnx/integers.h"
 #include "frontend/onnx/node.h"
 #include "frontend/onnx/tensor.h"
 #include "support/file.h"
@@ -43,12 +44,15 @@ static bool expose(Call *call, Role role, const char *name, const Onnx__ValueInf
     mark_read(found);
     call->name = name;
     call->op = "Output";
-    TRY(tensor_load(call->importer, found));
+    TRY(tensor_load(call->importer, found) && require_exact_integers(call, found));
     Value value = *found;
     if (value.kind != VALUE_CONSTANT && value.kind != VALUE_VARIABLE &&
         value.kind != VALUE_UNKNOWN) {
-        error_set(call->error, "this output is a label, a comparison or a sequence, and has no "
-                               "exact encoding; choose a tensor of scores with --output");
+        error_set(
+            call->error,
+            "this output %s, and has no exact encoding; choose a tensor of scores with --output",
+            value.kind == VALUE_PADDED ? "is padded with -infinity"
+                                       : "is a label, a comparison or a sequence");
         list_last_tensors(call);
         call->outputs = &value;
         call->output_count = 1;
@@ -85,9 +89,12 @@ static bool lower_model(Call *call, const OnnxOptions *options) {
 static bool import_model(Graph *graph, Onnx__ModelProto *model, const char *path,
                          const OnnxOptions *options, Error *error) {
     Importer importer = {.graph = graph, .model = model, .path = path, .error = error};
+    importer.as_it_runs = options->meaning && options->meaning->as_it_runs;
     Scope scope = {.importer = &importer};
     Call call = {.importer = &importer, .error = error, .scope = &scope};
     bool ok = lower_model(&call, options);
+    if (options->meaning)
+        options->meaning->matters |= importer.meaning_matters;
     arena_free(&call.scratch);
     arena_free(&importer.values);
     onnx__model_proto__free_unpacked(model, NULL);

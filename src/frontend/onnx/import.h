@@ -12,6 +12,14 @@
 
 enum { ONNX_OLDEST_OPSET = 7, ONNX_NEWEST_OPSET = 29 };
 
+// What becomes of a constant that the model computes with rounding, such as a normalized weight.
+typedef struct {
+    // It takes its value over the reals. With this it takes that of the model's types, with an
+    // error that covers the former and every other execution.
+    bool as_it_runs;
+    bool matters; // set by an import if the choice changes the graph
+} OnnxMeaning;
+
 // A zeroed OnnxOptions imports the model as it is. Everything here is borrowed for the call.
 typedef struct {
     // Each `--shape` as typed: "height=32" sets a symbolic dimension, and "image=1,3,32,32" (or
@@ -31,6 +39,7 @@ typedef struct {
     // value, or one per channel, or one per element of all inputs.
     const double *mean, *std;
     size_t mean_count, std_count;
+    OnnxMeaning *meaning; // may be NULL
 } OnnxOptions;
 
 // Reads a plain or gzipped file, with any external data from its folder. Messages name the file.

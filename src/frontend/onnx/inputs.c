@@ -180,8 +180,8 @@ static bool add_input(Call *call, const Input *input, Value *value) {
                     type_name(type));
     call->name = input->name;
     call->op = "Input";
-    return emit_node(call, (Node){.kind = OP_INPUT, .shape = input->shape}, type, value) &&
-           add_port(call, ROLE_INPUT, input->name, value);
+    Node node = {.kind = OP_INPUT, .shape = input->shape, .rounding.run.format = type_format(type)};
+    return emit_node(call, node, type, value) && add_port(call, ROLE_INPUT, input->name, value);
 }
 
 // Older models list their initializers among the inputs.

@@ -66,13 +66,18 @@ bool normalize_input(Call *call, const OnnxOptions *options, Value *x, size_t of
     Rows rows;
     TRY(align(call, &mean, x, offset, total) && align(call, &std, x, offset, total) &&
         rows_begin(call, x->shape, 1, &rows));
+    RunError *run = &rows.rounding.run;
+    run->products = 2; // each statistic is rounded to the input's type
     for (size_t i = 0; i < x->size; i++) {
         double center = mean.count ? mean.numbers[walk_next(&mean.walk)] : 0;
         double spread = std.count ? std.numbers[walk_next(&std.walk)] : 1;
         if (!isfinite(center) || !isfinite(spread) || spread <= 0)
             return FAIL(call->error, "--mean must be finite, and --std finite and positive");
-        rows_add(&rows, 1 / spread, x, i);
-        rows_next(&rows, -center / spread);
+        rows_add_scaled(&rows, number_reciprocal(spread), x, i);
+        rows_add_constant(&rows, number_divide(number_exact(-center), number_exact(spread)));
+        rows_next(&rows, 0);
+        run->early_gain = greater(greater(fabs(center), 1), run->early_gain);
+        run->late_scale = greater(1 / spread, run->late_scale);
     }
     call->op = "Normalize";
     return rows_finish(call, &rows, x->type, x);

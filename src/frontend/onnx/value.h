@@ -2,6 +2,7 @@
 #ifndef MILPC_FRONTEND_ONNX_VALUE_H
 #define MILPC_FRONTEND_ONNX_VALUE_H
 
+#include "frontend/onnx/number.h"
 #include "frontend/onnx/types.h"
 #include "frontend/onnx/wire.h"
 #include "ir/graph.h"
@@ -24,6 +25,7 @@ struct Value {
     size_t size;
 
     const double *numbers;         // of a constant; NULL until `stored` is loaded
+    const Number *folded;          // beside them, if computing them has rounded; else NULL
     Onnx__TensorProto *stored;     // its initializer
     const Value *greater, *lesser; // of a comparison: greater > lesser, or ≥ if not `strict`
     const Value *items;            // of a sequence
@@ -44,6 +46,10 @@ static inline bool is_constant(const Value *value) {
 static inline void mark_read(const Value *value) {
     if (value && value->read)
         *value->read = true;
+}
+
+static inline Number value_number(const Value *value, size_t index) {
+    return value->folded ? value->folded[index] : number_exact(value->numbers[index]);
 }
 
 static inline Element value_element(const Value *value, size_t index) {

@@ -143,6 +143,8 @@ static bool add_comparison(Assertions *assertions, Group *group, FormulaKind kin
     Formula formula = {.kind = kind};
     TRY(sum_difference(&assertions->terms, left, right, assertions->scope->arena,
                        &formula.expression, assertions->scanner->error));
+    if (assertions->typed && (left.computed || right.computed))
+        formula.expression.largest_variable = typed_largest_variable(assertions->type);
     if (formula.expression.count)
         return ++assertions->comparisons_kept != assertions->stop_at && push(assertions, &formula);
     double value = formula.expression.constant;

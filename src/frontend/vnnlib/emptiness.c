@@ -1,7 +1,7 @@
 #include "frontend/vnnlib/emptiness.h"
 
-#include "frontend/inexact.h"
 #include "frontend/text.h"
+#include "support/inexact.h"
 
 enum { LOWER, UPPER, SIDES };
 
@@ -27,9 +27,8 @@ static double limit_of(const Formula *bound, int side) {
     double coefficient = expression->terms->coefficient;
     if (fabs(coefficient) == 1 && expression->constant_error + expression->relative_error == 0)
         return 0 - expression->constant * coefficient;
-    Inexact limit = inexact_divide(
-        (Inexact){0 - expression->constant, expression->constant_error},
-        (Inexact){coefficient, multiply_up(fabs(coefficient), expression->relative_error)});
+    Inexact limit = inexact_divide((Inexact){0 - expression->constant, expression->constant_error},
+                                   inexact_relative(coefficient, expression->relative_error));
     return limit.value + (side == UPPER ? 2 : -2) * limit.error;
 }
 

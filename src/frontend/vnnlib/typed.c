@@ -2,14 +2,9 @@
 
 #include "support/rounding.h"
 
-static double largest_value(FloatType type) {
-    Precision precision = float_precision(type);
-    return ldexp(2 - ldexp(2, -precision.digits), 2 - precision.least_exponent);
-}
-
 // Values of float16 come near its limit in earnest. The wider types are given room to compute.
-static double largest_variable(FloatType type) {
-    return type == FLOAT_16 ? largest_value(type) : sqrt(largest_value(type));
+double typed_largest_variable(FloatType type) {
+    return type == FLOAT_16 ? float_format(type)->largest : sqrt(float_format(type)->largest);
 }
 
 static bool fail_range(FloatType type, Error *error) {
@@ -30,7 +25,7 @@ double typed_value(FloatType type, double literal) {
 bool typed_literal(FloatType type, Sum *literal, Error *error) {
     double value = typed_value(type, literal->constant.value);
     literal->constant.error = fabs(value - literal->constant.value);
-    return fabs(value) <= largest_value(type) || fail_range(type, error);
+    return fabs(value) <= float_format(type)->largest || fail_range(type, error);
 }
 
 TypedOperation typed_begin(FloatType type, char symbol) {
@@ -41,18 +36,11 @@ static bool is_sum(const TypedOperation *operation) {
     return operation->symbol == '+' || operation->symbol == '-';
 }
 
-// The greatest power of two that divides a value other than zero.
-static double grain_of(double value) {
-    int exponent = 0;
-    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
-    return ldexp((double)(digits & -digits), exponent - DBL_MANT_DIG);
-}
-
 static double reach_of(FloatType type, const TermStack *stack, Sum sum) {
     double weight = 0;
     for (size_t k = sum.first; k < sum.first + sum.count; k++)
         weight += inexact_greatest_size(stack->terms[k].coefficient);
-    return weight * largest_variable(type) + inexact_greatest_size(sum.constant);
+    return weight * typed_largest_variable(type) + inexact_greatest_size(sum.constant);
 }
 
 static void note_addend(TypedOperation *operation, Sum addend) {
@@ -60,7 +48,7 @@ static void note_addend(TypedOperation *operation, Sum addend) {
     operation->roundings += addend.count || size != 0;
     operation->size = add_up(operation->size, size);
     if (addend.constant.value != 0)
-        operation->grain = lesser(grain_of(addend.constant.value), operation->grain);
+        operation->grain = lesser(lowest_bit(addend.constant.value), operation->grain);
 }
 
 static void note_factor(TypedOperation *operation, Sum factor) {
@@ -74,7 +62,7 @@ static void note_factor(TypedOperation *operation, Sum factor) {
         return;
     operation->growth *= greater(divides ? 1 / least : greatest, 1);
     operation->shrinkage *= lesser(divides ? 1 / greatest : greater(least, 0), 1);
-    operation->changes_digits |= least != greatest || grain_of(greatest) != greatest;
+    operation->changes_digits |= least != greatest || lowest_bit(greatest) != greatest;
 }
 
 bool typed_operand(TypedOperation *operation, const TermStack *stack, Sum operand, Error *error) {
@@ -143,8 +131,9 @@ static bool leaves_range_early(const TypedOperation *operation) {
     double slack = 1 + relative_rounding(operation);
     double peak = is_sum(operation) ? operation->reach + operation->size
                                     : greater(operation->reach, 1) * operation->growth;
-    return operation->operands > 2 && (slack > 2 || peak * slack > largest_value(operation->type) ||
-                                       operation->shrinkage < normal * slack);
+    return operation->operands > 2 &&
+           (slack > 2 || peak * slack > float_format(operation->type)->largest ||
+            operation->shrinkage < normal * slack);
 }
 
 bool typed_finish(const TypedOperation *operation, TermStack *stack, Sum *result, Error *error) {
@@ -156,7 +145,7 @@ bool typed_finish(const TypedOperation *operation, TermStack *stack, Sum *result
         round_product(operation, stack, result);
     // An overflow in the last step is harmless: infinity compares as the true value does.
     result->may_overflow =
-        reach_of(operation->type, stack, *result) > largest_value(operation->type);
+        reach_of(operation->type, stack, *result) > float_format(operation->type)->largest;
     return !leaves_range_early(operation) || fail_range(operation->type, error);
 }
 

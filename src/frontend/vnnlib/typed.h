@@ -30,4 +30,7 @@ bool typed_finish(const TypedOperation *operation, TermStack *stack, Sum *result
 // Refuses two sides that could both be infinite.
 bool typed_compare(FloatType type, Sum left, Sum right, Error *error);
 
+// Overflow is ruled out for variables up to this size, which a proof must then show of them.
+double typed_largest_variable(FloatType type);
+
 #endif

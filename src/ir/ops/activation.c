@@ -33,24 +33,35 @@ static void evaluate(const Node *node, double *values) {
         values[node->first + i] = apply(&node->activation, i, values[node->activation.source + i]);
 }
 
-static void enclose(const Node *node, double *lower, double *upper) {
+// The negative side of a leaky unit is a product, which rounds but keeps its sign.
+static bool enclose_leaky(const Node *node, size_t index, double from, double to, double *low,
+                          double *high) {
+    double slope = node->activation.slopes[index];
+    RowSum row = {0};
+    row_add_term(&row, slope, from, lesser(to, 0));
+    row_enclose(&row, row_error(&row, &node->rounding), low, high);
+    if (node->rounding.stored.absolute == 0) {
+        *low = slope <= 0 ? greater(*low, 0) : *low;
+        *high = slope >= 0 ? lesser(*high, 0) : *high;
+    }
+    *high = to > 0 ? greater(to, *high) : *high;
+    return row_stays_finite(&row, &node->rounding);
+}
+
+static bool enclose(const Node *node, double *lower, double *upper) {
     const Activation *activation = &node->activation;
+    bool finite = true;
     for (size_t i = 0; i < node->size; i++) {
         double from = lower[activation->source + i];
         double to = upper[activation->source + i];
-        double a = apply(activation, i, from);
-        double b = apply(activation, i, to);
-        double low = lesser(a, b);
-        double high = greater(a, b);
-        if (activation->kind == ACTIVATION_LEAKY && from < 0) {
-            low = round_down(low);
-            high = round_up(high);
-            if (activation->slopes[i] <= 0) // then nothing is negative, and the kink is lowest
-                low = to > 0 ? 0 : greater(low, 0);
-        }
+        double low = apply(activation, i, from);
+        double high = apply(activation, i, to);
+        if (activation->kind == ACTIVATION_LEAKY && from < 0)
+            finite &= enclose_leaky(node, i, from, to, &low, &high);
         lower[node->first + i] = greater(low, lower[node->first + i]);
         upper[node->first + i] = lesser(high, upper[node->first + i]);
     }
+    return finite;
 }
 
 const Operator ACTIVATION_OPERATOR = {

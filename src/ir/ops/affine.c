@@ -37,8 +37,13 @@ static void fill_block(const Node *node, size_t index, Block *block) {
         block->inputs[k] = (Tap){affine->sources[start + k], k};
 }
 
+static size_t bias_index(const Node *node, size_t index) {
+    (void)node;
+    return index;
+}
+
 static double bias(const Node *node, size_t index) {
-    return node->affine.bias[index];
+    return node->affine.bias[bias_index(node, index)];
 }
 
 const Operator AFFINE_OPERATOR = {
@@ -49,4 +54,5 @@ const Operator AFFINE_OPERATOR = {
     .layout = layout,
     .block = fill_block,
     .bias = bias,
+    .bias_index = bias_index,
 };

@@ -65,8 +65,12 @@ static void fill_block(const Node *node, size_t index, Block *block) {
         }
 }
 
+static size_t bias_index(const Node *node, size_t index) {
+    return index / positions(&node->conv) % node->conv.out_channels;
+}
+
 static double bias(const Node *node, size_t index) {
-    return node->conv.bias[index / positions(&node->conv) % node->conv.out_channels];
+    return node->conv.bias[bias_index(node, index)];
 }
 
 const Operator CONV_OPERATOR = {
@@ -77,4 +81,5 @@ const Operator CONV_OPERATOR = {
     .layout = layout,
     .block = fill_block,
     .bias = bias,
+    .bias_index = bias_index,
 };

@@ -33,8 +33,12 @@ static void fill_block(const Node *node, size_t index, Block *block) {
             (Tap){(Element)(dense->source + index * dense->columns + c), (uint32_t)c};
 }
 
+static size_t bias_index(const Node *node, size_t index) {
+    return index % node->dense.rows;
+}
+
 static double bias(const Node *node, size_t index) {
-    return node->dense.bias[index % node->dense.rows];
+    return node->dense.bias[bias_index(node, index)];
 }
 
 const Operator DENSE_OPERATOR = {
@@ -45,4 +49,5 @@ const Operator DENSE_OPERATOR = {
     .layout = layout,
     .block = fill_block,
     .bias = bias,
+    .bias_index = bias_index,
 };

@@ -33,11 +33,12 @@ static void evaluate(const Node *node, double *values) {
         values[node->first + i] = largest(&node->max, i, values);
 }
 
-static void enclose(const Node *node, double *lower, double *upper) {
+static bool enclose(const Node *node, double *lower, double *upper) {
     for (size_t i = 0; i < node->size; i++) {
         lower[node->first + i] = greater(largest(&node->max, i, lower), lower[node->first + i]);
         upper[node->first + i] = lesser(largest(&node->max, i, upper), upper[node->first + i]);
     }
+    return true;
 }
 
 const Operator MAX_OPERATOR = {

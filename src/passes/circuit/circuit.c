@@ -36,7 +36,7 @@ Wire circuit_add_gate(Circuit *circuit, const Block *block) {
     Block gate = *block;
     gate.inputs = COPY(&circuit->arena, Tap, block->inputs, block->input_count);
     gate.outputs = COPY(&circuit->arena, Tap, block->outputs, block->output_count);
-    Block *gates = arena_grow(&circuit->arena, circuit->gates, &circuit->gate_capacity,
+    Gate *gates = arena_grow(&circuit->arena, circuit->gates, &circuit->gate_capacity,
                               circuit->gate_count + 1, sizeof *gates);
     if (!reserve_wires(circuit, gate.output_count))
         return 0;
@@ -45,7 +45,7 @@ Wire circuit_add_gate(Circuit *circuit, const Block *block) {
         gate.outputs[i].element =
             add_wire(circuit, WIRE_SUM, circuit->gate_count, (Range){-INFINITY, INFINITY});
     circuit->gates = gates;
-    gates[circuit->gate_count++] = gate;
+    gates[circuit->gate_count++] = (Gate){.block = gate};
     circuit->tap_count += gate.input_count + gate.output_count;
     circuit->products += gate.input_count * gate.output_count;
     return first;
@@ -65,10 +65,29 @@ Wire circuit_add_sum(Circuit *circuit, const Wire *wires, const double *weights,
     return wire;
 }
 
+void circuit_set_rounding(Circuit *circuit, Wire sum, const Rounding *rounding,
+                          const RowSum *folded) {
+    if (circuit->arena.exhausted || rounding_is_none(rounding))
+        return;
+    Gate *gate = &circuit->gates[circuit->wires[sum].source];
+    gate->rounding = rounding;
+    gate->folded = folded;
+}
+
+void circuit_set_bias(Circuit *circuit, Wire sum, Range range) {
+    if (circuit->arena.exhausted)
+        return;
+    WireInfo *info = &circuit->wires[sum];
+    info->bias = range.lower;
+    if (range.upper > range.lower) {
+        info->bias = range.lower / 2 + range.upper / 2;
+        info->slack = round_up(greater(range.upper - info->bias, info->bias - range.lower));
+    }
+}
+
 Wire circuit_add_constant(Circuit *circuit, Range range) {
-    Wire wire = circuit_add_sum(circuit, NULL, NULL, 0, range.lower);
-    if (!circuit->arena.exhausted && range.upper > range.lower)
-        circuit->wires[wire].slack = round_up(range.upper - range.lower);
+    Wire wire = circuit_add_sum(circuit, NULL, NULL, 0, 0);
+    circuit_set_bias(circuit, wire, range);
     circuit_narrow(circuit, wire, range);
     return wire;
 }
@@ -132,16 +151,24 @@ static double magnitude(const Circuit *circuit, Wire wire) {
     return greater(-circuit->lower[wire], circuit->upper[wire]);
 }
 
-static double refresh_sum(Circuit *circuit, Wire wire) {
+// Returns the size of the terms.
+static double refresh_sum(Circuit *circuit, Wire wire, double *error) {
     const WireInfo *info = &circuit->wires[wire];
-    const Block *gate = &circuit->gates[info->source];
-    Tap output = gate->outputs[wire - gate->outputs->element];
-    RowRange row = block_row_range(gate, output, info->bias, circuit->lower, circuit->upper);
-    if (info->slack > 0)
-        row = (RowRange){round_down(row.lower - info->slack), round_up(row.upper + info->slack),
-                         row.magnitude + info->slack};
-    circuit_narrow(circuit, wire, (Range){row.lower, row.upper});
-    return row.magnitude;
+    const Gate *gate = &circuit->gates[info->source];
+    size_t index = wire - gate->block.outputs->element;
+    RowSum terms =
+        block_row(&gate->block, gate->block.outputs[index], circuit->lower, circuit->upper);
+    RowSum bias = row_of_bias(info->bias, fabs(info->bias), 0);
+    RowSum row = row_join(&bias, &terms);
+    *error = info->slack;
+    if (gate->rounding) {
+        RowSum whole = gate->folded ? row_join(&gate->folded[index], &terms) : row;
+        *error += row_error(&whole, gate->rounding);
+    }
+    Range range;
+    row_enclose(&row, *error, &range.lower, &range.upper);
+    circuit_narrow(circuit, wire, range);
+    return row.positive + row.negative + *error;
 }
 
 static double refresh_relu(Circuit *circuit, Wire wire) {
@@ -161,10 +188,11 @@ static double refresh_relu(Circuit *circuit, Wire wire) {
 void circuit_refresh(Circuit *circuit, Wire first, Wire end) {
     for (Wire wire = first; wire < end; wire++) {
         WireInfo *info = &circuit->wires[wire];
-        double terms = info->kind == WIRE_SUM    ? refresh_sum(circuit, wire)
+        double error = 0;
+        double terms = info->kind == WIRE_SUM    ? refresh_sum(circuit, wire, &error)
                        : info->kind == WIRE_RELU ? refresh_relu(circuit, wire)
                                                  : 0;
-        info->noise = info->slack * (1 + circuit->rounding) +
+        info->noise = error * (1 + circuit->rounding) +
                       circuit->rounding * (terms + magnitude(circuit, wire));
     }
 }
@@ -174,7 +202,7 @@ Wire circuit_add_probe(Circuit *circuit) {
 }
 
 void circuit_aim_probe(Circuit *circuit, Wire probe, Wire wire) {
-    circuit->gates[circuit->wires[probe].source].inputs->element = wire;
+    circuit->gates[circuit->wires[probe].source].block.inputs->element = wire;
     circuit->lower[probe] = -INFINITY;
     circuit->upper[probe] = INFINITY;
     circuit_refresh(circuit, probe, probe + 1);

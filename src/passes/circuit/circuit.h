@@ -37,12 +37,19 @@ typedef enum { WIRE_INPUT, WIRE_SUM, WIRE_RELU } WireKind;
 typedef struct {
     WireKind kind;
     uint32_t source; // the index of its gate or neuron
-    // A sum's true value lies within `slack` of its bias plus its gate's terms.
+    // A sum's true value lies within `slack`, and its gate's error, of its bias plus its terms.
     double bias, slack;
-    // What a backward pass must give up for each unit of its coefficient on this wire: the slack,
+    // What a backward pass must give up for each unit of its coefficient on this wire: those two,
     // and all the rounding that the coefficient takes part in.
     double noise;
 } WireInfo;
+
+typedef struct {
+    Block block;              // its taps name wires, and its outputs are consecutive
+    const Rounding *rounding; // of the layer that it comes from; NULL for none
+    // Per output, the layer's bias and the terms that are folded into the wire's; NULL for just that.
+    const RowSum *folded;
+} Gate;
 
 // out = relu(pre). In a maximum, pre = right − left and maximum = left + out.
 typedef struct {
@@ -56,7 +63,7 @@ typedef struct {
     size_t products; // multiplications in one pass over all gates
     WireInfo *wires;
     double *lower, *upper; // per wire
-    Block *gates;          // their taps name wires; a gate's outputs are consecutive
+    Gate *gates;
     Neuron *neurons;
     // Stage s is the neurons from stage_ends[s − 1] up to stage_ends[s]. None depends on another.
     uint32_t *stage_ends;
@@ -73,6 +80,11 @@ Wire circuit_add_gate(Circuit *circuit, const Block *block);
 // Terms on NO_WIRE are left out.
 Wire circuit_add_sum(Circuit *circuit, const Wire *wires, const double *weights, size_t count,
                      double bias);
+// Gives a sum a bias that is only known to lie in a range.
+void circuit_set_bias(Circuit *circuit, Wire sum, Range range);
+// Gives the gate of a sum the errors of a layer. The circuit borrows both.
+void circuit_set_rounding(Circuit *circuit, Wire sum, const Rounding *rounding,
+                          const RowSum *folded);
 Wire circuit_add_constant(Circuit *circuit, Range range);
 Wire circuit_add_relu(Circuit *circuit, Wire pre);
 // One round of a tournament: halves the list, and returns its new length.

@@ -28,6 +28,7 @@ void plan_begin(Plan *plan, const Range *ranges) {
     plan->slot_count = 1;
     plan->step_count = plan->neuron_count = plan->input_count = plan->tap_count = 0;
     plan->products = 0;
+    plan->total_noise = 0;
 }
 
 static inline Slot need(Plan *plan, Wire wire) {
@@ -39,6 +40,7 @@ static inline Slot need(Plan *plan, Wire wire) {
             plan->wire_at[slot] = wire;
             plan->bias[slot] = info->bias;
             plan->noise[slot] = info->noise;
+            plan->total_noise += info->noise;
             plan->pending[wire / 64] |= (uint64_t)1 << (wire % 64);
             return plan->slot_of[wire] = slot;
         }
@@ -91,7 +93,7 @@ void plan_finish(Plan *plan) {
             Wire wire = (Wire)(word * 64 + bit);
             const WireInfo *info = &circuit->wires[wire];
             if (info->kind == WIRE_SUM)
-                add_gate(plan, &circuit->gates[info->source]);
+                add_gate(plan, &circuit->gates[info->source].block);
             else if (info->kind == WIRE_RELU)
                 add_neuron(plan, info->source);
             else
@@ -117,9 +119,11 @@ VECTORIZED static void sum_biases(const Plan *plan, Lanes *constant, Lanes *erro
             lost.at[l] += fabs(a[l]) * noise[0] + fabs(b[l]) * noise[1];
         }
     }
+    // A coefficient that underflows still multiplies its wire, so each counts as at least the slack.
+    double underflow = UNDERFLOW_SLACK * (1 + plan->total_noise);
     FOR_LANES(l) {
         constant->at[l] = sum.at[l];
-        error->at[l] = lost.at[l] + UNDERFLOW_SLACK;
+        error->at[l] = lost.at[l] + underflow;
     }
 }
 

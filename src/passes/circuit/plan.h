@@ -34,6 +34,7 @@ typedef struct {
     size_t products;      // multiplications for each lane in one pass
     Wire *wire_at;        // per slot
     double *bias, *noise; // per slot
+    double total_noise;
     Slot *slot_of;        // per wire
     Step *steps;          // last first, like `neurons`
     PlanNeuron *neurons;

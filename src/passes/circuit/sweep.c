@@ -135,7 +135,7 @@ static void refresh(Team *team, Wire first, Wire end) {
     Circuit *circuit = team->sweep->circuit;
     for (Wire wire = first; wire < end; wire++) {
         const WireInfo *info = &circuit->wires[wire];
-        const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source] : NULL;
+        const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source].block : NULL;
         if (!gate || gate->output_count * gate->input_count < SHARED_GATE ||
             wire != gate->outputs->element) {
             circuit_refresh(circuit, wire, wire + 1);
@@ -195,7 +195,7 @@ static bool can_gain(const Sweep *sweep, Wire wire) {
     const WireInfo *info = &circuit->wires[wire];
     if (sweep->constraint_count || info->kind == WIRE_RELU)
         return true;
-    const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source] : NULL;
+    const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source].block : NULL;
     for (size_t k = 0; gate && k < gate->input_count; k++)
         if (gate->inputs[k].element >= circuit->input_count)
             return true;

@@ -1,6 +1,7 @@
 #include "passes/circuit/translate.h"
 
 #include "support/rounding.h"
+#include "passes/strict.h"
 
 static Range element_range(const Translation *translation, Element element) {
     return (Range){translation->bounds->lower[element], translation->bounds->upper[element]};
@@ -42,10 +43,11 @@ static void sort_inputs(const Translation *translation, Blocks *blocks) {
 
 static bool is_copy(const Node *node, const Blocks *blocks) {
     const Block *varying = &blocks->varying;
-    return varying->output_count == 1 && varying->input_count == 1 &&
-           blocks->constant.input_count == 0 &&
-           varying->weights[varying->outputs->weight + varying->inputs->weight] == 1 &&
-           node_operator(node)->bias(node, varying->outputs->element - node->first) == 0;
+    TRY(varying->output_count == 1 && varying->input_count == 1 &&
+        blocks->constant.input_count == 0 && rounding_is_plain(&node->rounding) &&
+        varying->weights[varying->outputs->weight + varying->inputs->weight] == 1);
+    RowSum bias = node_bias_row(node, varying->outputs->element - node->first);
+    return bias.count == 0 && bias.bias_error == 0;
 }
 
 static void translate_block(Translation *translation, const Node *node, Blocks *blocks) {
@@ -58,15 +60,21 @@ static void translate_block(Translation *translation, const Node *node, Blocks *
         assign(translation, block->outputs->element, blocks->varying.inputs->element);
         return;
     }
+    RowSum *rows =
+        rounding_is_none(&node->rounding) ? NULL : NEW(&circuit->arena, RowSum, block->output_count);
     Wire first = circuit_add_gate(circuit, &blocks->varying);
+    circuit_set_rounding(circuit, first, &node->rounding, rows);
     for (Wire i = 0; i < block->output_count && !circuit->arena.exhausted; i++) {
         Tap output = block->outputs[i];
-        double bias = node_operator(node)->bias(node, output.element - node->first);
-        RowRange folded = block_row_range(&blocks->constant, output, bias,
-                                          translation->bounds->lower, translation->bounds->upper);
-        WireInfo *info = &circuit->wires[first + i];
-        info->bias = folded.lower;
-        info->slack = folded.upper > folded.lower ? round_up(folded.upper - folded.lower) : 0;
+        RowSum bias = node_bias_row(node, output.element - node->first);
+        RowSum terms = block_row(&blocks->constant, output, translation->bounds->lower,
+                                 translation->bounds->upper);
+        RowSum folded = row_join(&bias, &terms);
+        Range range;
+        row_enclose(&folded, 0, &range.lower, &range.upper);
+        circuit_set_bias(circuit, first + i, range);
+        if (rows)
+            rows[i] = folded;
         assign(translation, output.element, first + i);
     }
 }
@@ -80,7 +88,8 @@ static Wire add_hinge(Circuit *circuit, Wire x, Range range, double knot) {
 }
 
 // For a clamp, only its lower hinge.
-static Wire translate_unit(Translation *translation, const Activation *activation, Element index) {
+static Wire translate_unit(Translation *translation, const Node *node, Element index) {
+    const Activation *activation = &node->activation;
     Circuit *circuit = &translation->circuit;
     Wire x = translation->wire_of[activation->source + index];
     Range range = element_range(translation, activation->source + index);
@@ -93,7 +102,10 @@ static Wire translate_unit(Translation *translation, const Activation *activatio
         return hinge;
     // Three terms, since 1 − slope would round.
     double slope = activation->slopes[index];
-    return circuit_add_sum(circuit, (Wire[]){x, hinge, hinge}, (double[]){slope, 1, -slope}, 3, 0);
+    Wire sum =
+        circuit_add_sum(circuit, (Wire[]){x, hinge, hinge}, (double[]){slope, 1, -slope}, 3, 0);
+    circuit_set_rounding(circuit, sum, &node->rounding, NULL);
+    return sum;
 }
 
 // clamp(x) = high − relu(high − low − hinge). Nested like this, the relaxation stays within the
@@ -118,7 +130,7 @@ static void translate_activation(Translation *translation, const Node *node) {
     const Activation *activation = &node->activation;
     Wire *wires = translation->wire_of + node->first;
     for (Element i = 0; i < node->size; i++)
-        wires[i] = translate_unit(translation, activation, i);
+        wires[i] = translate_unit(translation, node, i);
     circuit_end_stage(&translation->circuit);
     for (Element i = 0; i < node->size; i++)
         assign(translation, node->first + i,
@@ -185,6 +197,7 @@ static bool translate_nodes(Translation *translation, Arena *scratch, Error *err
 static bool equates_inputs(const Formula *formula) {
     const Expression *expression = &formula->expression;
     return formula->kind == FORMULA_EQUAL && expression->count == 2 && expression->constant == 0 &&
+           expression_is_exact(expression) &&
            expression->terms[1].role == ROLE_INPUT &&
            expression->terms[0].coefficient == -expression->terms[1].coefficient;
 }
@@ -197,6 +210,14 @@ static void find_twins(const Formula *formula, const Term **twins) {
         find_twins(&formula->children[i], twins);
 }
 
+// An input that is fixed to a number which its type lacks has a range, but only one typed value.
+static bool input_varies(const Translation *translation, Element input) {
+    const FloatFormat *format = graph_owner(translation->graph, input)->rounding.run.format;
+    Range range = element_range(translation, input);
+    return format ? format_round(format, range.lower) < format_round(format, range.upper)
+                  : range.lower < range.upper;
+}
+
 static bool translate_inputs(Translation *translation, const Formula *property, Arena *scratch,
                              Error *error) {
     const Graph *graph = translation->graph;
@@ -205,15 +226,13 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
     find_twins(property, twins);
     // Intervals would widen a lone point's rounding errors layer by layer, so it stays on wires.
     bool lone_point = true;
-    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
-        Range range = element_range(translation, graph->variables[ROLE_INPUT][i]);
-        lone_point &= range.lower == range.upper;
-    }
+    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
+        lone_point &= !input_varies(translation, graph->variables[ROLE_INPUT][i]);
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
         Element input = graph->variables[ROLE_INPUT][i];
         Range range = element_range(translation, input);
         Wire wire = twins[i] ? translation->wire_of[term_element(graph, twins[i])] : NO_WIRE;
-        if (wire == NO_WIRE && (lone_point || range.lower < range.upper))
+        if (wire == NO_WIRE && (lone_point || input_varies(translation, input)))
             wire = circuit_add_input(&translation->circuit, range);
         assign(translation, input, wire);
     }
@@ -223,7 +242,7 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
 bool translate_graph(Translation *translation, const Problem *problem, const Bounds *bounds,
                      Error *error) {
     const Graph *graph = &problem->graph;
-    *translation = (Translation){.graph = graph, .bounds = bounds};
+    *translation = (Translation){.graph = graph, .bounds = bounds, .closure = problem->sense != SENSE_NONE};
     translation->wire_of = NEW(&translation->circuit.arena, Wire, graph->element_count);
     TRY(arena_ok(&translation->circuit.arena, error));
     for (size_t e = 0; e < graph->element_count; e++)
@@ -256,6 +275,7 @@ Wire translate_expression(Translation *translation, const Expression *expression
     Circuit *circuit = &translation->circuit;
     Wire *wires = NEW(&circuit->arena, Wire, expression->count);
     double *weights = NEW(&circuit->arena, double, expression->count);
+    Rounding *rounding = NEW(&circuit->arena, Rounding, 1);
     if (circuit->arena.exhausted)
         return 0;
     for (size_t k = 0; k < expression->count; k++) {
@@ -263,7 +283,25 @@ Wire translate_expression(Translation *translation, const Expression *expression
         wires[k] = translate_element(translation, term_element(translation->graph, term));
         weights[k] = sign * term->coefficient;
     }
-    return circuit_add_sum(circuit, wires, weights, expression->count, sign * expression->constant);
+    Wire sum =
+        circuit_add_sum(circuit, wires, weights, expression->count, sign * expression->constant);
+    rounding->stored.relative = expression->relative_error;
+    circuit_set_rounding(circuit, sum, rounding, NULL);
+    if (!circuit->arena.exhausted)
+        circuit->wires[sum].slack = expression->constant_error;
+    return sum;
+}
+
+// Stands for the closure, unless something tighter is known.
+static Wire translate_strict(Translation *translation, const Expression *expression) {
+    Excess excess;
+    if (strict_is_refuted(translation->graph, translation->bounds, expression))
+        return circuit_add_constant(&translation->circuit, (Range){1, 1});
+    if (!strict_before_plateau(translation->graph, expression, &excess))
+        return translate_expression(translation, expression, 1);
+    Wire wire = translate_element(translation, excess.element);
+    return circuit_add_sum(&translation->circuit, &wire, (double[]){-excess.side}, 1,
+                           excess.side * excess.threshold);
 }
 
 static Wire negate(Circuit *circuit, Wire wire) {
@@ -275,6 +313,8 @@ static Wire translate_formula(Translation *translation, const Formula *formula) 
     Circuit *circuit = &translation->circuit;
     bool equation = formula->kind == FORMULA_EQUAL;
     bool disjunction = formula->kind == FORMULA_OR;
+    if (formula->kind == FORMULA_BELOW && !translation->closure)
+        return translate_strict(translation, &formula->expression);
     if (formula_is_comparison(formula) && !equation)
         return translate_expression(translation, &formula->expression, 1);
     size_t count = equation ? 2 : formula->child_count;

@@ -10,6 +10,7 @@ typedef struct {
     const Graph *graph;   // borrowed, with its weights
     const Bounds *bounds; // borrowed
     Wire *wire_of;        // per element; NO_WIRE for one that is constant over the region
+    bool closure;         // an optimum may lie on the boundary of a strict comparison
 } Translation;
 
 // Inputs that the property equates share a wire. Leaves the circuit open for more wires: call
@@ -21,7 +22,7 @@ void translation_inputs(const Translation *translation, const double *point, dou
 // Like `wire_of`, but makes a wire for a constant.
 Wire translate_element(Translation *translation, Element element);
 Wire translate_expression(Translation *translation, const Expression *expression, double sign);
-// Fills `wires`, which are all at most zero just where the formula's closure holds, and returns
+// Fills `wires`, which are all at most zero where the formula holds, and only in its closure, and returns
 // their number: two for an equation, and none if the circuit implies the formula.
 size_t translate_conjunct(Translation *translation, const Formula *formula, Wire wires[2]);
 

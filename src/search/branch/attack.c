@@ -8,6 +8,8 @@
 #define LAST_STEP 0.01
 #define MOMENTUM 0.6
 #define LARGEST_LEAK 0.4
+// The noise along a point's gradient is a first-order estimate of what any bound gives up there.
+#define SURE_NOISE 0.9
 
 typedef struct {
     Plan *plan;
@@ -91,6 +93,15 @@ static void scatter(Attack *attack) {
     }
 }
 
+static void report_obstacles(const Attack *attack, const Lanes *values, const Lanes *noise) {
+    Incumbent *incumbent = attack->goals[0]->incumbent;
+    for (int l = 0; l < LANES; l++) {
+        const Goal *goal = attack->goals[(size_t)l % attack->goal_count];
+        if (goal->margin_count == goal->count && fabs(values->at[l]) < SURE_NOISE * noise->at[l])
+            incumbent->obstruct(incumbent, (Obstacle){values->at[l], noise->at[l]});
+    }
+}
+
 static void descend(Attack *attack, Brancher *brancher, int steps) {
     Plan *plan = attack->plan;
     const Incumbent *incumbent = attack->goals[0]->incumbent;
@@ -107,12 +118,19 @@ static void descend(Attack *attack, Brancher *brancher, int steps) {
         if (step == steps || incumbent->cutoff == -INFINITY || job_expired(brancher->job))
             return;
         Slot targets[LANES];
-        for (int l = 0; l < LANES; l++)
+        Lanes values;
+        for (int l = 0; l < LANES; l++) {
             targets[l] = worst_slot(attack, l);
+            values.at[l] = plan->slots[targets[l]].at[l];
+        }
         plan_clear(plan);
         for (int l = 0; l < LANES; l++)
             plan->slots[targets[l]].at[l] = 1;
-        plan_backward(plan, differentiate, attack->slopes, NULL, NULL);
+        bool weigh = step + 1 == steps && brancher->bounds_are_tight && incumbent->obstruct;
+        Lanes noise = {{0}};
+        plan_backward(plan, differentiate, attack->slopes, weigh ? &(Lanes){{0}} : NULL, &noise);
+        if (weigh)
+            report_obstacles(attack, &values, &noise);
         move(attack, FIRST_STEP * pow(decay, step));
         for (int l = 0; l < LANES; l++)
             attack->leak.at[l] *= (float)decay;

@@ -1,5 +1,7 @@
 #include "search/branch/brancher.h"
 
+#include "support/rounding.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +49,14 @@ Subproblem *brancher_add_child(Brancher *brancher, SubproblemKind kind, size_t b
     }
     *child = (Subproblem){kind, bound, bytes, brancher->children};
     return brancher->children = child;
+}
+
+void brancher_give_up(Brancher *brancher, double bound, double value) {
+    Incumbent *incumbent = brancher->goal->incumbent;
+    brancher->unresolved = lesser(bound, brancher->unresolved);
+    value = isfinite(value) ? value : 0;
+    if (incumbent->obstruct)
+        incumbent->obstruct(incumbent, (Obstacle){value, greater(value - bound, 0)});
 }
 
 void brancher_reset_cell(Brancher *brancher) {

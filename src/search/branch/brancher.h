@@ -47,7 +47,7 @@ typedef struct {
     double unresolved;      // the least bound of a leaf that could be neither closed nor split
     size_t processed, work; // subproblems, and roughly the multiplications spent on them
     size_t ascent_work;     // the part spent on phases, ever
-    bool trusted_cbc;
+    bool bounds_are_tight;  // so that the attack can tell an obstacle by the wires' noise
 } Brancher;
 
 // `most_wires` is the largest count of any goal. Takes the circuit's ranges as they stand.
@@ -62,6 +62,9 @@ void brancher_reset_cell(Brancher *brancher);
 void brancher_load_cell(Brancher *brancher, const Subproblem *stored);
 // Adds a copy of the cell in hand to the children.
 bool brancher_store_cell(Brancher *brancher);
+
+// Leaves a part of the cell in hand undecided. `value` is that of its best point.
+void brancher_give_up(Brancher *brancher, double bound, double value);
 
 static inline bool brancher_closes(const Brancher *brancher, double bound) {
     return bound > brancher->goal->incumbent->cutoff || bound == INFINITY;

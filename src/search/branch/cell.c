@@ -80,7 +80,7 @@ static double clip(Brancher *brancher, int lane, double constant, double limit) 
         least += term;
         magnitude += fabs(term);
     }
-    least -= sum_error(plan->input_count) * magnitude;
+    least -= sum_error(plan->input_count) * magnitude + UNDERFLOW_SLACK;
     double room = round_up(limit - least);
     for (const Tap *input = plan->inputs; input < end && room >= 0; input++) {
         double g = plan->slots[input->element].at[lane];

@@ -104,10 +104,11 @@ static bool give_up(Dive *dive, double bound) {
     Arena arena = {0};
     const Range *saved = COPY(&arena, Range, simplex->bounds, variables);
     TRY(arena_ok(&arena, brancher->error));
+    double value = triangle_tried_value(&dive->triangle);
     try_center(dive);
     memcpy(simplex->bounds, saved, variables * sizeof *saved);
     arena_free(&arena);
-    brancher->unresolved = lesser(bound, brancher->unresolved);
+    brancher_give_up(brancher, bound, value);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #define MILPC_SEARCH_BRANCH_GOAL_H
 
 #include "passes/circuit/plan.h"
+#include "search/answer.h"
 
 #include <stdatomic.h>
 
@@ -12,6 +13,8 @@ typedef struct Incumbent {
     _Atomic double cutoff;
     // Hears of a point, a value per input wire, that seems to beat the cutoff. Any thread calls it.
     void (*offer)(struct Incumbent *incumbent, const double *point, double value);
+    // May be NULL. Any thread calls it.
+    void (*obstruct)(struct Incumbent *incumbent, Obstacle obstacle);
 } Incumbent;
 
 // Minimize the greatest of the first `margin_count` wires, while the others are not positive.

@@ -3,6 +3,9 @@
 #include "search/sparse.h"
 #include "support/rounding.h"
 
+// Clp's own tolerance, relative to a neuron's range.
+#define EXACT_ENOUGH 1e-7
+
 // Minimizes a new column that lies above every margin. Returns false if a constraint cannot hold.
 static bool add_goal(const Brancher *brancher, Program *program) {
     const Goal *goal = brancher->goal;
@@ -44,59 +47,93 @@ static bool prepare_for_cbc(Program *program) {
     return program_integer_count(program) > 0;
 }
 
-static bool solve(Brancher *brancher, Program *program) {
+// Loads the cell in hand, with binaries for CBC or as its relaxation. It may turn out empty.
+static bool load(Brancher *brancher, Program *program, bool exact) {
     Cell *cell = &brancher->cell;
+    brancher->solver = brancher->solver ? brancher->solver : solver_new();
+    if (!brancher->solver)
+        return FAIL_MEMORY(brancher->error);
     // The circuit's own ranges keep the guarded neurons in the plan.
     goal_plan(brancher->goal, brancher->plan, brancher->circuit->ranges, brancher->slots);
-    TRY(sparse_from_plan(program, brancher->plan, cell->box, cell->ranges, true, brancher->error));
-    if (!add_goal(brancher, program)) {
+    TRY(sparse_from_plan(program, brancher->plan, cell->box, cell->ranges, exact, brancher->error));
+    if (!add_goal(brancher, program))
         cell->bound = INFINITY;
+    return program_ok(program, brancher->error);
+}
+
+static bool ask_cbc(Brancher *brancher, Program *program, bool *hopeless) {
+    TRY(load(brancher, program, true));
+    *hopeless = brancher->cell.bound == INFINITY || !prepare_for_cbc(program);
+    if (*hopeless)
         return true;
+    solver_load(brancher->solver, program);
+    double cutoff = goal_limit(brancher->goal, 0);
+    MilpSettings settings = {.has_cutoff = isfinite(cutoff), .cutoff = cutoff, .gap = 1e-8};
+    Solution solution;
+    TRY(solver_solve_milp(brancher->solver, settings, brancher->job, &solution, brancher->error));
+    offer(brancher, &solution);
+    *hopeless = solution.status != SOLVE_STOPPED;
+    return true;
+}
+
+bool leaf_seek_point(Brancher *brancher, bool *hopeless) {
+    Program program = {0};
+    bool ok = ask_cbc(brancher, &program, hopeless);
+    program_free(&program);
+    return ok;
+}
+
+// The open neuron that the relaxation's optimum leaves furthest above its ReLU, or NULL.
+static const PlanNeuron *loosest_neuron(const Brancher *brancher, const double *values) {
+    const Plan *plan = brancher->plan;
+    const PlanNeuron *loosest = NULL;
+    double most = 0;
+    for (const PlanNeuron *at = plan->neurons; at < plan->neurons + plan->neuron_count; at++) {
+        Range range = brancher->cell.ranges[at->neuron];
+        double excess = values ? values[at->out] - greater(values[at->pre], 0) : range.upper;
+        if (range_is_open(range) && excess > greater(EXACT_ENOUGH * range.upper, most)) {
+            most = excess;
+            loosest = at;
+        }
     }
-    TRY(program_ok(program, brancher->error));
+    return loosest;
+}
+
+static bool split_neuron(Brancher *brancher, uint32_t neuron) {
+    Cell *cell = &brancher->cell;
+    Range whole = cell->ranges[neuron];
+    cell->guarded[neuron] = true;
+    cell->ranges[neuron] = (Range){whole.lower, 0};
+    TRY(brancher_store_cell(brancher));
+    cell->ranges[neuron] = (Range){0, whole.upper};
+    return brancher_store_cell(brancher);
+}
+
+static bool bound_and_split(Brancher *brancher, Program *program) {
+    Cell *cell = &brancher->cell;
+    TRY(load(brancher, program, false));
+    if (cell->bound == INFINITY)
+        return true;
     solver_load(brancher->solver, program);
     Solution solution;
     TRY(solver_solve_lp(brancher->solver, (LpSettings){0}, brancher->job, &solution,
                         brancher->error));
     offer(brancher, &solution);
     cell->bound = greater(solution.bound, cell->bound);
-
-    if (!brancher_closes(brancher, cell->bound) && prepare_for_cbc(program)) {
-        solver_load(brancher->solver, program);
-        double cutoff = goal_limit(brancher->goal, 0);
-        // With room above the cutoff, so that CBC's tolerances do not decide a near miss.
-        MilpSettings settings = {.has_cutoff = isfinite(cutoff),
-                                 .cutoff = cutoff + 1e-4 * (1 + fabs(cutoff)),
-                                 .gap = 1e-8};
-        TRY(solver_solve_milp(brancher->solver, settings, brancher->job, &solution,
-                              brancher->error));
-        offer(brancher, &solution);
-        // Its bound counts only if it settles the cell.
-        if (solution.status == SOLVE_INFEASIBLE ||
-            (solution.status == SOLVE_OPTIMAL && brancher_closes(brancher, solution.bound))) {
-            brancher->trusted_cbc = true;
-            cell->bound = INFINITY;
-        }
-    }
-    return true;
-}
-
-bool leaf_bound(Brancher *brancher) {
-    brancher->solver = brancher->solver ? brancher->solver : solver_new();
-    if (!brancher->solver)
-        return FAIL_MEMORY(brancher->error);
-    Program program = {0};
-    bool ok = solve(brancher, &program);
-    program_free(&program);
-    return ok;
-}
-
-bool leaf_solve(Brancher *brancher) {
-    TRY(leaf_bound(brancher));
-    if (brancher_closes(brancher, brancher->cell.bound))
+    if (brancher_closes(brancher, cell->bound))
         return true;
     if (job_expired(brancher->job))
         return brancher_store_cell(brancher);
-    brancher->unresolved = lesser(brancher->cell.bound, brancher->unresolved);
+    const PlanNeuron *loosest = loosest_neuron(brancher, solution.values);
+    if (loosest)
+        return split_neuron(brancher, loosest->neuron);
+    brancher_give_up(brancher, cell->bound, solution.values ? solution.objective : NAN);
     return true;
+}
+
+bool leaf_solve(Brancher *brancher) {
+    Program program = {0};
+    bool ok = bound_and_split(brancher, &program);
+    program_free(&program);
+    return ok;
 }

@@ -1,12 +1,13 @@
-// A cell as one sparse program, for Clp and then CBC.
+// A cell as one sparse program, for Clp or CBC.
 #ifndef MILPC_SEARCH_BRANCH_LEAF_H
 #define MILPC_SEARCH_BRANCH_LEAF_H
 
 #include "search/branch/brancher.h"
 
-// Raises the bound of the cell in hand, and offers the points that it meets.
-bool leaf_bound(Brancher *brancher);
-// Decides the cell in hand, or stores it again if the job ends first.
+// Offers the points that CBC finds in the cell in hand. What it says beyond that rests on its
+// tolerances, and only sets `hopeless`: more time would not help.
+bool leaf_seek_point(Brancher *brancher, bool *hopeless);
+// Closes the cell in hand by a bound proven from Clp's duals, or stores its parts.
 bool leaf_solve(Brancher *brancher);
 
 #endif

@@ -327,6 +327,7 @@ double simplex_proven_bound(Simplex *simplex) {
     }
     double bound = 0;
     double magnitude = 0;
+    double extent = 1; // a reduced cost that underflows still multiplies its column
     for (size_t i = 0; i < simplex->rows; i++) {
         double dual = simplex->duals[i];
         if (dual == 0)
@@ -341,8 +342,9 @@ double simplex_proven_bound(Simplex *simplex) {
         Range range = simplex->bounds[j];
         bound += reduced[j] * (reduced[j] > 0 ? range.lower : range.upper);
         magnitude += sizes[j] * greater(-range.lower, range.upper);
+        extent += greater(-range.lower, range.upper);
     }
-    bound -= sum_error(2 * simplex->rows + simplex->columns) * magnitude + UNDERFLOW_SLACK;
+    bound -= sum_error(2 * simplex->rows + simplex->columns) * magnitude + UNDERFLOW_SLACK * extent;
     if (ray)
         return bound > 0 ? INFINITY : -INFINITY;
     return greater(bound, -INFINITY);

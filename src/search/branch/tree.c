@@ -44,7 +44,6 @@ static void collect(Tree *tree, Brancher *brancher) {
     tree->unresolved = lesser(brancher->unresolved, tree->unresolved);
     tree->processed += brancher->processed;
     tree->work += brancher->work;
-    tree->trusted_cbc |= brancher->trusted_cbc;
     brancher->processed = brancher->work = 0;
 }
 
@@ -120,22 +119,16 @@ static void enlist(Brancher *brancher, const Tree *tree, const Job *job) {
     brancher->goal = &tree->goal;
     brancher->job = job;
     brancher->unresolved = INFINITY;
-    brancher->trusted_cbc = false;
 }
 
 bool tree_try_cbc(Tree *tree, Brancher *brancher, const Job *job, Error *error) {
     const Job *own_job = brancher->job;
     enlist(brancher, tree, job);
     brancher_reset_cell(brancher);
-    bool ok = leaf_bound(brancher);
+    bool ok = leaf_seek_point(brancher, &tree->cbc_is_hopeless);
     brancher->job = own_job;
     if (!ok)
         *error = *brancher->error;
-    if (ok && brancher_closes(brancher, brancher->cell.bound)) {
-        tree_restart(tree);
-        tree->root_bound = brancher->cell.bound;
-        collect(tree, brancher);
-    }
     return ok;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     double root_bound;
     double unresolved; // as in a Brancher
     size_t processed, work;
-    bool trusted_cbc;
+    bool cbc_is_hopeless;
 } Tree;
 
 // How long a turn lasts. Subproblems in hand are finished, unless the job itself ends.
@@ -23,7 +23,7 @@ typedef struct {
 Tree tree_new(Goal goal, double bound, size_t byte_limit);
 // Uses a brancher for each of the job's threads.
 bool tree_run(Tree *tree, Brancher *branchers, Turn turn, const Job *job, Error *error);
-// Hands the whole tree to CBC until the job ends, and closes it if that succeeds.
+// Lets CBC look for points in the whole tree until the job ends.
 bool tree_try_cbc(Tree *tree, Brancher *brancher, const Job *job, Error *error);
 // Whether subproblems that may beat the cutoff are waiting.
 bool tree_is_open(const Tree *tree);

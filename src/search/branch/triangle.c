@@ -82,7 +82,7 @@ static Range form_range(const Triangle *triangle, const double *form) {
         sum = (Range){sum.lower + lesser(a, b), sum.upper + greater(a, b)};
         magnitude += fabs(a) + fabs(b);
     }
-    double slack = sum_error(triangle_margin(triangle)) * magnitude;
+    double slack = sum_error(triangle_margin(triangle)) * magnitude + UNDERFLOW_SLACK;
     return (Range){sum.lower - slack, sum.upper + slack};
 }
 
@@ -95,7 +95,7 @@ static void add_neuron_rows(Triangle *triangle, size_t neuron) {
     double magnitude = fabs(offset.constant) + range.upper - range.lower;
     for (size_t j = 0; j < triangle->inputs + neuron; j++) {
         Range column = triangle->simplex->bounds[j];
-        magnitude += fabs(excess[j]) * greater(-column.lower, column.upper);
+        magnitude += (fabs(excess[j]) + UNDERFLOW_SLACK) * greater(-column.lower, column.upper);
         excess[j] = -excess[j];
         chord[j] = line.slope * excess[j];
     }
@@ -192,7 +192,7 @@ double triangle_excess(const Triangle *triangle, size_t neuron, bool *active) {
     double above_v =
         simplex->values[simplex->columns + 2 * neuron] - triangle->offsets[neuron].constant;
     *active = above_v < y;
-    return lesser(y, above_v);
+    return lesser(y, above_v) - triangle->offsets[neuron].error;
 }
 
 VECTORIZED static double dot(const double *a, const double *b, size_t count) {
@@ -201,6 +201,23 @@ VECTORIZED static double dot(const double *a, const double *b, size_t count) {
     for (size_t j = 0; j < count; j++)
         sum += a[j] * b[j];
     return sum;
+}
+
+// The goal's value at `trial`, less this share of its error.
+static double trial_value(const Triangle *triangle, double error_share) {
+    Brancher *brancher = triangle->brancher;
+    size_t first = triangle->neurons + triangle->guards;
+    for (size_t k = 0; k < brancher->goal->count; k++) {
+        Offset offset = triangle->offsets[first + k];
+        brancher->scratch[k] = offset.constant - error_share * offset.error +
+                               dot(simplex_row(triangle->simplex, row_of(triangle, first + k)),
+                                   triangle->trial, triangle_margin(triangle));
+    }
+    return goal_value(brancher->goal, brancher->scratch);
+}
+
+double triangle_tried_value(const Triangle *triangle) {
+    return trial_value(triangle, 0);
 }
 
 void triangle_try(Triangle *triangle, const double *columns) {
@@ -212,15 +229,8 @@ void triangle_try(Triangle *triangle, const double *columns) {
                    dot(simplex_row(triangle->simplex, 2 * n), trial, triangle->inputs + n);
         trial[triangle->inputs + n] = greater(v, 0);
     }
-    size_t first = triangle->neurons + triangle->guards;
-    for (size_t k = 0; k < goal->count; k++) {
-        Offset offset = triangle->offsets[first + k];
-        // Less the error, so that a point on the very boundary still gets its replay.
-        brancher->scratch[k] = offset.constant - offset.error +
-                               dot(simplex_row(triangle->simplex, row_of(triangle, first + k)),
-                                   trial, triangle_margin(triangle));
-    }
-    double value = goal_value(goal, brancher->scratch);
+    // Less the error, so that a point on the very boundary still gets its replay.
+    double value = trial_value(triangle, 1);
     if (brancher_closes(brancher, value))
         return;
     box_center(brancher->cell.box, brancher->circuit->input_count, brancher->point);

@@ -28,10 +28,12 @@ size_t triangle_size(Brancher *brancher);
 bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena);
 // Confines an open neuron to a phase. Returns the bound that it changed; `previous` gets its value.
 double *triangle_fix(Triangle *triangle, size_t neuron, bool active, double *previous);
-// How far the last solution's y lies above relu(v).
+// How far the last solution's y lies above relu(v), beyond what v's error explains.
 double triangle_excess(const Triangle *triangle, size_t neuron, bool *active);
 // Runs the inputs among `columns` through the true network, and offers them if they are good.
 void triangle_try(Triangle *triangle, const double *columns);
+// The goal's value at the point that was tried last.
+double triangle_tried_value(const Triangle *triangle);
 
 static inline size_t triangle_margin(const Triangle *triangle) {
     return triangle->inputs + triangle->neurons;

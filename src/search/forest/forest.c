@@ -56,7 +56,6 @@ bool forest_search(const Forest *forest, bool branch, const Job *job, Remainder 
     for (size_t t = 0; search.trees && t < forest->goal_count; t++) {
         remainder->bound = lesser(tree_bound(&search.trees[t]), remainder->bound);
         remainder->interrupted |= ok && tree_is_open(&search.trees[t]);
-        remainder->trusted_cbc |= search.trees[t].trusted_cbc;
         remainder->processed += search.trees[t].processed;
         tree_free(&search.trees[t]);
     }

@@ -24,7 +24,6 @@ typedef struct {
     int effort; // how far down the list of methods it had to go
     const char *method;
     size_t processed;
-    bool trusted_cbc;
 } Remainder;
 
 // Without `branch`, it stops after the attack and the bounds, as if interrupted.

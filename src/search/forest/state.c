@@ -9,8 +9,7 @@ void search_note(Search *search, Effort effort) {
     static const char *const names[] = {[BY_INTERVALS] = "intervals",
                                         [BY_ATTACK] = "attack",
                                         [BY_CROWN] = "crown",
-                                        [BY_ALPHA] = "alpha-crown",
-                                        [BY_CBC] = "branching with CBC, within its tolerances"};
+                                        [BY_ALPHA] = "alpha-crown"};
     if ((int)effort <= search->remainder->effort)
         return;
     search->remainder->effort = effort;
@@ -45,6 +44,8 @@ bool search_open_branchers(Search *search) {
         TRY(brancher_open(&search->branchers[t], &search->sweep, t, search->most_wires,
                           search->error));
         search->branchers[t].job = search->job;
+        search->branchers[t].bounds_are_tight =
+            search->branching && search->forest->record->stops_at_obstacle;
     }
     return true;
 }

@@ -7,7 +7,7 @@
 enum { FRONTIER_BYTES = 512 << 20, ALPHA_STEPS = 15 };
 
 // The answer names the last of these that it needed.
-typedef enum { BY_INTERVALS = 1, BY_CROWN, BY_ALPHA, BY_BRANCHING, BY_CBC, BY_ATTACK } Effort;
+typedef enum { BY_INTERVALS = 1, BY_CROWN, BY_ALPHA, BY_BRANCHING, BY_ATTACK } Effort;
 
 typedef struct {
     const Forest *forest;
@@ -22,6 +22,7 @@ typedef struct {
     size_t open_count;
     Wire *wires; // room for those of all goals
     uint64_t attacks;
+    bool branching;
 } Search;
 
 void search_note(Search *search, Effort effort);

@@ -34,8 +34,6 @@ static bool take_turns(Search *search, double seconds) {
         tree->frontier.byte_limit = FRONTIER_BYTES / search->open_count;
         Turn turn = {clock_now() + seconds, SIZE_MAX};
         TRY(tree_run(tree, search->branchers, turn, search->job, search->error));
-        if (tree->trusted_cbc)
-            search_note(search, BY_CBC);
     }
     if (!search_review(search))
         return true;
@@ -87,25 +85,24 @@ static bool refine(Search *search, Refinement *next, double trees_seconds) {
     return true;
 }
 
-// CBC can settle a small network of loosely coupled parts, where our branching would
-// multiply their cases. Its proofs are not rigorous, so it comes late and gets little time.
+// CBC can find points in a small network of loosely coupled parts, where our branching would
+// multiply their cases. It proves nothing, so it comes late and gets little time.
 enum { CBC_MOST_PRODUCTS = 30000 };
 #define CBC_FIRST_AFTER 2.0
 #define CBC_SHARE 0.25
 
 static bool try_cbc(Search *search, double seconds) {
     Job slice = job_slice(search->job, seconds);
-    for (size_t t = 0; t < search->open_count && !job_expired(&slice); t++) {
-        TRY(tree_try_cbc(&search->trees[t], search->branchers, &slice, search->error));
-        if (search->trees[t].trusted_cbc)
-            search_note(search, BY_CBC);
-    }
+    for (size_t t = 0; t < search->open_count && !job_expired(&slice); t++)
+        TRY(search->trees[t].cbc_is_hopeless ||
+            tree_try_cbc(&search->trees[t], search->branchers, &slice, search->error));
     return true;
 }
 
 bool search_branch(Search *search) {
     const Circuit *circuit = search->forest->circuit;
     search_note(search, BY_BRANCHING);
+    search->branching = true;
     TRY(search_open_branchers(search));
     bool refinable = circuit->input_count > MOST_SPLIT_INPUTS && circuit->stage_count > 1;
     Refinement refinement = {1, FIRST_PASSES, refinable ? 1 : 0, 0.05};

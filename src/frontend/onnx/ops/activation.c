@@ -55,22 +55,29 @@ static bool bound_by_constant(Call *call, const Value *x, double sign, const Val
         return emit_walk(call, x, in_x, shape, result);
     Rows rows;
     TRY(rows_begin(call, shape, 1, &rows));
+    rows.selects = true;
     for (size_t i = 0; i < rows.size; i++) {
-        double bound = bounds->numbers[walk_next(&in_bounds)];
+        size_t at = walk_next(&in_bounds);
+        double bound = bounds->numbers[at];
         double side = sign * bound < -DISTANT_BOUND ? -sign : sign;
         bool absent = is_absent(bound, sign);
         rows_add(&rows, absent ? 0 : side, x, walk_next(&in_x));
-        rows_next(&rows, absent ? 0 : -side * bound);
+        if (!absent)
+            rows_add(&rows, -side, bounds, at);
+        rows_next(&rows, 0);
     }
     Value excess;
     TRY(rows_finish(call, &rows, TYPE_DOUBLE, &excess) && emit_relu(call, &excess, &excess) &&
         rows_begin(call, shape, 2, &rows));
+    rows.selects = true;
     for (size_t i = 0; i < rows.size; i++) {
-        double bound = bounds->numbers[walk_next(&in_bounds)];
-        bool distant = sign * bound < -DISTANT_BOUND;
+        size_t at = walk_next(&in_bounds);
+        bool distant = sign * bounds->numbers[at] < -DISTANT_BOUND;
         rows_add(&rows, distant, x, walk_next(&in_x));
         rows_add(&rows, sign, &excess, i);
-        rows_next(&rows, distant ? 0 : bound);
+        if (!distant)
+            rows_add(&rows, 1, bounds, at);
+        rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, x->type, result);
 }
@@ -118,9 +125,19 @@ bool lower_extremum(Call *call) {
     return extremum(call, call->inputs, call->input_count, call->variant, call->outputs);
 }
 
+// An attribute is a float32 even in a model of halves, whose results must then round.
+static bool round_to_limits(Call *call, const double limits[2], Value *y) {
+    const FloatFormat *format = type_format(y->type);
+    for (int k = 0; k < 2; k++)
+        if (fabs(limits[k]) < format->largest && format_round(format, limits[k]) != limits[k])
+            return emit_rounding(call, y, y->type, y);
+    return true;
+}
+
 static bool clamp(Call *call, const Value *x, double low, double high, Value *result) {
     return emit_activation(
-        call, x, (Activation){.kind = ACTIVATION_CLAMP, .low = low, .high = high}, result);
+               call, x, (Activation){.kind = ACTIVATION_CLAMP, .low = low, .high = high}, result) &&
+           round_to_limits(call, (double[]){low, high}, result);
 }
 
 bool lower_clip(Call *call) {
@@ -135,7 +152,7 @@ bool lower_clip(Call *call) {
             bounds[k].shape.rank = 0;
     }
     if (is_constant(&bounds[0]) && is_constant(&bounds[1]) && !bounds[0].shape.rank &&
-        !bounds[1].shape.rank) {
+        !bounds[1].shape.rank && !bounds[0].folded && !bounds[1].folded) {
         double low = bounds[0].numbers[0];
         double high = bounds[1].numbers[0];
         if (low >= high)
@@ -145,7 +162,8 @@ bool lower_clip(Call *call) {
     }
     Value raised;
     return extremum(call, (Value *[]){x, &bounds[0]}, 2, 1, &raised) &&
-           extremum(call, (Value *[]){&raised, &bounds[1]}, 2, -1, call->outputs);
+           extremum(call, (Value *[]){&raised, &bounds[1]}, 2, -1, call->outputs) &&
+           round_to_limits(call, limits, call->outputs);
 }
 
 bool lower_hard_sigmoid(Call *call) {

@@ -32,15 +32,19 @@ bool lower_div(Call *call) {
     TRY(broadcast_inputs(call, &shape) && require_constant(call, divisor, "divisor"));
     if (is_constant(call->inputs[0]))
         return lower_fold(call);
-    double *inverses = NEW_SCRATCH(call, double, divisor->size);
-    TRY(inverses);
-    for (size_t i = 0; i < divisor->size; i++) {
-        if (divisor->numbers[i] == 0 || isinf(divisor->numbers[i]))
+    const Value *x = call->inputs[0];
+    Rows rows;
+    TRY(rows_begin(call, shape, 1, &rows));
+    Walk in_x = walk_broadcast(&x->shape, &shape);
+    Walk in_divisor = walk_broadcast(&divisor->shape, &shape);
+    for (size_t i = 0; i < rows.size; i++) {
+        Number by = value_number(divisor, walk_next(&in_divisor));
+        if (by.run == 0 || isinf(by.run) || by.real.error >= fabs(by.real.value))
             return FAIL(call->error, "it divides by zero or infinity");
-        inverses[i] = 1 / divisor->numbers[i];
+        rows_add_scaled(&rows, number_divide(number_exact(1), by), x, walk_next(&in_x));
+        rows_next(&rows, 0);
     }
-    Value factor = constant_value(TYPE_DOUBLE, divisor->shape, inverses);
-    return emit_product(call, call->inputs[0], &factor, call->outputs);
+    return rows_finish(call, &rows, x->type, call->outputs);
 }
 
 bool lower_pow(Call *call) {
@@ -72,14 +76,20 @@ bool lower_sum(Call *call) {
     TRY(walks && broadcast_inputs(call, &shape) && rows_begin(call, shape, count, &rows));
     for (size_t k = 0; k < count; k++)
         walks[k] = walk_broadcast(&call->inputs[k]->shape, &shape);
-    double weight = call->variant == REDUCE_MEAN ? 1 / (double)count : 1;
+    Number weight = number_reciprocal(call->variant == REDUCE_MEAN ? (double)count : 1);
+    if (call->variant == REDUCE_MEAN)
+        rows_divide_late(&rows);
     for (size_t i = 0; i < rows.size; i++) {
         for (size_t k = 0; k < count; k++)
-            rows_add(&rows, weight, call->inputs[k], walk_next(&walks[k]));
+            rows_add_scaled(&rows, weight, call->inputs[k], walk_next(&walks[k]));
         rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, call->inputs[0]->type, call->outputs);
 }
+
+// A runtime rounds epsilon, its sum with the variance, the root, a reciprocal, the scale, and the
+// difference from the mean.
+enum { NORMALIZATION_ROUNDINGS = 6 };
 
 bool lower_batch_normalization(Call *call) {
     const Value *x = call->inputs[0];
@@ -100,19 +110,30 @@ bool lower_batch_normalization(Call *call) {
     size_t plane = (size_t)shape_span(&x->shape, end, rank);
     Rows rows;
     TRY(rows_begin(call, x->shape, 1, &rows));
+    RunError *run = &rows.rounding.run;
+    run->products = NORMALIZATION_ROUNDINGS;
     while (rows.row < rows.size) {
         size_t c = rows.row / plane % channels;
-        double scale = call->inputs[1]->numbers[c] / sqrt(call->inputs[4]->numbers[c] + epsilon);
-        double shift = call->inputs[2]->numbers[c] - scale * call->inputs[3]->numbers[c];
+        Number gain = value_number(call->inputs[1], c);
+        Number mean = value_number(call->inputs[3], c);
+        Number deviation =
+            number_sqrt(number_add(value_number(call->inputs[4], c), number_exact(epsilon)));
+        Number scale = number_divide(gain, deviation);
+        Number shift = number_negate(number_multiply(scale, mean));
+        run->early_gain =
+            greater(greater(mean.size, 1) / lesser(deviation.run, 1), run->early_gain);
+        run->late_scale = greater(greater(gain.size, scale.size), run->late_scale);
         for (size_t i = 0; i < plane; i++) {
-            rows_add(&rows, scale, x, rows.row);
-            rows_next(&rows, shift);
+            rows_add_scaled(&rows, scale, x, rows.row);
+            rows_add_constant(&rows, shift);
+            rows_add(&rows, 1, call->inputs[2], c);
+            rows_next(&rows, 0);
         }
     }
     return rows_finish(call, &rows, x->type, call->outputs);
 }
 
-// Arithmetic in float32 is read over the reals, so a cast to it changes nothing either. Rounding
+// A cast to float32 is one more rounding, which changes nothing over the reals. Rounding
 // to fewer digits is a staircase that the model's author asked for.
 bool lower_cast(Call *call) {
     const Value *x = call->inputs[0];
@@ -123,6 +144,8 @@ bool lower_cast(Call *call) {
         return lower_identity(call);
     if (type == TYPE_UNSUPPORTED)
         return REFUSE(call, "it casts to %s", type_name(type));
+    if (is_constant(x) && x->folded && type_is_float(type))
+        return emit_folded(call, type, x->shape, x->folded, 1, call->outputs);
     if (is_constant(x)) {
         double *numbers = NEW_FOR_VALUE(call, double, x->size);
         TRY(numbers);
@@ -133,6 +156,8 @@ bool lower_cast(Call *call) {
     if (x->kind == VALUE_VARIABLE && type != TYPE_FLOAT && type != TYPE_DOUBLE)
         return REFUSE(call, "rounding to %s has no exact encoding; export the model in float32",
                       type_name(type));
+    if (x->kind == VALUE_VARIABLE && x->type == TYPE_DOUBLE)
+        return emit_rounding(call, x, type, call->outputs);
     call->outputs[0] = *x;
     call->outputs[0].type = type;
     return true;

@@ -82,8 +82,11 @@ bool lower_range(Call *call) {
     Shape shape = {1, {saturate(fmax(ceil((limit - start) / delta), 0))}};
     Rows rows;
     TRY(rows_begin(call, shape, 0, &rows));
-    for (size_t i = 0; i < rows.size; i++)
-        rows_next(&rows, start + (double)i * delta);
+    rows.rounding.run.products = (unsigned)rows.size; // a runtime may add step by step
+    for (size_t i = 0; i < rows.size; i++) {
+        rows_add(&rows, (double)i, call->inputs[2], 0);
+        rows_copy(&rows, call->inputs[0], 0);
+    }
     return rows_finish(call, &rows, call->inputs[0]->type, call->outputs);
 }
 
@@ -135,12 +138,14 @@ bool lower_dequantize(Call *call) {
                     shape_text(&x->shape).text);
     Rows rows;
     TRY(rows_begin(call, x->shape, 0, &rows));
+    rows.rounding.run.products = type_width(x->type) >= type_width(scale->type); // the conversion
     for (int64_t i = 0; i < (int64_t)rows.size; i++) {
         int64_t k = i / inner % length;
         if (block > 0 && needed > 1)
             k = (i / inner / length * ((length + block - 1) / block) + k / block) * inner +
                 i % inner;
-        rows_next(&rows, (x->numbers[i] - (zero ? zero->numbers[k] : 0)) * scale->numbers[k]);
+        rows_add(&rows, x->numbers[i] - (zero ? zero->numbers[k] : 0), scale, (size_t)k);
+        rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, output_code ? type_from_code(output_code) : scale->type,
                        call->outputs);

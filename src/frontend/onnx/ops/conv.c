@@ -5,7 +5,8 @@
 #include "frontend/onnx/window.h"
 
 // ConvTranspose stores [group][input][output][kernel], and the IR [group][output][input][kernel].
-static bool keep_filters(Call *call, Conv *conv) {
+static bool keep_filters(Call *call, Node *node) {
+    Conv *conv = &node->conv;
     Value *filters = call->inputs[1];
     Value swapped;
     if (conv->window.transposed) {
@@ -17,9 +18,7 @@ static bool keep_filters(Call *call, Conv *conv) {
         TRY(emit_transpose(call, &swapped, (int[MAX_RANK]){0, 2, 1, 3}, &swapped));
         filters = &swapped;
     }
-    TRY(tensor_keep(call->importer, filters));
-    conv->weights = filters->numbers;
-    return true;
+    return keep_coefficients(call, filters, &conv->weights, &node->rounding.stored);
 }
 
 bool lower_conv(Call *call) {
@@ -36,6 +35,7 @@ bool lower_conv(Call *call) {
                     shape_text(filters).text, shape_text(&x->shape).text);
     int64_t channels = transposed ? filters->dims[1] * groups : filters->dims[0];
     Node node = {.kind = OP_CONV,
+                 .rounding.run = {type_format(x->type), .products = 1, .absorbs = true},
                  .conv = {.batch = (size_t)x->shape.dims[0],
                           .groups = (size_t)groups,
                           .in_channels = (size_t)x->shape.dims[1],
@@ -48,11 +48,11 @@ bool lower_conv(Call *call) {
         return FAIL(call->error, "it has %zu biases for %zu channels", bias->size,
                     (size_t)channels);
     TRY(check_products(&node.shape, shape_size(filters) / (size_t)channels, call->error));
-    double *biases = NEW_FOR_GRAPH(call, double, (size_t)channels);
+    Number *biases = NEW_SCRATCH(call, Number, (size_t)channels);
     TRY(biases);
     for (size_t c = 0; bias && c < bias->size; c++)
-        biases[c] = bias->numbers[c];
-    node.conv.bias = biases;
-    return keep_filters(call, &node.conv) && emit_run(call, x, &node.conv.source) &&
+        biases[c] = value_number(bias, c);
+    return keep_biases(call, biases, (size_t)channels, &node.conv.bias, &node.rounding) &&
+           keep_filters(call, &node) && emit_run(call, x, &node.conv.source) &&
            emit_node(call, node, x->type, call->outputs);
 }

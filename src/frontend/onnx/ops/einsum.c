@@ -125,12 +125,15 @@ bool lower_einsum(Call *call) {
     }
     Rows rows;
     TRY(rows_begin(call, shape, terms, &rows) && spend(call->importer, rows.size * terms, count));
+    rows.rounding.run.products = count > 2 ? (unsigned)count - 2 : 0;
     for (size_t i = 0; i < rows.size; i++) {
         for (size_t t = 0; t < terms; t++) {
-            double weight = 1;
+            Number weight = number_exact(1);
             for (size_t k = 0; k < count; k++)
-                weight *= k == variable ? 1 : call->inputs[k]->numbers[walk_next(&walks[k])];
-            rows_add(&rows, weight, call->inputs[variable], walk_next(&walks[variable]));
+                if (k != variable)
+                    weight = number_multiply(weight,
+                                             value_number(call->inputs[k], walk_next(&walks[k])));
+            rows_add_scaled(&rows, weight, call->inputs[variable], walk_next(&walks[variable]));
         }
         rows_next(&rows, 0);
     }

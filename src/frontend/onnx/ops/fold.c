@@ -44,6 +44,55 @@ static double fold(Fold operation, double a, double b, bool truncated, double al
     return NAN;
 }
 
+// What docs/search.md assumes of a runtime's library functions, in roundings, and of our own.
+enum { LIBRARY_ROUNDINGS = 32 };
+#define LIBM_ERROR (8 * DBL_EPSILON)
+
+static bool jumps(Fold operation) {
+    static const bool SMOOTH[FOLD_XOR + 1] = {
+        [FOLD_COS] = true,        [FOLD_DIV] = true,     [FOLD_ELU] = true,  [FOLD_ERF] = true,
+        [FOLD_EXP] = true,        [FOLD_LOG] = true,     [FOLD_POW] = true,  [FOLD_SIN] = true,
+        [FOLD_RECIPROCAL] = true, [FOLD_SIGMOID] = true, [FOLD_SQRT] = true, [FOLD_TANH] = true,
+        [FOLD_SOFTPLUS] = true};
+    return !SMOOTH[operation];
+}
+
+// Each is monotone in each operand over so small a range, or has a slope of at most 1, unless the
+// range holds the pole of a power.
+static Number apply_library(Fold operation, Number a, Number b, double alpha) {
+    double real = fold(operation, a.real.value, b.real.value, false, alpha);
+    double error = operation == FOLD_SIN || operation == FOLD_COS ? a.real.error : 0;
+    for (int corner = 0; corner < 4 && a.real.error + b.real.error > 0; corner++) {
+        double moved = fold(operation, a.real.value + (corner % 2 ? 2 : -2) * a.real.error,
+                            b.real.value + (corner / 2 ? 2 : -2) * b.real.error, false, alpha);
+        error = isnan(moved) ? INFINITY : greater(fabs(moved - real), error);
+    }
+    if (operation == FOLD_POW && b.real.value < 0 && a.real.error >= fabs(a.real.value))
+        error = INFINITY;
+    // Runtimes approximate the others to an absolute error.
+    bool relative = operation == FOLD_EXP || operation == FOLD_POW;
+    double size = relative ? fabs(real) * (1 + fabs(log(fabs(real) + DBL_MIN)))
+                           : greater(fabs(real), greater(fabs(alpha), 1));
+    return (Number){fold(operation, a.run, b.run, false, alpha),
+                    {real, 2 * error + 3 * LIBM_ERROR * size + UNDERFLOW_SLACK},
+                    size};
+}
+
+// A jump takes the side that the model's types give it, as the indices beside it do.
+static Number apply(Fold operation, Number a, Number b, bool truncated, double alpha) {
+    if (jumps(operation))
+        return number_exact(fold(operation, a.run, b.run, truncated, alpha));
+    if (operation == FOLD_DIV || operation == FOLD_RECIPROCAL)
+        return number_divide(operation == FOLD_DIV ? a : number_exact(1), b);
+    return operation == FOLD_SQRT ? number_sqrt(a) : apply_library(operation, a, b, alpha);
+}
+
+static unsigned roundings(Fold operation) {
+    bool arithmetic =
+        operation == FOLD_DIV || operation == FOLD_RECIPROCAL || operation == FOLD_SQRT;
+    return jumps(operation) ? 0 : arithmetic ? 2 : LIBRARY_ROUNDINGS;
+}
+
 bool lower_fold(Call *call) {
     Fold operation = (Fold)call->variant;
     const Value *a = call->inputs[0];
@@ -55,24 +104,36 @@ bool lower_fold(Call *call) {
     Walk in_b = walk_broadcast(&b->shape, &shape);
     bool truncated = attribute_integer(call, "fmod", 0);
     double alpha = attribute_real(call, "alpha", 1);
-    for (size_t i = 0; i < rows.size; i++)
-        rows_next(&rows, fold(operation, a->numbers[walk_next(&in_a)], b->numbers[walk_next(&in_b)],
-                              truncated, alpha));
+    rows.rounding.run.products = roundings(operation);
+    for (size_t i = 0; i < rows.size; i++) {
+        rows_add_constant(&rows, apply(operation, value_number(a, walk_next(&in_a)),
+                                       value_number(b, walk_next(&in_b)), truncated, alpha));
+        rows_next(&rows, 0);
+    }
     bool compares =
         operation == FOLD_EQUAL || (operation >= FOLD_GREATER && operation <= FOLD_LESS_OR_EQUAL);
     return rows_finish(call, &rows, compares ? TYPE_BOOL : a->type, call->outputs);
 }
 
-static void soften(const double *x, size_t count, size_t stride, bool logarithm, double *y) {
+// Moving every operand by e moves a logarithm by at most 2e.
+static void soften(const Value *x, size_t first, size_t count, size_t stride, bool logarithm,
+                   Number *y) {
+    size_t end = first + count * stride;
     double largest = -INFINITY;
-    for (size_t k = 0; k < count; k++)
-        largest = fmax(largest, x[k * stride]);
+    double moved = 0;
+    for (size_t k = first; k < end; k += stride) {
+        largest = fmax(largest, value_number(x, k).real.value);
+        moved = fmax(moved, value_number(x, k).real.error);
+    }
     double total = 0;
-    for (size_t k = 0; k < count; k++)
-        total += exp(x[k * stride] - largest);
-    for (size_t k = 0; k < count; k++) {
-        double shifted = x[k * stride] - largest;
-        y[k * stride] = logarithm ? shifted - log(total) : exp(shifted) / total;
+    for (size_t k = first; k < end; k += stride)
+        total += exp(value_number(x, k).real.value - largest);
+    for (size_t k = first; k < end; k += stride) {
+        double shifted = value_number(x, k).real.value - largest;
+        double value = logarithm ? shifted - log(total) : exp(shifted) / total;
+        double size = greater(fabs(value), 1);
+        double error = expm1(3 * moved) + (3 * LIBM_ERROR + sum_error(count)) * size;
+        y[k] = (Number){value, {value, error}, size};
     }
 }
 
@@ -81,13 +142,13 @@ bool lower_softmax(Call *call) {
     const Value *x = call->inputs[0];
     bool old = call->opset < 13;
     int axis = 0;
-    double *numbers = NEW_FOR_VALUE(call, double, x->size);
+    Number *numbers = NEW_SCRATCH(call, Number, x->size);
     TRY(numbers &&
         resolve_axis(call, attribute_integer(call, "axis", old ? 1 : -1), x->shape.rank, &axis));
     size_t span = (size_t)shape_span(&x->shape, axis, x->shape.rank);
     size_t stride = old ? 1 : (size_t)shape_stride(&x->shape, axis);
     for (size_t first = 0; first < x->size; first += span)
         for (size_t at = first; at < first + stride; at++)
-            soften(x->numbers + at, span / stride, stride, call->variant, numbers + at);
-    return emit_constant(call, x->type, x->shape, numbers, call->outputs);
+            soften(x, at, span / stride, stride, call->variant, numbers);
+    return emit_folded(call, x->type, x->shape, numbers, LIBRARY_ROUNDINGS + span, call->outputs);
 }

@@ -7,23 +7,38 @@
 
 enum { TRANSPOSE_TILE = 32 };
 
+static Number scaled(double scale, const Value *constant, size_t index) {
+    return number_multiply(number_exact(scale), value_number(constant, index));
+}
+
+// A runtime rounds Gemm's alpha and beta to its type, and may apply them last.
+static void note_scale(double scale, const Value *constant, RunError *run) {
+    if (scale == 1)
+        return;
+    run->products += 2;
+    run->late_scale = greater(fabs(scale), run->late_scale);
+    for (size_t i = 0; i < constant->size; i++)
+        run->early_gain = greater(fabs(constant->numbers[i]), run->early_gain);
+}
+
 // scale · matrix, or its transpose, in the graph's arena.
 static bool keep_weights(Call *call, Value *matrix, bool transpose, double scale,
-                         const double **kept) {
-    if (!transpose && scale == 1) {
-        TRY(tensor_keep(call->importer, matrix));
-        *kept = matrix->numbers;
-        return true;
-    }
+                         const double **kept, Rounding *rounding) {
+    if (!transpose && scale == 1)
+        return keep_coefficients(call, matrix, kept, &rounding->stored);
     TRY(tensor_load(call->importer, matrix));
     double *weights = NEW_FOR_GRAPH(call, double, matrix->size);
     TRY(weights);
     size_t height = transpose ? (size_t)matrix->shape.dims[0] : 1;
     size_t width = matrix->size / height;
+    bool plain = scale == 1 && !matrix->folded;
     for (size_t top = 0; top < height; top += TRANSPOSE_TILE)
         for (size_t c = 0; c < width; c++)
             for (size_t r = top; r < height && r < top + TRANSPOSE_TILE; r++)
-                weights[c * height + r] = scale * matrix->numbers[r * width + c];
+                weights[c * height + r] =
+                    plain ? matrix->numbers[r * width + c]
+                          : coefficient_of(call->importer, scaled(scale, matrix, r * width + c),
+                                           &rounding->stored);
     *kept = weights;
     return true;
 }
@@ -86,18 +101,22 @@ static bool emit_dense(Call *call, Product *p, Value *result) {
     Dense dense = {.batch = x->size / (size_t)p->depth,
                    .rows = (size_t)(on_right ? p->width : p->height),
                    .columns = (size_t)p->depth};
-    double *bias = NEW_FOR_GRAPH(call, double, dense.rows);
+    Rounding rounding = {.run = {type_format(x->type), .products = 1, .absorbs = true}};
+    Value *matrix = on_right ? p->b : p->a;
+    Number *bias = NEW_SCRATCH(call, Number, dense.rows);
     TRY(bias && emit_run(call, x, &dense.source) &&
-        keep_weights(call, on_right ? p->b : p->a, on_right && !p->b_transposed, p->scale,
-                     &dense.weights));
+        keep_weights(call, matrix, on_right && !p->b_transposed, p->scale, &dense.weights,
+                     &rounding));
+    note_scale(p->scale, matrix, &rounding.run);
     if (p->bias && bias_fits(p, &dense)) {
         for (size_t r = 0; r < dense.rows; r++)
-            bias[r] = p->bias_scale * p->bias->numbers[r % p->bias->size];
+            bias[r] = scaled(p->bias_scale, p->bias, r % p->bias->size);
+        note_scale(p->bias_scale, p->bias, &rounding.run);
         p->bias = NULL;
     }
-    dense.bias = bias;
-    return emit_node(call, (Node){.kind = OP_DENSE, .shape = p->shape, .dense = dense}, x->type,
-                     result);
+    TRY(keep_biases(call, bias, dense.rows, &dense.bias, &rounding));
+    Node node = {.kind = OP_DENSE, .shape = p->shape, .rounding = rounding, .dense = dense};
+    return emit_node(call, node, x->type, result);
 }
 
 // Any other product, term by term.
@@ -107,6 +126,8 @@ static bool emit_sparse(Call *call, const Product *p, Value *result) {
     size_t height = (size_t)p->height;
     size_t depth = (size_t)p->depth;
     size_t width = (size_t)p->width;
+    note_scale(p->scale, is_constant(p->b) ? p->b : p->a, &rows.rounding.run);
+    rows.rounding.run.absorbs = true;
     Walk in_a = walk_broadcast(&p->a_batch, &p->batch);
     Walk in_b = walk_broadcast(&p->b_batch, &p->batch);
     while (rows.row < rows.size) {
@@ -118,9 +139,9 @@ static bool emit_sparse(Call *call, const Product *p, Value *result) {
                 size_t b =
                     b_start + (p->b_transposed ? i % width * depth + k : k * width + i % width);
                 if (is_constant(p->b))
-                    rows_add(&rows, p->scale * p->b->numbers[b], p->a, a);
+                    rows_add_scaled(&rows, scaled(p->scale, p->b, b), p->a, a);
                 else
-                    rows_add(&rows, p->scale * p->a->numbers[a], p->b, b);
+                    rows_add_scaled(&rows, scaled(p->scale, p->a, a), p->b, b);
             }
             rows_next(&rows, 0);
         }
@@ -167,18 +188,26 @@ bool lower_gemm(Call *call) {
     return multiply(call, product, call->outputs);
 }
 
+// These operators give float32, whatever they read.
+static bool read_features(Call *call, Value *x) {
+    *x = *call->inputs[0];
+    TRY(x->type != TYPE_DOUBLE || emit_rounding(call, x, TYPE_FLOAT, x));
+    x->type = TYPE_FLOAT;
+    return true;
+}
+
 // A classifier's first output is its label, which stays unset.
 bool lower_linear_model(Call *call) {
     static const char *const transforms[] = {"NONE", NULL};
     bool classifier = call->variant;
-    Value x = *call->inputs[0];
+    Value x;
     Value weights;
     Value bias;
     if (!attribute_choice(call, "post_transform", transforms, &(int){0})) {
         error_append(call->error, "; give skl2onnx options={'raw_scores': True, 'zipmap': False}");
         return false;
     }
-    TRY(read_reals(call, "coefficients", NO_INPUT, &weights) &&
+    TRY(read_features(call, &x) && read_reals(call, "coefficients", NO_INPUT, &weights) &&
         read_reals(call, "intercepts", NO_INPUT, &bias));
     int64_t rows = classifier ? (int64_t)bias.size : attribute_integer(call, "targets", 1);
     if (classifier && (rows < 2 || call->output_count != 2))
@@ -201,8 +230,7 @@ bool lower_scaler(Call *call) {
     Value offset;
     Value scale;
     Value *y = call->outputs;
-    *y = *call->inputs[0];
-    TRY(read_reals(call, "offset", NO_INPUT, &offset) &&
+    TRY(read_features(call, y) && read_reals(call, "offset", NO_INPUT, &offset) &&
         read_reals(call, "scale", NO_INPUT, &scale));
     if (y->shape.rank > 2 && (offset.size > 1 || scale.size > 1))
         return REFUSE(call, "its input must be a vector or a matrix of features");

@@ -53,6 +53,7 @@ bool lower_average_pool(Call *call) {
     Pooling pooling = {0};
     Rows rows;
     TRY(read_pooling(call, &pooling) && rows_begin(call, pooling.shape, pooling.most_taps, &rows));
+    rows_divide_late(&rows);
     for (size_t i = 0; i < rows.size; i++) {
         size_t p = i % pooling.positions;
         size_t plane = i / pooling.positions * pooling.input_plane;
@@ -60,8 +61,9 @@ bool lower_average_pool(Call *call) {
                                         : pooling.starts[p + 1] - pooling.starts[p];
         if (!divisor)
             return refuse_empty_window(call);
+        Number weight = number_reciprocal((double)divisor);
         for (uint32_t k = pooling.starts[p]; k < pooling.starts[p + 1]; k++)
-            rows_add(&rows, 1 / (double)divisor, x, plane + pooling.taps[k].element);
+            rows_add_scaled(&rows, weight, x, plane + pooling.taps[k].element);
         rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, x->type, call->outputs);

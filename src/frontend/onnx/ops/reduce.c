@@ -5,16 +5,17 @@
 #include <math.h>
 
 // Combines each run of `run` elements of a constant. Integers make the order of steps matter.
-static double fold_run(Reduction reduction, const double *numbers, size_t run) {
+static Number fold_run(Reduction reduction, const Value *x, size_t first, size_t run) {
     bool squares = reduction == REDUCE_L2 || reduction == REDUCE_SQUARES;
-    double total = reduction == REDUCE_PROD;
-    for (size_t k = 0; k < run; k++) {
-        double term = squares ? numbers[k] * numbers[k] : numbers[k];
-        total = reduction == REDUCE_PROD ? total * term : total + term;
+    Number total = number_exact(reduction == REDUCE_PROD);
+    for (size_t k = first; k < first + run; k++) {
+        Number term = value_number(x, k);
+        term = squares ? number_multiply(term, term) : term;
+        total = reduction == REDUCE_PROD ? number_multiply(total, term) : number_add(total, term);
     }
     if (reduction == REDUCE_L2)
-        return sqrt(total);
-    return reduction == REDUCE_MEAN ? total / (double)run : total;
+        return number_sqrt(total);
+    return reduction == REDUCE_MEAN ? number_divide(total, number_exact((double)run)) : total;
 }
 
 static bool reduce(Call *call, const bool reduced[MAX_RANK], bool keep_dims) {
@@ -41,10 +42,17 @@ static bool reduce(Call *call, const bool reduced[MAX_RANK], bool keep_dims) {
         return emit_extremum(call, &x, reduction == REDUCE_MAX ? 1 : -1, shape, call->outputs);
     Rows rows;
     TRY(rows_begin(call, shape, run, &rows));
+    Number weight = number_reciprocal(reduction == REDUCE_MEAN ? (double)run : 1);
+    if (reduction == REDUCE_MEAN)
+        rows_divide_late(&rows);
+    if (is_constant(&x))
+        rows.rounding.run.products = (unsigned)run + 2;
     for (size_t i = 0; i < rows.size; i++) {
         for (size_t k = 0; k < run && !is_constant(&x); k++)
-            rows_add(&rows, reduction == REDUCE_MEAN ? 1 / (double)run : 1, &x, i * run + k);
-        rows_next(&rows, is_constant(&x) ? fold_run(reduction, x.numbers + i * run, run) : 0);
+            rows_add_scaled(&rows, weight, &x, i * run + k);
+        if (is_constant(&x))
+            rows_add_constant(&rows, fold_run(reduction, &x, i * run, run));
+        rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, x.type, call->outputs);
 }

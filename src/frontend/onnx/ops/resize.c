@@ -134,6 +134,27 @@ static int64_t reach(const Method *method, const Stretch *s) {
     return saturate(ceil((method->mode == MODE_CUBIC ? 2 : 1) / filter_scale(method, s)));
 }
 
+// Halving and doubling along straight lines leave every coordinate and weight exact.
+static bool has_exact_weights(const Method *method, const Stretch *s) {
+    int transformation = method->transformation;
+    return method->mode == MODE_NEAREST ||
+           (method->mode != MODE_CUBIC && !method->antialias && s->from < 1 << 10 &&
+            s->scale == power_of_two_below(s->scale) && s->scale <= 1 << 10 &&
+            transformation != SYMMETRIC && transformation != ALIGN_CORNERS &&
+            transformation != TF_CROP);
+}
+
+// What a few roundings of the coordinate, and of the filter itself, do to the weights together. A
+// runtime makes them in float32.
+static double weights_error(const Method *method, const Stretch *s, bool as_it_runs) {
+    if (has_exact_weights(method, s))
+        return 0;
+    double extent = (double)s->from * greater(fabs(s->roi_start) + fabs(s->roi_end), 1) + 4;
+    double slope = method->mode == MODE_CUBIC ? 3 * (1 + fabs(method->cubic)) : 1;
+    return 3 * (as_it_runs ? FLT_EPSILON : DBL_EPSILON) * extent * slope * filter_scale(method, s) *
+           2 * (double)reach(method, s);
+}
+
 // Adds the row that samples the line of x's elements `start`, `start + stride`, and so on.
 static void sample(const Method *method, const Stretch *s, size_t position, const Value *x,
                    size_t start, size_t stride, Rows *rows) {
@@ -147,8 +168,12 @@ static void sample(const Method *method, const Stretch *s, size_t position, cons
         return;
     }
     double coordinate = source_coordinate(method, s, (double)position);
-    int64_t last = saturate(floor(coordinate)) + reach(method, s);
-    int64_t first = last + 1 - 2 * reach(method, s);
+    bool as_it_runs = rows->importer->as_it_runs;
+    double error = weights_error(method, s, as_it_runs);
+    // A runtime's coordinate may lie across a whole number from ours.
+    int64_t span = reach(method, s) + (as_it_runs && error > 0);
+    int64_t last = saturate(floor(coordinate)) + span;
+    int64_t first = last + 1 - 2 * span;
     if (method->exclude_outside) {
         first = first > 0 ? first : 0;
         last = last < s->from ? last : s->from - 1;
@@ -161,7 +186,11 @@ static void sample(const Method *method, const Stretch *s, size_t position, cons
     for (int64_t k = first; k <= last; k++) {
         weight += filter(method, fabs((double)k - coordinate) * scale);
         if (k == last || inside(k + 1, s->from) != inside(k, s->from)) {
-            rows_add(rows, weight / total, x, start + inside(k, s->from) * stride);
+            double share = weight / total;
+            Inexact real = {share, error * (1 + fabs(share)) / fabs(total)};
+            if (share != 0 || as_it_runs)
+                rows_add_scaled(rows, (Number){share, real, fabs(share)}, x,
+                                start + inside(k, s->from) * stride);
             weight = 0;
         }
     }
@@ -174,7 +203,11 @@ static bool stretch(Call *call, const Method *method, const Stretch *s, Value *x
     Shape shape = x->shape;
     shape.dims[s->axis] = s->to;
     Rows rows;
-    TRY(rows_begin(call, shape, (size_t)(2 * reach(method, s)), &rows));
+    TRY(rows_begin(call, shape, (size_t)(2 * reach(method, s) + 2), &rows));
+    call->importer->meaning_matters |= !has_exact_weights(method, s);
+    // A runtime may resize all axes in one sum, over products of their weights.
+    if (method->mode != MODE_NEAREST)
+        rows.rounding.run.products = method->mode == MODE_CUBIC ? 16 : 4;
     size_t stride = (size_t)shape_stride(&shape, s->axis);
     for (size_t i = 0; i < rows.size; i++) {
         size_t line = i / stride / (size_t)s->to;

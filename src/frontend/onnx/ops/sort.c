@@ -29,6 +29,7 @@ static bool exchange(Call *call, const Round *round, double sign, Value *x) {
         return true;
     Rows rows;
     TRY(rows_begin(call, shape_vector(pairs), 2, &rows));
+    rows.selects = true;
     for (size_t i = 0; i < x->size; i++)
         if (leads_a_pair(round, i)) {
             rows_add(&rows, sign, x, i + round->distance);
@@ -38,6 +39,7 @@ static bool exchange(Call *call, const Round *round, double sign, Value *x) {
     Value excess;
     TRY(rows_finish(call, &rows, TYPE_DOUBLE, &excess) && emit_relu(call, &excess, &excess) &&
         rows_begin(call, x->shape, 2, &rows));
+    rows.selects = true;
     for (size_t i = 0; i < x->size; i++) {
         rows_add(&rows, 1, x, i);
         if (pair_of[i])

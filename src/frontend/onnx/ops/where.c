@@ -44,6 +44,7 @@ static bool emit_hinge(Call *call, const Value *condition, Value *hinge) {
     Walk in_lesser = walk_broadcast(&condition->lesser->shape, &condition->shape);
     Rows rows;
     TRY(rows_begin(call, condition->shape, 2, &rows));
+    rows.selects = true;
     for (size_t i = 0; i < rows.size; i++) {
         size_t greater = walk_next(&in_greater);
         size_t lesser = walk_next(&in_lesser);
@@ -61,6 +62,7 @@ static bool switch_continuously(Call *call, Value *const inputs[3], Shape shape)
     Value hinge;
     Rows rows;
     TRY(emit_hinge(call, condition, &hinge) && rows_begin(call, shape, 2 + MOST_KEPT, &rows));
+    rows.selects = true;
     Walk in_hinge = walk_broadcast(&hinge.shape, &shape);
     Walk walks[4];
     for (size_t k = 0; k < 4; k++)
@@ -80,8 +82,12 @@ static bool switch_continuously(Call *call, Value *const inputs[3], Shape shape)
         const Operand *base = &sides[taken ? 2 : 3];
         rows_add(&rows, 1, base->value, base->index);
         rows_add(&rows, proof.multiple, &hinge, walk_next(&in_hinge));
-        for (size_t k = 0; k < proof.kept_count; k++)
-            rows_add(&rows, proof.weights[k], &(Value){.kind = VALUE_VARIABLE}, proof.kept[k]);
+        for (size_t k = 0; k < proof.kept_count; k++) {
+            Inexact weight = proof.weights[k];
+            rows_add_scaled(&rows, (Number){weight.value, weight, fabs(weight.value)},
+                            &(Value){.kind = VALUE_VARIABLE}, proof.kept[k]);
+        }
+        rows_add_constant(&rows, (Number){.real.error = proof.constant_doubt});
         rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, inputs[1]->type, call->outputs);

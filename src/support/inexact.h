@@ -1,10 +1,11 @@
 // Arithmetic in double precision that remembers what it rounded away.
-#ifndef MILPC_FRONTEND_INEXACT_H
-#define MILPC_FRONTEND_INEXACT_H
+#ifndef MILPC_SUPPORT_INEXACT_H
+#define MILPC_SUPPORT_INEXACT_H
 
-#include <math.h>
+#include "support/rounding.h"
 
-// The true number lies within `error` of `value`. The error is 0 if nothing was rounded.
+// The true number lies within `error` of `value`. The error is 0 if nothing was rounded, and
+// beside a value that is not finite.
 typedef struct {
     double value, error;
 } Inexact;
@@ -27,6 +28,20 @@ static inline double divide_up(double a, double b) {
     return a == 0 ? 0 : nextafter(a / b, INFINITY);
 }
 
+// An error that a few more operations have computed, rounded up.
+static inline double error_above(double error) {
+    return error * (1 + 4 * DBL_EPSILON);
+}
+
+static inline Inexact inexact_of(double value, double error) {
+    return (Inexact){value, isfinite(value) ? error : 0};
+}
+
+// `value`, with an error that is a share of it.
+static inline Inexact inexact_relative(double value, double relative_error) {
+    return (Inexact){value, multiply_up(fabs(value), relative_error)};
+}
+
 // Bounds on the size of the true number. The least is not positive if that may be zero.
 static inline double inexact_greatest_size(Inexact a) {
     return add_up(fabs(a.value), a.error);
@@ -42,11 +57,12 @@ static inline Inexact inexact_negate(Inexact a) {
 
 static inline Inexact inexact_add(Inexact a, Inexact b) {
     double rounded = fabs(sum_residual(a.value, b.value));
-    return (Inexact){a.value + b.value, add_up(add_up(a.error, b.error), rounded)};
+    return inexact_of(a.value + b.value, add_up(add_up(a.error, b.error), rounded));
 }
 
 Inexact inexact_multiply(Inexact a, Inexact b);
-// The least size of `b` must be positive.
+// The error is infinite if `b` may be zero.
 Inexact inexact_divide(Inexact a, Inexact b);
+Inexact inexact_sqrt(Inexact a);
 
 #endif

@@ -1,0 +1,21 @@
+// Runs a graph as runtimes do, in each layer's own type.
+#ifndef MILPC_IR_EXECUTE_H
+#define MILPC_IR_EXECUTE_H
+
+#include "ir/graph.h"
+
+// A layer without a format is computed in double precision.
+typedef enum {
+    EXECUTION_PLAIN, // rounds each product, and adds them in order with the bias last
+    EXECUTION_WIDE,  // keeps double precision throughout
+    EXECUTION_FUSED, // starts from the bias, with fused multiply-adds
+    // Stands for all other orders: each sum that may round is moved at random, by a few times its
+    // likely error. Every value from here on is another draw.
+    EXECUTION_SHAKEN,
+} Execution;
+
+// As `graph_evaluate`. An overflow leaves a value that is not finite.
+bool graph_execute(const Graph *graph, Execution execution, const double *x, double *values,
+                   Error *error);
+
+#endif
