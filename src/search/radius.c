@@ -19,8 +19,10 @@
 #define FIRST_SECONDS 0.25
 // A counterexample that has no flip this near, as a share of its distance, is a tie.
 #define TIE_SHARE 1e-5
-// Each try to get clear of rounding goes this many times as far as the one before.
-enum { RETREAT = 3 };
+// Each try to get nearer to the real radius leaves one part in this many of the way.
+enum { APPROACH = 4 };
+// A point this near to the real radius, as a share of it, is not worth another search.
+#define NEAR_ENOUGH 1e-4
 
 typedef struct {
     const Problem *problem;
@@ -176,26 +178,23 @@ static bool gap_is_closed(const Hunt *hunt, double bound, double radius) {
                greater(hunt->settings->gap, SMALLEST_GAP) * radius + FINEST_RADIUS * hunt->scale;
 }
 
-// Finds a point, and proves a bound, as near to the real radius as rounding lets them be.
-static bool clear_of_rounding(Hunt *hunt, Outcome *outcome) {
-    Answer *answer = hunt->answer;
-    double least =
-        greater(hunt->settings->gap, FLT_EPSILON) * hunt->real_radius + FINEST_RADIUS * hunt->scale;
-    Outcome tried = OUTCOME_UNKNOWN;
-    double step = least;
-    while (hunt->real_radius + RETREAT * step < hunt->reach && !job_expired(hunt->job)) {
-        TRY(search_ball(hunt, hunt->real, hunt->real_radius + step, false, &tried));
-        *outcome = tried == OUTCOME_TIMED_OUT ? tried : *outcome;
-        step *= RETREAT;
+// Brings the point and the bound towards the real radius, until rounding stops each. Searches that
+// fail there are the costly ones, so each side makes only one.
+static bool approach_real_radius(Hunt *hunt) {
+    const Answer *answer = hunt->answer;
+    Outcome tried = OUTCOME_SOLVED;
+    double grid = FLT_EPSILON * hunt->scale;
+    while (tried == OUTCOME_SOLVED && hunt->reach > (1 + NEAR_ENOUGH) * hunt->real_radius + grid) {
+        double reach = hunt->reach;
+        double radius = hunt->real_radius + (reach - hunt->real_radius) / APPROACH;
+        TRY(search_ball(hunt, hunt->real, radius, false, &tried));
+        tried = hunt->reach < reach ? tried : OUTCOME_UNKNOWN;
     }
-    // The worst execution strays further than the likely ones that a point must survive.
-    step = greater(hunt->reach - hunt->real_radius, least);
-    while (hunt->real_bound - step > answer->bound && !job_expired(hunt->job)) {
-        TRY(search_ball(hunt, hunt->problem, hunt->real_bound - step, false, &tried));
-        *outcome = tried == OUTCOME_TIMED_OUT ? tried : *outcome;
-        step *= RETREAT;
+    tried = OUTCOME_INFEASIBLE;
+    while (tried == OUTCOME_INFEASIBLE && !gap_is_closed(hunt, answer->bound, hunt->real_bound)) {
+        double radius = hunt->real_bound - (hunt->real_bound - answer->bound) / APPROACH;
+        TRY(search_ball(hunt, hunt->problem, radius, false, &tried));
     }
-    *outcome = job_expired(hunt->job) ? OUTCOME_TIMED_OUT : *outcome;
     return true;
 }
 
@@ -213,9 +212,8 @@ static bool hunt_once(Hunt *hunt) {
     if (gap_is_closed(hunt, answer->bound, hunt->reach)) {
         answer->outcome = OUTCOME_SOLVED;
     } else if (gap_is_closed(hunt, hunt->real_bound, hunt->real_radius)) {
-        outcome = OUTCOME_SOLVED;
-        TRY(clear_of_rounding(hunt, &outcome));
-        answer->outcome = outcome;
+        TRY(approach_real_radius(hunt));
+        answer->outcome = job_expired(hunt->job) ? OUTCOME_TIMED_OUT : OUTCOME_SOLVED;
     } else if (outcome != OUTCOME_TIMED_OUT) {
         answer_give_up(answer, "rounding keeps the bound from coming within --gap of the radius");
     }

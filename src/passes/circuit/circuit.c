@@ -2,6 +2,8 @@
 
 #include "support/rounding.h"
 
+#include <string.h>
+
 static bool reserve_wires(Circuit *circuit, size_t count) {
     Arena *arena = &circuit->arena;
     size_t needed = circuit->wire_count + count;
@@ -37,7 +39,7 @@ Wire circuit_add_gate(Circuit *circuit, const Block *block) {
     gate.inputs = COPY(&circuit->arena, Tap, block->inputs, block->input_count);
     gate.outputs = COPY(&circuit->arena, Tap, block->outputs, block->output_count);
     Gate *gates = arena_grow(&circuit->arena, circuit->gates, &circuit->gate_capacity,
-                              circuit->gate_count + 1, sizeof *gates);
+                             circuit->gate_count + 1, sizeof *gates);
     if (!reserve_wires(circuit, gate.output_count))
         return 0;
     Wire first = (Wire)circuit->wire_count;
@@ -195,6 +197,26 @@ void circuit_refresh(Circuit *circuit, Wire first, Wire end) {
         info->noise = error * (1 + circuit->rounding) +
                       circuit->rounding * (terms + magnitude(circuit, wire));
     }
+}
+
+void circuit_reserve_local(Circuit *local, const Circuit *circuit, Arena *arena) {
+    *local = *circuit;
+    local->arena = (Arena){0};
+    local->wires = COPY(arena, WireInfo, circuit->wires, circuit->wire_count);
+    local->lower = NEW(arena, double, circuit->wire_count);
+    local->upper = NEW(arena, double, circuit->wire_count);
+    local->ranges = NEW(arena, Range, circuit->neuron_count);
+}
+
+void circuit_localize(Circuit *local, const Circuit *circuit, const Range *box,
+                      const Range *ranges) {
+    memcpy(local->lower, circuit->lower, circuit->wire_count * sizeof *local->lower);
+    memcpy(local->upper, circuit->upper, circuit->wire_count * sizeof *local->upper);
+    for (Wire input = 0; input < circuit->input_count; input++)
+        circuit_narrow(local, input, box[input]);
+    for (size_t n = 0; n < circuit->neuron_count; n++)
+        circuit_narrow(local, circuit->neurons[n].pre, ranges[n]);
+    circuit_refresh(local, 0, (Wire)circuit->wire_count);
 }
 
 Wire circuit_add_probe(Circuit *circuit) {

@@ -47,7 +47,8 @@ typedef struct {
 typedef struct {
     Block block;              // its taps name wires, and its outputs are consecutive
     const Rounding *rounding; // of the layer that it comes from; NULL for none
-    // Per output, the layer's bias and the terms that are folded into the wire's; NULL for just that.
+    // Per output, the layer's bias and the terms that are folded into the wire's; NULL for just
+    // that.
     const RowSum *folded;
 } Gate;
 
@@ -101,6 +102,11 @@ void circuit_aim_probe(Circuit *circuit, Wire probe, Wire wire);
 
 // Narrows the wires from `first` up to `end` by intervals, and updates their noise.
 void circuit_refresh(Circuit *circuit, Wire first, Wire end);
+// Makes room for `circuit_localize`; check the arena afterwards.
+void circuit_reserve_local(Circuit *local, const Circuit *circuit, Arena *arena);
+// Makes `local` the circuit over a part of its region, where smaller values round less.
+void circuit_localize(Circuit *local, const Circuit *circuit, const Range *box,
+                      const Range *ranges);
 size_t circuit_open_count(const Circuit *circuit, const Range *ranges);
 void circuit_free(Circuit *circuit);
 

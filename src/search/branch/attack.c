@@ -126,7 +126,9 @@ static void descend(Attack *attack, Brancher *brancher, int steps) {
         plan_clear(plan);
         for (int l = 0; l < LANES; l++)
             plan->slots[targets[l]].at[l] = 1;
-        bool weigh = step + 1 == steps && brancher->bounds_are_tight && incumbent->obstruct;
+        // Where inputs are split, a cell's noise is far below the whole region's.
+        bool weigh = step + 1 == steps && brancher->weighs_rounding &&
+                     plan->circuit->input_count > MOST_SPLIT_INPUTS;
         Lanes noise = {{0}};
         plan_backward(plan, differentiate, attack->slopes, weigh ? &(Lanes){{0}} : NULL, &noise);
         if (weigh)

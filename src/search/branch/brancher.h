@@ -47,7 +47,9 @@ typedef struct {
     double unresolved;      // the least bound of a leaf that could be neither closed nor split
     size_t processed, work; // subproblems, and roughly the multiplications spent on them
     size_t ascent_work;     // the part spent on phases, ever
-    bool bounds_are_tight;  // so that the attack can tell an obstacle by the wires' noise
+    // A runtime's rounding may decide the goal, so it is worth weighing closely.
+    bool weighs_rounding;
+    Circuit local; // over the cell in hand; without wires until it is needed
 } Brancher;
 
 // `most_wires` is the largest count of any goal. Takes the circuit's ranges as they stand.

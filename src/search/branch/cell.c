@@ -168,7 +168,7 @@ static size_t choose_input(const Brancher *brancher, const double *blame) {
     return chosen;
 }
 
-bool cell_search(Brancher *brancher) {
+static bool bound_and_split(Brancher *brancher) {
     double blame[MOST_SPLIT_INPUTS] = {0};
     brancher->processed++;
     if (!rebound_open_neurons(brancher) || !bound_goal(brancher, blame))
@@ -181,4 +181,18 @@ bool cell_search(Brancher *brancher) {
     if (triangle_size(brancher) <= LARGEST_TABLEAU)
         return dive_cell(brancher);
     return input < inputs ? split_input(brancher, input) : leaf_solve(brancher);
+}
+
+bool cell_search(Brancher *brancher) {
+    if (!brancher->weighs_rounding || !splits_inputs(brancher))
+        return bound_and_split(brancher);
+    if (!brancher->local.wires)
+        circuit_reserve_local(&brancher->local, brancher->circuit, &brancher->arena);
+    TRY(arena_ok(&brancher->arena, brancher->error));
+    circuit_localize(&brancher->local, brancher->circuit, brancher->cell.box,
+                     brancher->cell.ranges);
+    brancher->plan->circuit = &brancher->local;
+    bool ok = bound_and_split(brancher);
+    brancher->plan->circuit = brancher->circuit;
+    return ok;
 }

@@ -44,7 +44,7 @@ bool search_open_branchers(Search *search) {
         TRY(brancher_open(&search->branchers[t], &search->sweep, t, search->most_wires,
                           search->error));
         search->branchers[t].job = search->job;
-        search->branchers[t].bounds_are_tight =
+        search->branchers[t].weighs_rounding =
             search->branching && search->forest->record->stops_at_obstacle;
     }
     return true;
