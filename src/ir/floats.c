@@ -47,10 +47,11 @@ double half_round(double value) {
     return (value + shift) - shift;
 }
 
+// Clearing the lowest bit of the fraction leaves the rest; without one, it is a power of two.
 double lowest_bit(double value) {
-    int exponent = 0;
-    uint64_t digits = (uint64_t)(0x1p53 * frexp(fabs(value), &exponent));
-    return ldexp((double)(digits & -digits), exponent - 53);
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return fabs(bits << 12U ? value - keep_bits(value, bits - 1) : value);
 }
 
 // Every partial sum is a multiple of the quantum, and no larger than the size.

@@ -16,7 +16,7 @@
 // The real numbers need no imitation of a runtime.
 static const Execution RUNS[] = {EXECUTION_PLAIN, EXECUTION_SHAKEN, EXECUTION_SHAKEN + 1,
                                  EXECUTION_WIDE,  EXECUTION_FUSED,  EXECUTION_SHAKEN + 2};
-enum { RUN_COUNT = sizeof RUNS / sizeof *RUNS, REAL_RUN_COUNT = 3 };
+enum { RUN_COUNT = sizeof RUNS / sizeof *RUNS, REAL_RUN_COUNT = 3, AMPLE_ROOM = 1024 };
 
 typedef struct {
     const Problem *problem;
@@ -25,6 +25,7 @@ typedef struct {
     const double *bounded; // per input, the value that its own bounds are checked on
     bool closure;          // an optimum may lie on the boundary of any constraint
     bool rounded;
+    bool hasty; // wants so much room that the runs which are left cannot matter
 } Judge;
 
 static double tolerance(const Judge *judge, const Expression *expression) {
@@ -75,7 +76,9 @@ static bool comparison_holds(const Judge *judge, const Formula *formula, Formula
         least = lesser(value, least);
         greatest = greater(value, greatest);
     }
-    double worst = greatest + (greatest - least) + first.error;
+    if (judge->hasty && greatest == least && !formula_compares_inputs(formula))
+        return false;
+    double worst = greatest + (judge->hasty ? AMPLE_ROOM : 1) * (greatest - least) + first.error;
     return kind == FORMULA_BELOW ? worst < 0 : worst <= 0;
 }
 
@@ -167,6 +170,10 @@ static bool replay_counterexample(const Problem *problem, const double *lower, c
             return true;
         values = NEW(arena, double, graph->element_count);
         TRY(arena_ok(arena, error));
+        Judge hasty = judge;
+        hasty.hasty = true;
+        if (run > 0 && formula_holds(&hasty, &problem->property))
+            break;
     }
     judge.rounded = false;
     if (formula_holds(&judge, &problem->property))

@@ -1,6 +1,6 @@
 // The nearest point that meets a property. Bounds are only good over a small ball, so verifications
 // of growing and then bisected balls close in on the radius before one optimization settles it.
-// That is done over the reals. A model's executions then move the point out and the bound in.
+// Where rounding leaves a stretch of radii undecided, the search ends at its two edges.
 #include "passes/box.h"
 #include "passes/passes.h"
 #include "search/ball.h"
@@ -13,16 +13,11 @@
 // Relative to the largest coordinate of the centre, or to 1 at the origin.
 #define FIRST_RADIUS 1e-3
 #define LAST_RADIUS 1e9
-#define FINEST_RADIUS 1e-12
 // The first bisection ends within this share of the radius; later ones go to the gap.
 #define FIRST_RESOLUTION 0.02
 #define FIRST_SECONDS 0.25
 // A counterexample that has no flip this near, as a share of its distance, is a tie.
 #define TIE_SHARE 1e-5
-// Each try to get nearer to the real radius leaves one part in this many of the way.
-enum { APPROACH = 4 };
-// A point this near to the real radius, as a share of it, is not worth another search.
-#define NEAR_ENOUGH 1e-4
 
 typedef struct {
     const Problem *problem;
@@ -34,8 +29,8 @@ typedef struct {
     Answer *answer; // the nearest point so far, and the radius that is proven free
     double seconds; // for each search
     double resolution, scale;
+    double grid;  // about the spacing of the inputs' type
     double reach; // of the nearest counterexample, which unlike the answer's may be a tie
-    double real_bound, real_radius; // as the answer's, over the reals
 } Hunt;
 
 static double accumulate(Norm norm, double total, double difference) {
@@ -54,7 +49,6 @@ static double distance_of(const Hunt *hunt, const double *values) {
 // An optimum lies on the boundary, and a counterexample may be a tie.
 static bool take_point(Hunt *hunt, Answer *found) {
     double distance = distance_of(hunt, found->values);
-    hunt->real_radius = lesser(distance, hunt->real_radius);
     hunt->reach = hunt->ball.nearest ? hunt->reach : lesser(distance, hunt->reach);
     bool flips = false;
     TRY(flip_point(hunt->problem, hunt->ball.center, found->values, &flips, hunt->error));
@@ -92,12 +86,21 @@ static bool search_ball(Hunt *hunt, const Problem *problem, double radius, bool 
     free(found.values);
     TRY(ok);
     double proven = lesser(radius, found.outcome == OUTCOME_INFEASIBLE ? radius : found.bound);
-    hunt->real_bound = greater(proven, hunt->real_bound);
     if (problem == hunt->problem)
         answer->bound = greater(proven, answer->bound);
     answer->subproblems += found.subproblems;
     answer->method = found.method;
     *outcome = found.outcome;
+    return true;
+}
+
+// A proof ends at its first obstacle, which may hide a point that is clear of rounding.
+static bool probe(Hunt *hunt, double radius, Outcome *outcome) {
+    TRY(search_ball(hunt, hunt->problem, radius, false, outcome));
+    if (*outcome != OUTCOME_UNKNOWN || hunt->real == hunt->problem)
+        return true;
+    TRY(search_ball(hunt, hunt->real, radius, false, outcome));
+    *outcome = *outcome == OUTCOME_INFEASIBLE ? OUTCOME_UNKNOWN : *outcome;
     return true;
 }
 
@@ -127,17 +130,14 @@ static bool find_any(Hunt *hunt) {
     while (isinf(hunt->reach) && !job_expired(hunt->job)) {
         Outcome outcome = OUTCOME_UNKNOWN;
         radius = lesser(radius, last);
-        TRY(search_ball(hunt, hunt->problem, radius, false, &outcome));
-        Outcome real = outcome;
-        if (outcome == OUTCOME_UNKNOWN && hunt->real != hunt->problem)
-            TRY(search_ball(hunt, hunt->real, radius, false, &real));
+        TRY(probe(hunt, radius, &outcome));
         if (radius < last || isfinite(hunt->reach)) {
             radius *= 2;
             continue;
         }
         if (outcome == OUTCOME_INFEASIBLE && last == covering)
             answer->outcome = outcome;
-        else if (real == OUTCOME_INFEASIBLE || real == OUTCOME_UNKNOWN)
+        else if (outcome != OUTCOME_TIMED_OUT)
             answer_give_up(answer, "no change of up to %.3g flips the class%s", last,
                            outcome == OUTCOME_INFEASIBLE
                                ? ", and larger ones are not tried; give --clip or --eps"
@@ -147,76 +147,49 @@ static bool find_any(Hunt *hunt) {
     return true;
 }
 
-// Closes in on the radii that a search of the present length cannot decide, from both sides.
-static bool bisect(Hunt *hunt) {
+// Closes in on the radii that a search of the present length cannot decide, from both sides. Clears
+// `settled` if more time might decide one.
+static bool bisect(Hunt *hunt, bool *settled) {
     const Answer *answer = hunt->answer;
+    double share = hunt->resolution + greater(hunt->settings->gap, SMALLEST_GAP) / 2;
     double hard_from = INFINITY;
     double hard_to = -INFINITY;
     while (!job_expired(hunt->job)) {
         double below = lesser(hard_from, hunt->reach) - answer->bound;
         double above = hunt->reach - greater(hard_to, answer->bound);
-        double share = hunt->resolution + hunt->settings->gap / 2 + FLT_EPSILON;
-        if (greater(below, above) <= share * hunt->reach + FLT_EPSILON * hunt->scale)
-            break;
         // Once searches fail, only the edges of that stretch are worth the time.
-        if (greater(below, above) <= (hard_to - hard_from) / 2)
-            break;
+        if (greater(below, above) <=
+            greater(share * hunt->reach + hunt->grid, (hard_to - hard_from) / 2))
+            return true;
         double radius = below >= above ? answer->bound + below / 2 : hunt->reach - above / 2;
         Outcome outcome = OUTCOME_UNKNOWN;
-        TRY(search_ball(hunt, hunt->problem, radius, false, &outcome));
-        if (outcome != OUTCOME_INFEASIBLE && !(hunt->reach <= radius * (1 + FLT_EPSILON))) {
+        TRY(probe(hunt, radius, &outcome));
+        *settled &= outcome != OUTCOME_TIMED_OUT;
+        if (outcome != OUTCOME_INFEASIBLE && hunt->reach > radius + hunt->grid / 4) {
             hard_from = lesser(radius, hard_from);
             hard_to = greater(radius, hard_to);
         }
     }
+    *settled = false;
     return true;
 }
 
-static bool gap_is_closed(const Hunt *hunt, double bound, double radius) {
-    return isfinite(radius) &&
-           radius - bound <=
-               greater(hunt->settings->gap, SMALLEST_GAP) * radius + FINEST_RADIUS * hunt->scale;
-}
-
-// Brings the point and the bound towards the real radius, until rounding stops each. Searches that
-// fail there are the costly ones, so each side makes only one.
-static bool approach_real_radius(Hunt *hunt) {
-    const Answer *answer = hunt->answer;
-    Outcome tried = OUTCOME_SOLVED;
-    double grid = FLT_EPSILON * hunt->scale;
-    while (tried == OUTCOME_SOLVED && hunt->reach > (1 + NEAR_ENOUGH) * hunt->real_radius + grid) {
-        double reach = hunt->reach;
-        double radius = hunt->real_radius + (reach - hunt->real_radius) / APPROACH;
-        TRY(search_ball(hunt, hunt->real, radius, false, &tried));
-        tried = hunt->reach < reach ? tried : OUTCOME_UNKNOWN;
-    }
-    tried = OUTCOME_INFEASIBLE;
-    while (tried == OUTCOME_INFEASIBLE && !gap_is_closed(hunt, answer->bound, hunt->real_bound)) {
-        double radius = hunt->real_bound - (hunt->real_bound - answer->bound) / APPROACH;
-        TRY(search_ball(hunt, hunt->problem, radius, false, &tried));
-    }
-    return true;
+static bool gap_is_closed(const Hunt *hunt) {
+    return hunt->reach - hunt->answer->bound <=
+           greater(hunt->settings->gap, SMALLEST_GAP) * hunt->reach;
 }
 
 static bool hunt_once(Hunt *hunt) {
-    Answer *answer = hunt->answer;
     TRY(find_any(hunt));
     if (isinf(hunt->reach))
         return true;
-    bool settled = gap_is_closed(hunt, hunt->real_bound, hunt->real_radius);
-    TRY(settled || bisect(hunt));
-    Outcome outcome = OUTCOME_TIMED_OUT;
+    bool settled = hunt->resolution == 0;
+    TRY(bisect(hunt, &settled));
     // A little wider, so that the point in hand is well inside.
-    if (!gap_is_closed(hunt, hunt->real_bound, hunt->real_radius) && !job_expired(hunt->job))
-        TRY(search_ball(hunt, hunt->real, hunt->real_radius * (1 + 1e-6), true, &outcome));
-    if (gap_is_closed(hunt, answer->bound, hunt->reach)) {
-        answer->outcome = OUTCOME_SOLVED;
-    } else if (gap_is_closed(hunt, hunt->real_bound, hunt->real_radius)) {
-        TRY(approach_real_radius(hunt));
-        answer->outcome = job_expired(hunt->job) ? OUTCOME_TIMED_OUT : OUTCOME_SOLVED;
-    } else if (outcome != OUTCOME_TIMED_OUT) {
-        answer_give_up(answer, "rounding keeps the bound from coming within --gap of the radius");
-    }
+    if (!settled && !gap_is_closed(hunt) && !job_expired(hunt->job))
+        TRY(search_ball(hunt, hunt->real, hunt->reach * (1 + 1e-6), true, &(Outcome){0}));
+    if (settled || gap_is_closed(hunt))
+        hunt->answer->outcome = OUTCOME_SOLVED;
     return true;
 }
 
@@ -225,8 +198,7 @@ static bool hunt_radius(Hunt *hunt, Answer *answer) {
     hunt->answer = answer;
     hunt->seconds = FIRST_SECONDS;
     hunt->resolution = FIRST_RESOLUTION;
-    hunt->real_bound = 0;
-    hunt->reach = hunt->real_radius = INFINITY;
+    hunt->reach = INFINITY;
     TRY(search_ball(hunt, hunt->problem, 0, false, &(Outcome){0}));
     while (answer->outcome == OUTCOME_TIMED_OUT && !job_expired(hunt->job)) {
         TRY(hunt_once(hunt));
@@ -240,7 +212,7 @@ static bool hunt_radius(Hunt *hunt, Answer *answer) {
 // stays there, and the point is the nearest at which another class leads.
 static bool pass_over_ties(Hunt hunt, Problem *real, Answer *answer) {
     double tie = hunt.reach;
-    bool is_tie = !(answer->objective <= (1 + TIE_SHARE) * tie + FLT_EPSILON * hunt.scale);
+    bool is_tie = !(answer->objective <= (1 + TIE_SHARE) * tie + hunt.grid);
     if (answer->outcome != OUTCOME_SOLVED || !is_tie)
         return true;
     Answer lead = {0};
@@ -276,6 +248,10 @@ bool search_radius(const Problem *problem, const double *center, Norm norm,
     for (size_t i = 0; i < problem->graph.variable_count[ROLE_INPUT]; i++)
         hunt.scale = greater(fabs(center[i]), hunt.scale);
     hunt.scale = hunt.scale > 0 ? hunt.scale : 1;
+    for (size_t p = 0; p < problem->graph.port_count; p++)
+        if (problem->graph.ports[p].role == ROLE_INPUT)
+            hunt.grid = greater(2 * float_format(problem->graph.ports[p].type)->unit * hunt.scale,
+                                hunt.grid);
     *answer = (Answer){0};
     bool ok = execution_set_aside(problem, &real, error) && hunt_radius(&hunt, answer) &&
               pass_over_ties(hunt, &real, answer);
