@@ -15,13 +15,25 @@ bool emit_constant(Call *call, DataType type, Shape shape, double *numbers, Valu
            FAIL(call->error, "it computes a constant that does not fit %s", type_name(type));
 }
 
-// One rounding of exact operands is the same in every runtime that makes it.
+Number flushable(Importer *importer, DataType type, Number operand) {
+    if (!type_is_float(type) || operand.real.value == 0 ||
+        inexact_least_size(operand.real) >= type_format(type)->smallest)
+        return operand;
+    importer->meaning_matters = true;
+    if (importer->as_it_runs)
+        operand.real.error = greater(fabs(operand.real.value), operand.real.error);
+    return operand;
+}
+
+// One rounding of exact operands is the same in every runtime that makes it, unless a subnormal
+// shows in it. Each part of a sum may be flushed, and each partial sum.
 static double error_of_executions(const FloatFormat *format, const Number *number,
                                   size_t roundings) {
-    if (roundings == 0 || number->size == 0 || (roundings == 1 && number->real.error == 0))
+    bool certain = number->real.error == 0 && number->size * format->unit > 8 * format->smallest;
+    if (roundings == 0 || number->size == 0 || (roundings == 1 && certain))
         return 0;
     return rounding_growth(format, (double)roundings) * (number->size + number->real.error) +
-           (double)roundings * format->smallest;
+           (double)(2 * roundings + 1) * format->smallest;
 }
 
 bool emit_folded(Call *call, DataType type, Shape shape, const Number *numbers, size_t roundings,

@@ -15,6 +15,9 @@ bool emit_constant(Call *call, DataType type, Shape shape, double *numbers, Valu
 bool emit_folded(Call *call, DataType type, Shape shape, const Number *numbers, size_t roundings,
                  Value *result);
 
+// An operand of arithmetic among constants, which a runtime may flush to zero if it is subnormal.
+Number flushable(Importer *importer, DataType type, Number operand);
+
 // The value to store for a weight. `stored` takes its error.
 double coefficient_of(const Importer *importer, Number weight, StoredError *stored);
 // A constant's coefficients, in the graph's arena.

@@ -35,8 +35,12 @@ void rows_add_scaled(Rows *rows, Number weight, const Value *value, size_t index
     rows->multiplies |= !copies && !vanishes;
     if (is_constant(value)) {
         Number constant = value_number(value, index);
-        rows_add_constant(rows,
-                          copies && weight.run == 1 ? constant : number_multiply(weight, constant));
+        if (!copies)
+            constant = number_multiply(flushable(rows->importer, value->type, weight),
+                                       flushable(rows->importer, value->type, constant));
+        else if (weight.run != 1)
+            constant = number_multiply(weight, constant);
+        rows_add_constant(rows, constant);
     } else if (!vanishes) {
         rows->sources[rows->count] = value_element(value, index);
         rows->weights[rows->count++] =

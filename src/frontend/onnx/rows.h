@@ -6,7 +6,7 @@
 #include "frontend/onnx/constants.h"
 
 typedef struct {
-    const Importer *importer;
+    Importer *importer;
     Shape shape;
     size_t size, row;
     uint32_t *starts;

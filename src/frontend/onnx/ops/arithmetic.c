@@ -38,7 +38,8 @@ bool lower_div(Call *call) {
     Walk in_x = walk_broadcast(&x->shape, &shape);
     Walk in_divisor = walk_broadcast(&divisor->shape, &shape);
     for (size_t i = 0; i < rows.size; i++) {
-        Number by = value_number(divisor, walk_next(&in_divisor));
+        Number by =
+            flushable(call->importer, x->type, value_number(divisor, walk_next(&in_divisor)));
         if (by.run == 0 || isinf(by.run) || by.real.error >= fabs(by.real.value))
             return FAIL(call->error, "it divides by zero or infinity");
         rows_add_scaled(&rows, number_divide(number_exact(1), by), x, walk_next(&in_x));
@@ -91,6 +92,11 @@ bool lower_sum(Call *call) {
 // difference from the mean.
 enum { NORMALIZATION_ROUNDINGS = 6 };
 
+static Number statistic(Call *call, size_t input, size_t channel) {
+    return flushable(call->importer, call->inputs[0]->type,
+                     value_number(call->inputs[input], channel));
+}
+
 bool lower_batch_normalization(Call *call) {
     const Value *x = call->inputs[0];
     expect_shape(call, &x->shape);
@@ -106,7 +112,8 @@ bool lower_batch_normalization(Call *call) {
             return FAIL(call->error, "it has %zu statistics for %zu channels",
                         call->inputs[k]->size, channels);
     }
-    double epsilon = attribute_real(call, "epsilon", 1e-5F);
+    Number epsilon =
+        flushable(call->importer, x->type, number_exact(attribute_real(call, "epsilon", 1e-5F)));
     size_t plane = (size_t)shape_span(&x->shape, end, rank);
     Rows rows;
     TRY(rows_begin(call, x->shape, 1, &rows));
@@ -114,14 +121,17 @@ bool lower_batch_normalization(Call *call) {
     run->products = NORMALIZATION_ROUNDINGS;
     while (rows.row < rows.size) {
         size_t c = rows.row / plane % channels;
-        Number gain = value_number(call->inputs[1], c);
+        Number gain = statistic(call, 1, c);
         Number mean = value_number(call->inputs[3], c);
-        Number deviation =
-            number_sqrt(number_add(value_number(call->inputs[4], c), number_exact(epsilon)));
-        Number scale = number_divide(gain, deviation);
+        Number variance = number_add(statistic(call, 4, c), epsilon);
+        if (variance.real.error > 0 && inexact_least_size(variance.real) <= 0)
+            return FAIL(call->error, "a runtime may round the variance of channel %zu to zero", c);
+        Number deviation = number_sqrt(variance);
+        Number scale = flushable(call->importer, x->type, number_divide(gain, deviation));
         Number shift = number_negate(number_multiply(scale, mean));
+        double first_factor = greater(gain.size, 1 / lesser(deviation.run, 1));
         run->early_gain =
-            greater(greater(mean.size, 1) / lesser(deviation.run, 1), run->early_gain);
+            greater(greater(greater(mean.size, 1) * first_factor, scale.size), run->early_gain);
         run->late_scale = greater(greater(gain.size, scale.size), run->late_scale);
         for (size_t i = 0; i < plane; i++) {
             rows_add_scaled(&rows, scale, x, rows.row);
@@ -131,6 +141,14 @@ bool lower_batch_normalization(Call *call) {
         }
     }
     return rows_finish(call, &rows, x->type, call->outputs);
+}
+
+static bool cast_constant(Call *call, const Value *x, DataType type) {
+    Number *numbers = NEW_SCRATCH(call, Number, x->size);
+    TRY(numbers);
+    for (size_t i = 0; i < x->size; i++)
+        numbers[i] = value_number(x, i);
+    return emit_folded(call, type, x->shape, numbers, 1, call->outputs);
 }
 
 // A cast to float32 is one more rounding, which changes nothing over the reals. Rounding
@@ -144,8 +162,8 @@ bool lower_cast(Call *call) {
         return lower_identity(call);
     if (type == TYPE_UNSUPPORTED)
         return REFUSE(call, "it casts to %s", type_name(type));
-    if (is_constant(x) && x->folded && type_is_float(type))
-        return emit_folded(call, type, x->shape, x->folded, 1, call->outputs);
+    if (is_constant(x) && type_is_float(x->type) && type_is_float(type))
+        return cast_constant(call, x, type);
     if (is_constant(x)) {
         double *numbers = NEW_FOR_VALUE(call, double, x->size);
         TRY(numbers);

@@ -101,6 +101,23 @@ static bool plan(const Call *call, Equation *equation, Walk *walks, Shape *shape
     return true;
 }
 
+// A runtime multiplies the operands in any order, and may sum one before it multiplies.
+static void note_any_order(const Call *call, size_t variable, RunError *run) {
+    size_t count = call->input_count;
+    run->early_gain = count > 1;
+    if (count <= 2)
+        return;
+    run->products = (unsigned)count - 2;
+    for (size_t k = 0; k < count; k++) {
+        double largest = 1;
+        for (size_t i = 0; k != variable && i < call->inputs[k]->size; i++)
+            largest =
+                greater(inexact_greatest_size(value_number(call->inputs[k], i).real), largest);
+        run->early_gain *= largest;
+    }
+    run->late_scale = run->early_gain;
+}
+
 bool lower_einsum(Call *call) {
     const Onnx__AttributeProto *given = attribute(call, "equation");
     size_t count = call->input_count;
@@ -125,7 +142,7 @@ bool lower_einsum(Call *call) {
     }
     Rows rows;
     TRY(rows_begin(call, shape, terms, &rows) && spend(call->importer, rows.size * terms, count));
-    rows.rounding.run.products = count > 2 ? (unsigned)count - 2 : 0;
+    note_any_order(call, variable, &rows.rounding.run);
     for (size_t i = 0; i < rows.size; i++) {
         for (size_t t = 0; t < terms; t++) {
             Number weight = number_exact(1);

@@ -106,8 +106,9 @@ bool lower_fold(Call *call) {
     double alpha = attribute_real(call, "alpha", 1);
     rows.rounding.run.products = roundings(operation);
     for (size_t i = 0; i < rows.size; i++) {
-        rows_add_constant(&rows, apply(operation, value_number(a, walk_next(&in_a)),
-                                       value_number(b, walk_next(&in_b)), truncated, alpha));
+        Number first = flushable(call->importer, a->type, value_number(a, walk_next(&in_a)));
+        Number second = flushable(call->importer, b->type, value_number(b, walk_next(&in_b)));
+        rows_add_constant(&rows, apply(operation, first, second, truncated, alpha));
         rows_next(&rows, 0);
     }
     bool compares =

@@ -11,14 +11,16 @@ static Number scaled(double scale, const Value *constant, size_t index) {
     return number_multiply(number_exact(scale), value_number(constant, index));
 }
 
-// A runtime rounds Gemm's alpha and beta to its type, and may apply them last.
+// A runtime rounds Gemm's alpha and beta to its type, and may apply them to either factor, or last.
 static void note_scale(double scale, const Value *constant, RunError *run) {
     if (scale == 1)
         return;
     run->products += 2;
-    run->late_scale = greater(fabs(scale), run->late_scale);
+    double largest = 1;
     for (size_t i = 0; i < constant->size; i++)
-        run->early_gain = greater(fabs(constant->numbers[i]), run->early_gain);
+        largest = greater(inexact_greatest_size(value_number(constant, i).real), largest);
+    run->late_scale = greater(greater(fabs(scale), largest), run->late_scale);
+    run->early_gain = greater(greater(fabs(scale), 1) * largest, run->early_gain);
 }
 
 // scale · matrix, or its transpose, in the graph's arena.
