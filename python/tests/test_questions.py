@@ -46,6 +46,22 @@ def test_every_kind_of_model_verifies(model):
     assert found.y.argmax() != 3
 
 
+def test_a_hairline_is_unknown_with_a_reason_unless_the_question_is_real(tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 18]> g (float[1,1] x) => (float[1,1] y)
+        <float[1,2] a = {0.3, 0.3}, float[2,1] b = {1, -1}> {h = MatMul(x, a) y = MatMul(h, b)}"""
+    model = onnx.parser.parse_model(text)
+    region = tmp_path / "hairline.vnnlib"
+    region.write_text(
+        "(declare-const X_0 Real) (declare-const Y_0 Real)"
+        "(assert (>= X_0 0.5)) (assert (<= X_0 1)) (assert (>= Y_0 0.000000001))"
+    )
+    running, real = milpc.verify(model, region), milpc.verify(model, region, real=True)
+    assert (running.verdict, real.verdict, real.reason) == ("unknown", "unsat", None)
+    assert "margin" in running.reason
+    assert "float32" in running.reason
+    assert milpc.bounds(model, region, real=True).upper < 1e-9
+
+
 def test_a_query_names_its_networks():
     query = milpc.Property(text=(DIGITS / "query.vnnlib").read_text(), real=True)
     assert milpc.verify({"digits": MODEL}, query).verdict == "unsat"

@@ -40,9 +40,8 @@ def test_random_graph(seed, tmp_path):
 
     bounds = ask("bounds", path, "--box=-1:1")
     for y in values:
-        slack = 1e-4 * (1 + abs(y))
-        assert (bounds["lower"] <= y + slack).all()
-        assert (bounds["upper"] >= y - slack).all()
+        assert (bounds["lower"] <= y).all()
+        assert (bounds["upper"] >= y).all()
 
     written = tmp_path / ("model.mps", "model.lp")[seed % 2]
     ask("compile", path, "--box=-1:1", "-o", written, *FORMS[seed // len(STEPS) % len(FORMS)])

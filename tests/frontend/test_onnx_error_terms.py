@@ -1,0 +1,197 @@
+"""Graphs in which one error term of the importer is all that keeps an execution within bounds."""
+
+import numpy as np
+import pytest
+from onnx_machine import EXACT
+from onnx_models import refusal, save
+from onnx_rounded import DOUBLE, HALF, SINGLE, TypedBuilder, bounds, check_bounds
+
+CASES = {}
+
+
+def case(name, kind, x, build, opset=18, **options):
+    CASES[name] = (kind, np.array(x, float), build, opset, options)
+
+
+def built(kind, x, build, opset=18):
+    b = TypedBuilder(kind, np.shape(x), opset)
+    return b.model(build(b))
+
+
+def normalize(b, x, gain=1.0, bias=0.0, mean=0.0, variance=1.0, epsilon=0.0):
+    return b("BatchNormalization", x, [gain], [bias], [mean], [variance], epsilon=epsilon)
+
+
+def lost(b, value=1.0):
+    """A constant that is `value` over the reals, and zero in any type."""
+    large = 4 * abs(value) / float(np.finfo(b.kind).eps)
+    return b("Sub", b("Add", [large], [value]), [large])
+
+
+def blurred(b, value):
+    """A constant that loses about half of its digits."""
+    large = np.abs(value) / float(np.finfo(b.kind).eps) ** 0.5
+    return b("Sub", b("Add", large, value), large)
+
+
+def stretch(b, x, size, mode="linear"):
+    transformation = {"coordinate_transformation_mode": "half_pixel"}
+    return b("Resize", x, "", "", [1, 1, 1, size], mode=mode, **transformation)
+
+
+def hinge(b, x, left, right, at=0.0):
+    return b("Where", b("Greater", x, at), right, left)
+
+
+SPREAD = np.random.default_rng(0).uniform(1, 2, (1, 40))
+TINY = 1e-39
+
+# What underflows early and is scaled late.
+case("alpha", SINGLE, [[1e-20]], lambda b: b("Gemm", "x", [[1e-19]], alpha=1e30))
+case("beta", SINGLE, [[0]], lambda b: b("Gemm", "x", [[1.0]], [TINY], beta=1e30))
+case("beta by row", SINGLE, [[0], [0]], lambda b: b("Gemm", "x", [[1.0]], [[TINY], [0]], beta=1e30))
+case("subnormal alpha", HALF, [[100]], lambda b: b("Gemm", "x", [[500.0]], alpha=1e-7))
+case("subnormal beta", HALF, [[0]], lambda b: b("Gemm", "x", [[1.0]], [5e4], beta=1e-7))
+case("alpha on the left", SINGLE, [[1e-20, 0]], lambda b: b("Gemm", [[1e-19]], "x", alpha=1e30))
+case("gain", SINGLE, [[1e-30]], lambda b: normalize(b, "x", gain=1e30, variance=1e20))
+case("deviation", SINGLE, [[2e-38]], lambda b: normalize(b, "x", mean=1.5e-38, variance=1e-30))
+case("subnormal gain", SINGLE, [[1e9]], lambda b: normalize(b, "x", gain=TINY, variance=1e-30))
+case("subnormal scale", SINGLE, [[0]], lambda b: normalize(b, "x", 1e-30, 0.0, 1e15, 1e18))
+case("subnormal epsilon", HALF, [[9]], lambda b: normalize(b, "x", variance=2e-4, epsilon=5e-5))
+case("subnormal variance", HALF, [[9]], lambda b: normalize(b, "x", variance=5e-5, epsilon=2e-4))
+case("std", SINGLE, [[2e-38]], lambda b: b("Relu", "x"), normalization=(1.5e-38, 1e-30))
+case("einsum", SINGLE, [1e-20], lambda b: b("Einsum", "x", [1e-19], [1e30], equation="i,i,i->i"))
+case("subnormal factor", SINGLE, [1], lambda b: b("Mul", "x", b("Mul", [TINY], [1e30])))
+case("subnormal weight", SINGLE, [1], lambda b: b("Mul", "x", b("Mul", [1e30], [TINY])))
+case("subnormal dividend", SINGLE, [1], lambda b: b("Mul", "x", b("Div", [TINY], [1e-30])))
+case("subnormal sum", SINGLE, [0], lambda b: b("Add", "x", b("Add", [1e-38], [1e-38])))
+
+# Attributes and casts that the type lacks.
+case("clip", HALF, [5], lambda b: b("Clip", "x", min=0.0, max=0.1), opset=10)
+case("clip one side", HALF, [5], lambda b: b("Clip", "x", max=0.1), opset=10)
+case("cast", DOUBLE, SPREAD, lambda b: b.cast("x", SINGLE))
+case("input", SINGLE, SPREAD, lambda b: b("Relu", "x"))
+case("slope", HALF, -SPREAD, lambda b: b("LeakyRelu", "x", alpha=0.5 + 2**-12))
+case("mean", HALF, SPREAD, lambda b: b("Relu", "x"), normalization=(1.0004, 1.0))
+
+
+def cast_constant(b, value):
+    b.kind = DOUBLE
+    return b("Mul", "x", b.cast(value(b), SINGLE))
+
+
+case("cast constant", SINGLE, [1], lambda b: b("Sub", cast_constant(b, lambda b: [1 + 1e-9]), "x"))
+case("cast sum", SINGLE, [1], lambda b: cast_constant(b, lambda b: b("Add", [1.0], [1e-9])))
+
+# A constant that rounding has changed, in each place that can read one.
+READERS = {
+    "factor": lambda b, c: b("Mul", "x", c),
+    "term": lambda b, c: b("Add", "x", c),
+    "divisor": lambda b, c: b("Div", "x", c),
+    "matrix": lambda b, c: b("MatMul", "x", b("Reshape", c, [1, 1])),
+    "transposed": lambda b, c: b("Gemm", "x", b("Transpose", b("Reshape", c, [1, 1])), transB=1),
+    "bias": lambda b, c: b("Gemm", "x", [[1.0]], c),
+    "filter": lambda b, c: b("Conv", b("Reshape", "x", [1, 1, 1]), b("Reshape", c, [1, 1, 1])),
+    "filter's bias": lambda b, c: b("Conv", b("Reshape", "x", [1, 1, 1]), [[[1.0]]], c),
+    "slope": lambda b, c: b("PRelu", "x", c),
+    "limit": lambda b, c: b("Clip", "x", b("Reshape", c, np.zeros(0, int)), 9.0),
+    "relu": lambda b, c: b("Mul", "x", b("Relu", c)),
+    "leaky": lambda b, c: b("Mul", "x", b("LeakyRelu", b("Mul", c, -1.0), alpha=64.0)),
+    "maximum": lambda b, c: b("Mul", "x", b("Max", c, [0.0])),
+    "root": lambda b, c: b("Mul", "x", b("Sqrt", c)),
+    "exponential": lambda b, c: b("Mul", "x", b("Exp", c)),
+    "softmax": lambda b, c: b("Mul", "x", b("Softmax", b("Mul", c, [1.0, 0.0]))),
+    "threshold": lambda b, c: hinge(b, "x", c, "x", c),
+}
+for name, read in READERS.items():
+    for kind in (SINGLE, DOUBLE):
+        reader = lambda b, read=read: read(b, blurred(b, [0.7]))  # noqa: E731
+        case(f"blurred {name} in {kind.__name__}", kind, [[-1]], reader)
+case("lost slope", SINGLE, [-1], lambda b: b("PRelu", "x", lost(b)))
+case("lost double", DOUBLE, [1], lambda b: b("Mul", "x", b("Add", lost(b), [1.0])))
+
+# Constants that runtimes compute in different ways.
+STALLING = [[1.0] + [2**-24] * 60]
+case("constant sum", SINGLE, [0], lambda b: b("Add", "x", b("Sum", *np.array(STALLING).T)))
+case("constant reduction", SINGLE, [0], lambda b: b("Add", "x", b("ReduceSum", STALLING, [-1])))
+case("range", SINGLE, [0], lambda b: b("Add", "x", b("Range", 1.0, 1 + 2**-16, 5 * 2**-24)))
+case("exp", SINGLE, [1], lambda b: b("Mul", "x", b("Exp", SPREAD)))
+case("log", DOUBLE, [1], lambda b: b("Mul", "x", b("Log", SPREAD)))
+case("softmax", SINGLE, [1], lambda b: b("Mul", "x", b("Softmax", [9.0, 0.0])))
+case("quotient", SINGLE, [0], lambda b: b("Add", "x", b("Div", SPREAD, SPREAD[:, ::-1])))
+case("leaky constant", HALF, [0], lambda b: b("Add", "x", b("LeakyRelu", -SPREAD, alpha=0.50024)))
+
+# Sums that stall.
+case("parts of a bias", SINGLE, [1], lambda b: b("Sum", "x", *[[2**-24]] * 60))
+case("parts that cancel", SINGLE, [1], lambda b: b("Sum", "x", [1e9], [-1e9]))
+case("residual", SINGLE, [[2**-24] * 60], lambda b: b("Add", b("MatMul", "x", [[1.0]] * 60), [1.0]))
+case(
+    "batched residual",
+    SINGLE,
+    [[[2**-24] * 60]],
+    lambda b: b("Add", b("MatMul", "x", [[[1.0]] * 60]), [1.0]),
+)
+case(
+    "scaled residual",
+    SINGLE,
+    [[[2**-25] * 60]],
+    lambda b: b("Add", b("Mul", b("Conv", "x", [[[1.0] * 60]]), 2.0), [1.0]),
+)
+
+case("coordinates", SINGLE, [[[[0, 1] * 40]]], lambda b: stretch(b, "x", 93))
+case("coordinates of doubles", DOUBLE, [[[[0, 1] * 40]]], lambda b: stretch(b, "x", 93))
+case("whole coordinates", SINGLE, [[[[0, 0, 1] * 11]]], lambda b: stretch(b, "x", 77))
+
+# A branch that rounds, though the proof of continuity looks through it.
+case("branch", SINGLE, SPREAD, lambda b: hinge(b, "x", "x", b("Mul", "x", 1.7)))
+case("tiny branch", SINGLE, [1e-20], lambda b: hinge(b, "x", 0.0, b("Mul", "x", 1e-19)))
+case(
+    "shifted branch",
+    SINGLE,
+    SPREAD,
+    lambda b: hinge(b, "x", "x", b("Sub", b("Add", b("Mul", "x", 2.0), 1e6), 1e6)),
+)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_executions_stay_within_bounds(name, tmp_path):
+    kind, x, build, opset, options = CASES[name]
+    model = built(kind, x, build, opset)
+    point = x if name == "input" else x.astype(kind)
+    assert check_bounds(model, tmp_path, point.ravel(), point.ravel(), **options)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [lambda b: normalize(b, "x", variance=0.0, epsilon=1e-5), lambda b: b("Div", "x", 1e-5)],
+)
+def test_a_divisor_that_may_be_flushed_is_refused(build, tmp_path):
+    model = built(HALF, [[0]], build)
+    assert "zero" in refusal(save(model, tmp_path))
+    assert bounds(model, tmp_path, [0], [0.001], "--real")
+
+
+# Each result fits a half, and a value on the way to it does not.
+OVERFLOWS = {
+    "alpha": ([[300]], lambda b: b("Gemm", "x", [[300.0]], alpha=0.01)),
+    "early alpha": ([[300]], lambda b: b("Gemm", "x", [[0.01]], alpha=300.0)),
+    "mean": ([[4e4, 4e4]], lambda b: b("ReduceMean", "x", [-1])),
+    "mean of tensors": ([4e4], lambda b: b("Mean", "x", "x")),
+    "pool": ([[[4e4, 4e4]]], lambda b: b("AveragePool", "x", kernel_shape=[2])),
+    "deviation": ([[4e4]], lambda b: normalize(b, "x", gain=0.01, variance=0.01)),
+    "gain": ([[4e4]], lambda b: normalize(b, "x", gain=9.0, variance=900.0)),
+    "scale": ([[0.1]], lambda b: normalize(b, "x", gain=4e3, variance=1e-3)),
+    "difference": ([[1e4]], lambda b: normalize(b, "x", gain=0.01, mean=-6e4)),
+    "einsum": ([300], lambda b: b("Einsum", "x", [300.0], [0.01], equation="i,i,i->i")),
+    "einsum's own sum": ([4e4, 4e4], lambda b: b("Einsum", "x", [0.01], equation="i,j->j")),
+    "--mean": ([1e4], lambda b: b("Relu", "x"), "--mean=-6e4", "--std=100"),
+}
+
+
+@pytest.mark.parametrize("name", OVERFLOWS)
+def test_overflow_on_the_way_is_seen(name, tmp_path):
+    x, build, *options = OVERFLOWS[name]
+    model = built(HALF, x, build)
+    assert abs(EXACT.run(model, x, (-6e4, 100) if options else None)[0]) < 6e4
+    assert bounds(model, tmp_path, x, x, *options) is None
+    assert bounds(model, tmp_path, x, x, *options, "--real")
