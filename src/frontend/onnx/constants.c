@@ -30,7 +30,7 @@ Number flushable(Importer *importer, DataType type, Number operand) {
 static double error_of_executions(const FloatFormat *format, const Number *number,
                                   size_t roundings) {
     bool certain = number->real.error == 0 && number->size * format->unit > 8 * format->smallest;
-    if (roundings == 0 || number->size == 0 || (roundings == 1 && certain))
+    if (roundings == 0 || number->size + number->real.error == 0 || (roundings == 1 && certain))
         return 0;
     return rounding_growth(format, (double)roundings) * (number->size + number->real.error) +
            (double)(2 * roundings + 1) * format->smallest;

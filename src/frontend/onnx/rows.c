@@ -75,7 +75,7 @@ static RunError run_error(const Graph *graph, const Rows *rows, const FloatForma
     }
     for (uint32_t k = 0; k < rows->count; k++)
         typed &= format_round(format, rows->weights[k]) == rows->weights[k];
-    run.products += (unsigned)rows->multiplies + !typed;
+    run.products += typed ? rows->multiplies : 2; // a lone term with one is taken to be exact
     if (rows->selects || (!adds && run.products == 0))
         return (RunError){0};
     run.format = format;

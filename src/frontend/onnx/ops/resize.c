@@ -205,9 +205,10 @@ static bool stretch(Call *call, const Method *method, const Stretch *s, Value *x
     Rows rows;
     TRY(rows_begin(call, shape, (size_t)(2 * reach(method, s) + 2), &rows));
     call->importer->meaning_matters |= !has_exact_weights(method, s);
-    // A runtime may resize all axes in one sum, over products of their weights.
+    // A runtime may resize all axes in one sum, over products of their weights. The error of
+    // cubic weights has room for the longer sum.
     if (method->mode != MODE_NEAREST)
-        rows.rounding.run.products = method->mode == MODE_CUBIC ? 16 : 4;
+        rows.rounding.run.products = 4;
     size_t stride = (size_t)shape_stride(&shape, s->axis);
     for (size_t i = 0; i < rows.size; i++) {
         size_t line = i / stride / (size_t)s->to;
