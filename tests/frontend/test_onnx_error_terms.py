@@ -59,7 +59,8 @@ case("subnormal gain", SINGLE, [[1e9]], lambda b: normalize(b, "x", gain=TINY, v
 case("subnormal scale", SINGLE, [[0]], lambda b: normalize(b, "x", 1e-30, 0.0, 1e15, 1e18))
 case("subnormal epsilon", HALF, [[9]], lambda b: normalize(b, "x", variance=2e-4, epsilon=5e-5))
 case("subnormal variance", HALF, [[9]], lambda b: normalize(b, "x", variance=5e-5, epsilon=2e-4))
-case("std", SINGLE, [[0]], lambda b: b("Relu", "x"), normalization=(TINY, 1e-30))
+case("folded filter", HALF, [[[1e3]]], lambda b: normalize(b, b("Conv", "x", [[[0.01]]]), 0.004))
+case("std", SINGLE, [[0]], lambda b: b("Relu", "x"), normalization=(-TINY, 1e-30))
 case("einsum", SINGLE, [1e-20], lambda b: b("Einsum", "x", [1e-19], [1e30], equation="i,i,i->i"))
 case("subnormal factor", SINGLE, [1], lambda b: b("Mul", "x", b("Mul", [TINY], [1e30])))
 case("subnormal weight", SINGLE, [1], lambda b: b("Mul", "x", b("Mul", [1e30], [TINY])))
@@ -187,7 +188,12 @@ case("flushed branch", SINGLE, [1e9], through(lambda b: b("Mul", "x", TINY)))
 case("late branch", SINGLE, [[1e-30]], through(lambda b: normalize(b, "x", 1e30, variance=1e20)))
 case("blurred branch", SINGLE, [1], through(lambda b: b("Mul", "x", blurred(b, [0.7]))))
 case("long branch", SINGLE, [1], through(sum_of_products))
-case("branch of parts", SINGLE, [1], through(lambda b: b("Sum", "x", *[2**-24] * 30, *[-(2**-24)] * 30)))
+case(
+    "branch of parts",
+    SINGLE,
+    [1],
+    through(lambda b: b("Sum", "x", *[2**-24] * 30, *[-(2**-24)] * 30)),
+)
 case("woken branch", SINGLE, [0.1], through(woken_relu))
 case("biased branch", SINGLE, [0.3], lambda b: hinge(b, "x", 1e6, b("Add", "x", 1e6)))
 case("residual branch", SINGLE, [[2**-24] * 60], residual_branch)
@@ -204,19 +210,48 @@ def test_executions_stay_within_bounds(name, tmp_path):
 
 # No one execution meets all these roundings at their worst, so the bounds are held to their count.
 COUNTED = {
-    "matrix, with a scale and a sum fused in": (6, SINGLE, [[1.1, 1.3]], lambda b: b("MatMul", "x", [[3.3], [1.7]])),
-    "filter, with a scale and a sum fused in": (6, SINGLE, [[[1.1, 1.3]]], lambda b: b("Conv", "x", [[[3.3, 1.7]]])),
+    "matrix, with a scale and a sum fused in": (
+        6,
+        SINGLE,
+        [[1.1, 1.3]],
+        lambda b: b("MatMul", "x", [[3.3], [1.7]]),
+    ),
+    "filter, with a scale and a sum fused in": (
+        6,
+        SINGLE,
+        [[[1.1, 1.3]]],
+        lambda b: b("Conv", "x", [[[3.3, 1.7]]]),
+    ),
     "normalization": (7, SINGLE, [[1]], lambda b: normalize(b, "x", gain=3.0)),
     "normalized branch": (7, SINGLE, [[1]], lambda b: hinge(b, "x", 0.0, normalize(b, "x", 3.0))),
     "--std": (3, SINGLE, [1], lambda b: b("Relu", "x"), "--std=3"),
     "attribute": (2, HALF, [1.9], lambda b: b("HardSigmoid", "x", alpha=0.5007, beta=0.0)),
     "einsum": (2, SINGLE, [1], lambda b: b("Einsum", "x", [3.0], [5.0], equation="i,i,i->i")),
     "resize": (4, SINGLE, [[[[1, 1]]]], lambda b: stretch(b, "x", 4)),
-    "scaler": (2**29, DOUBLE, [[1.1]], lambda b: b("Scaler", "x", scale=[1.0], domain="ai.onnx.ml")),
+    "scaler": (
+        2**29,
+        DOUBLE,
+        [[1.1]],
+        lambda b: b("Scaler", "x", scale=[1.0], domain="ai.onnx.ml"),
+    ),
     "root": (2, SINGLE, [0], lambda b: b("Add", "x", b("Sqrt", 4.0))),
+    "scaled rectified root": (
+        3,
+        SINGLE,
+        [0],
+        lambda b: b("Add", "x", b("Mul", b("Relu", b("Sqrt", 4.0)), 3.0)),
+    ),
+    "large exp": (32 * 9, SINGLE, [0], lambda b: b("Add", "x", b("Exp", 8.0))),
+    "small tanh": (32 * 8, SINGLE, [0], lambda b: b("Add", "x", b("Tanh", 0.125))),
+    "small softmax": (32 * 4, SINGLE, [0], lambda b: b("Add", "x", b("Softmax", [0.0] * 4))),
     "scaled root": (3, SINGLE, [0], lambda b: b("Add", "x", b("Mul", b("Sqrt", 4.0), 3.0))),
     "cast root": (1, SINGLE, [0], lambda b: b("Add", "x", from_double(b, lambda: b("Sqrt", 4.0)))),
-    "dequantized": (2, SINGLE, [0], lambda b: b("Add", "x", b("DequantizeLinear", np.int32(5), 3.0))),
+    "dequantized": (
+        2,
+        SINGLE,
+        [0],
+        lambda b: b("Add", "x", b("DequantizeLinear", np.int32(5), 3.0)),
+    ),
 }
 
 
@@ -231,7 +266,9 @@ def test_bounds_pay_for_each_rounding(name, tmp_path):
 
 def test_arithmetic_on_a_lost_constant_rounds_too(tmp_path):
     def reach(build):
-        return bounds(built(SINGLE, [0], lambda b: b("Add", "x", build(b))), tmp_path, [0], [0])[1][0]
+        return bounds(built(SINGLE, [0], lambda b: b("Add", "x", build(b))), tmp_path, [0], [0])[1][
+            0
+        ]
 
     assert reach(lambda b: b("Mul", lost(b), 3.0)) >= 3 * reach(lost) * (1 + 2**-25)
 
