@@ -12,11 +12,12 @@ void stored_error_cover(StoredError *stored, Inexact weight, double most_relativ
         stored->relative = greater(round_up(weight.error / fabs(weight.value)), stored->relative);
 }
 
+// Halving may lose a subnormal bias altogether.
 RowSum row_of_bias(double bias, double size, double error) {
     return (RowSum){bias,
                     bias,
-                    size / 2 + bias / 2,
-                    size / 2 - bias / 2,
+                    greater(size / 2 + bias / 2, bias),
+                    greater(size / 2 - bias / 2, -bias),
                     .bias_error = error,
                     .count = size != 0};
 }
@@ -49,8 +50,10 @@ static double run_error(const RowSum *row, const RunError *run, double stored) {
     double products = run->products + absorbed(run);
     double additions =
         (double)(row->count + run->bias_additions + run->fused_additions) - 1 + absorbed(run);
-    double flushed = format->smallest * greater(run->late_scale, 1) *
-                     (row->operands + row->weights + (double)row->count * (products + 1));
+    // Each further part of a bias may be flushed, and so may its sum with the others.
+    double flushes = (double)row->count * (products + 1) + 2 * (double)run->bias_additions;
+    double flushed =
+        format->smallest * greater(run->late_scale, 1) * (row->operands + row->weights + flushes);
     double error = stored + flushed;
     error += rounding_growth(format, products) * (row->positive + row->negative + error);
     if (additions < 1)

@@ -48,7 +48,7 @@ static inline bool rounding_is_plain(const Rounding *rounding) {
 }
 
 static inline Inexact stored_weight(const StoredError *stored, double weight) {
-    return (Inexact){weight, error_above(stored->relative * fabs(weight) + stored->absolute)};
+    return (Inexact){weight, add_up(multiply_up(stored->relative, fabs(weight)), stored->absolute)};
 }
 
 // At least the relative error of so many roundings in a row.

@@ -74,7 +74,7 @@ static void narrow_by_inequality(Box *box, const Formula *formula, double sign) 
     }
     double slack = (sum_error(expression->count + 1) + expression->relative_error) * magnitude +
                    expression->constant_error + UNDERFLOW_SLACK;
-    for (size_t k = 0; k < expression->count && unbounded <= 1; k++) {
+    for (size_t k = 0; k < expression->count && unbounded <= 1 && isfinite(magnitude); k++) {
         double product = least_product(box, &terms[k], sign);
         double coefficient = sign * terms[k].coefficient;
         if (unbounded == 0 || !isfinite(product))

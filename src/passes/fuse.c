@@ -83,8 +83,9 @@ static bool scale_weights(const Node *node, Node *merged, const Channels *channe
     }
     double other = node->rounding.stored.relative + (exact ? 0 : DBL_EPSILON);
     stored->relative = error_above(stored->relative * (1 + other) + other);
-    stored->absolute =
-        error_above(stored->absolute * largest_scale * (1 + other)) + (underflows ? DBL_MIN : 0);
+    // Rounding up twice also pays for rounding 1 + other.
+    stored->absolute = multiply_up(multiply_up(stored->absolute, largest_scale), 1 + other) +
+                       (underflows ? DBL_MIN : 0);
     run->late_scale = greater(run->late_scale, 1) * greater(largest_scale, 1);
     *channels->weights = weights;
     return true;
@@ -92,6 +93,9 @@ static bool scale_weights(const Node *node, Node *merged, const Channels *channe
 
 static bool can_absorb(const Node *node, const Node *operand) {
     const FloatFormat *format = node->rounding.run.format;
+    // A scale that is flushed takes the whole sum with it, however large the weights are.
+    for (size_t k = 0; format && k < node->affine.starts[node->size]; k++)
+        TRY(node->affine.weights[k] == 0 || fabs(node->affine.weights[k]) >= format->smallest);
     return node->rounding.stored.absolute == 0 &&
            (!format || format == operand->rounding.run.format);
 }
@@ -106,7 +110,7 @@ static bool absorb_scaling(Node *node, const Node *operand, Arena *arena, Error 
     double *errors = NEW(arena, double, channels.count);
     double *sizes = NEW(arena, double, channels.count);
     TRY(arena_ok(arena, error));
-    bool scaled = node->rounding.stored.relative > 0;
+    bool scaled = node->rounding.stored.relative > 0 || node->rounding.run.early_gain > 0;
     bool two_biases = false;
     for (size_t c = 0, at = 0; c < channels.count; c++, at += channels.plane) {
         Inexact scale = stored_weight(&node->rounding.stored, node->affine.weights[at]);
@@ -130,7 +134,9 @@ static bool absorb_scaling(Node *node, const Node *operand, Arena *arena, Error 
         run->bias_sizes = sizes;
         run->products += node->rounding.run.products;
         run->bias_additions += (size_t)two_biases + node->rounding.run.bias_additions;
-        run->early_gain = greater(node->rounding.run.early_gain, run->early_gain);
+        // The scaling's own gain applies to what the layer before has already gained.
+        run->early_gain =
+            greater(node->rounding.run.early_gain * (1 + run->early_gain), run->early_gain);
         run->late_scale = greater(node->rounding.run.late_scale, run->late_scale);
     }
     merged.shape = node->shape;
@@ -151,11 +157,12 @@ static void add_product(Compensated *sum, Inexact a, Inexact b) {
     double lost = fma(a.value, b.value, -product) + sum_residual(sum->high, product);
     sum->high = high;
     sum->low += lost;
-    sum->error += DBL_EPSILON * (fabs(lost) + fabs(sum->low)) + fabs(a.value) * b.error +
-                  a.error * (fabs(b.value) + b.error) +
-                  (fabs(product) < UNDERFLOW_SLACK / DBL_EPSILON ? UNDERFLOW_SLACK : 0);
+    bool may_underflow = fabs(product) < UNDERFLOW_SLACK / DBL_EPSILON || a.error + b.error > 0;
+    sum->error += DBL_EPSILON * fabs(sum->low) + fabs(a.value) * b.error +
+                  a.error * (fabs(b.value) + b.error) + (may_underflow ? UNDERFLOW_SLACK : 0);
 }
 
+// Doubling pays for adding up the error, and for rounding `lost`, which is at most two lows.
 static Inexact compensated_total(const Compensated *sum) {
     return inexact_add((Inexact){sum->high, 2 * sum->error}, (Inexact){sum->low, 0});
 }
@@ -215,7 +222,8 @@ static bool merge_dense(Node *node, const Node *operand, Arena *arena, Error *er
 static bool can_bypass(const Node *node, const Node *owner, size_t row) {
     const Affine *inner = &owner->affine;
     TRY(owner->kind == OP_AFFINE && inner->starts[row + 1] - inner->starts[row] <= 1);
-    TRY(!owner->rounding.run.format && owner->rounding.stored.absolute == 0);
+    // Its stored errors go with its weight, and undo the rewrite if they are large.
+    TRY(!owner->rounding.run.format);
     return !node->rounding.run.format ||
            (stored_is_exact(&owner->rounding.stored) && inner->bias[row] == 0 &&
             (inner->starts[row + 1] == inner->starts[row] ||

@@ -153,7 +153,7 @@ static double magnitude(const Circuit *circuit, Wire wire) {
     return greater(-circuit->lower[wire], circuit->upper[wire]);
 }
 
-// Returns the size of the terms.
+// Returns the size of the terms with the error, which pays for rounding the error too.
 static double refresh_sum(Circuit *circuit, Wire wire, double *error) {
     const WireInfo *info = &circuit->wires[wire];
     const Gate *gate = &circuit->gates[info->source];
@@ -184,7 +184,8 @@ static double refresh_relu(Circuit *circuit, Wire wire) {
         circuit_narrow(circuit, neuron->maximum,
                        (Range){greater(left.lower, right.lower), greater(left.upper, right.upper)});
     }
-    return 2 * magnitude(circuit, neuron->pre);
+    // For the chord, whose intercept may underflow.
+    return 2 * magnitude(circuit, neuron->pre) + UNDERFLOW_SLACK;
 }
 
 void circuit_refresh(Circuit *circuit, Wire first, Wire end) {
@@ -194,8 +195,7 @@ void circuit_refresh(Circuit *circuit, Wire first, Wire end) {
         double terms = info->kind == WIRE_SUM    ? refresh_sum(circuit, wire, &error)
                        : info->kind == WIRE_RELU ? refresh_relu(circuit, wire)
                                                  : 0;
-        info->noise = error * (1 + circuit->rounding) +
-                      circuit->rounding * (terms + magnitude(circuit, wire));
+        info->noise = error + circuit->rounding * (terms + magnitude(circuit, wire));
     }
 }
 

@@ -80,8 +80,9 @@ static double clip(Brancher *brancher, int lane, double constant, double limit) 
         least += term;
         magnitude += fabs(term);
     }
-    least -= sum_error(plan->input_count) * magnitude + UNDERFLOW_SLACK;
-    double room = round_up(limit - least);
+    // The backward pass has paid for these terms' underflow, and `reach` pays for rounding `room`.
+    least -= sum_error(plan->input_count) * magnitude;
+    double room = limit - least;
     for (const Tap *input = plan->inputs; input < end && room >= 0; input++) {
         double g = plan->slots[input->element].at[lane];
         double reach = round_up(room / fabs(g));

@@ -92,7 +92,8 @@ static void add_neuron_rows(Triangle *triangle, size_t neuron) {
     Chord line = range_chord(range);
     double *excess = simplex_row(triangle->simplex, 2 * neuron);
     double *chord = simplex_row(triangle->simplex, 2 * neuron + 1);
-    double magnitude = fabs(offset.constant) + range.upper - range.lower;
+    // `shift` pays for the intercept's rounding, or the constant does where the two cancel.
+    double magnitude = fabs(offset.constant);
     for (size_t j = 0; j < triangle->inputs + neuron; j++) {
         Range column = triangle->simplex->bounds[j];
         magnitude += (fabs(excess[j]) + UNDERFLOW_SLACK) * greater(-column.lower, column.upper);
