@@ -7,7 +7,7 @@
 
 const double SCALES[SCALE_COUNT] = {0.01, 0.1, 1, 10, 100, 1000};
 
-static Node add(Graph *graph, Node node, size_t size) {
+Node add_node(Graph *graph, Node node, size_t size) {
     Error error = {""};
     node.name = arena_format(&graph->arena, "node%zu", graph->node_count);
     node.origin = "Test";
@@ -30,7 +30,7 @@ static double *random_values(Graph *graph, size_t count, double scale, Random *r
 }
 
 Node add_input(Graph *graph, size_t size) {
-    Node node = add(graph, (Node){.kind = OP_INPUT}, size);
+    Node node = add_node(graph, (Node){.kind = OP_INPUT}, size);
     add_port(graph, ROLE_INPUT, &node);
     return node;
 }
@@ -39,12 +39,12 @@ Node add_dense(Graph *graph, const Node *source, size_t rows, double scale, Rand
     Dense dense = {.source = source->first, .batch = 1, .rows = rows, .columns = source->size};
     dense.weights = random_values(graph, rows * source->size, scale, random);
     dense.bias = random_values(graph, rows, scale / 2, random);
-    return add(graph, (Node){.kind = OP_DENSE, .dense = dense}, rows);
+    return add_node(graph, (Node){.kind = OP_DENSE, .dense = dense}, rows);
 }
 
 Node add_relu(Graph *graph, const Node *source) {
-    return add(graph, (Node){.kind = OP_ACTIVATION, .activation = {.source = source->first}},
-               source->size);
+    return add_node(graph, (Node){.kind = OP_ACTIVATION, .activation = {.source = source->first}},
+                    source->size);
 }
 
 void add_output(Graph *graph, const Node *source) {
@@ -59,7 +59,8 @@ static Node add_conv(Graph *graph, const Node *source, double scale, Random *ran
     conv.window = (Window){1, false, {length}, {(length + 1) / 2}, {3}, {2}, {1}, {1}, {1}};
     conv.weights = random_values(graph, 2 * channels * 3, scale, random);
     conv.bias = random_values(graph, 2, scale / 2, random);
-    return add(graph, (Node){.kind = OP_CONV, .conv = conv}, 2 * (size_t)conv.window.output[0]);
+    return add_node(graph, (Node){.kind = OP_CONV, .conv = conv},
+                    2 * (size_t)conv.window.output[0]);
 }
 
 // Rows of one to `longest` elements: first one of `source`, then others of any earlier node.
@@ -90,7 +91,7 @@ static Node add_linear(Graph *graph, const Node *source, double scale, Random *r
         random_rows(graph, source, 1 + random_below(random, 3), random, &affine.starts);
     affine.weights = random_values(graph, affine.starts[source->size], scale, random);
     affine.bias = random_values(graph, source->size, scale / 2, random);
-    return add(graph, (Node){.kind = OP_AFFINE, .affine = affine}, source->size);
+    return add_node(graph, (Node){.kind = OP_AFFINE, .affine = affine}, source->size);
 }
 
 static Node add_nonlinear(Graph *graph, const Node *source, double scale, Random *random) {
@@ -107,7 +108,7 @@ static Node add_nonlinear(Graph *graph, const Node *source, double scale, Random
         node = (Node){.kind = OP_MAX};
         node.max.candidates = random_rows(graph, source, 3, random, &node.max.starts);
     }
-    return add(graph, node, source->size);
+    return add_node(graph, node, source->size);
 }
 
 Problem random_mlp(Random *random, const size_t *widths, size_t count, double scale) {

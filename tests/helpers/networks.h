@@ -11,6 +11,7 @@ enum { SCALE_COUNT = 6 };
 extern const double SCALES[SCALE_COUNT];
 
 // Each appends a node and returns it. Weights are uniform in ±scale.
+Node add_node(Graph *graph, Node node, size_t size);
 Node add_input(Graph *graph, size_t size);
 Node add_dense(Graph *graph, const Node *source, size_t rows, double scale, Random *random);
 Node add_relu(Graph *graph, const Node *source);
