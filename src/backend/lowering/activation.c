@@ -4,6 +4,9 @@
 
 #include "support/rounding.h"
 
+// In widths of the input's range, or in units if that is narrower.
+static const double GREATEST_REACH = 0x1p20;
+
 // The function over a range: its value at `knot`, its slopes on either side, and, if there are two
 // kinks, where it turns flat again.
 typedef struct {
@@ -15,11 +18,18 @@ static Pieces straight(double knot, double value, double slope) {
     return (Pieces){.knot = knot, .value = value, .left = slope, .right = slope};
 }
 
+// Measured from a kink any further away, as a Clip at 1e30 is, the input would be rounded away.
+static bool within_reach(double knot, double from, double to) {
+    return greater(from - knot, knot - to) <= GREATEST_REACH * greater(to - from, 1);
+}
+
 static Pieces clamp_pieces(double low, double high, double from, double to, bool full) {
-    if (!full && (to <= low || from >= high))
+    bool keeps_low = full && within_reach(low, from, to);
+    bool keeps_high = full && within_reach(high, from, to);
+    if ((to <= low && !keeps_low) || (from >= high && !keeps_high))
         return straight(0, to <= low ? low : high, 0);
-    bool meets_low = full || from < low;
-    bool meets_high = full || to > high;
+    bool meets_low = keeps_low || from < low;
+    bool meets_high = keeps_high || to > high;
     if (meets_low)
         return (Pieces){1 + meets_high, low, low, .left = 0, .right = 1, .end = high};
     return meets_high ? (Pieces){1, high, high, .left = 1, .right = 0} : straight(0, 0, 1);
@@ -30,7 +40,7 @@ static Pieces pieces_over(const Activation *activation, size_t index, double fro
     if (activation->kind == ACTIVATION_CLAMP)
         return clamp_pieces(activation->low, activation->high, from, to, full);
     double slope = activation->kind == ACTIVATION_LEAKY ? activation->slopes[index] : 0;
-    if (!full && (to <= 0 || from >= 0 || slope == 1))
+    if (!(full && within_reach(0, from, to)) && (to <= 0 || from >= 0 || slope == 1))
         return straight(0, 0, to <= 0 ? slope : 1);
     return (Pieces){1, .left = slope, .right = 1};
 }
