@@ -42,7 +42,7 @@ milpc_status milpc_bounds(const milpc_problem *problem, const milpc_options *opt
     Problem copy = {0};
     Pipeline pipeline = {.last = PASS_TIGHTEN, .as_it_runs = true, .keep_relus = true};
     bool ok = call_begin(&call, options, error) && pipeline_run(&call, problem, pipeline, &copy) &&
-        execution_check_finite(&copy.bounds, &call.error) && enclose(&call, &copy);
+              execution_check_finite(&copy.bounds, &call.error) && enclose(&call, &copy);
     graph_free(&copy.graph);
     return call_end(&call, ok, enclosure);
 }

@@ -35,7 +35,8 @@ static bool import_model(Call *call, const milpc_network *network, const OnnxOpt
 }
 
 static bool import_declared(Call *call, const milpc_network *network,
-                            const DeclaredNetwork *declared, OnnxMeaning *meaning, Problem *problem) {
+                            const DeclaredNetwork *declared, OnnxMeaning *meaning,
+                            Problem *problem) {
     Arena *arena = &problem->graph.arena;
     const char **hidden = NEW(arena, const char *, declared->tensor_count);
     Shape *shapes = NEW(arena, Shape, declared->tensor_count);
@@ -99,7 +100,7 @@ static bool check_models(const milpc_network *networks, size_t count, const Quer
 }
 
 bool import_networks(Call *call, const milpc_network *networks, size_t count, const Query *query,
- OnnxMeaning *meaning, Problem *problem) {
+                     OnnxMeaning *meaning, Problem *problem) {
     if (query->network_count == 0) {
         if (count != 1)
             return FAIL(&call->error,

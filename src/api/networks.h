@@ -3,12 +3,12 @@
 #define MILPC_API_NETWORKS_H
 
 #include "api/call.h"
+#include "frontend/onnx/import.h"
 #include "frontend/vnnlib/vnnlib.h"
 #include "ir/problem.h"
-#include "frontend/onnx/import.h"
 
 // Imports and validates a model for each network of `query`, or the lone one if it declares none.
-bool import_networks(Call *call, const milpc_network *networks, size_t count, const Query *query, OnnxMeaning *meaning,
-                     Problem *problem);
+bool import_networks(Call *call, const milpc_network *networks, size_t count, const Query *query,
+                     OnnxMeaning *meaning, Problem *problem);
 
 #endif

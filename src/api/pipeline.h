@@ -19,10 +19,10 @@ typedef enum {
 typedef struct {
     const milpc_objective *objective; // may be NULL
     PassId last;
-    bool as_it_runs;      // covers the model's executions, unless it was opened for the reals
+    bool as_it_runs;        // covers the model's executions, unless it was opened for the reals
     bool proves_over_reals; // then only its counterexamples are run so
-    bool keep_relus;      // leaves the model's own ReLUs where they are
-    double spare_seconds; // what the passes must leave of the call's time
+    bool keep_relus;        // leaves the model's own ReLUs where they are
+    double spare_seconds;   // what the passes must leave of the call's time
 } Pipeline;
 
 bool pass_find(const char *name, PassId *pass, Error *error);

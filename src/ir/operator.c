@@ -85,7 +85,8 @@ bool node_enclose(const Node *node, Block *scratch, double *lower, double *upper
     size_t blocks = op->layout ? op->layout(node).count : 0;
     for (size_t b = 0; b < blocks; b++) {
         op->block(node, b, scratch);
-        for (const Tap *at = scratch->outputs; at < scratch->outputs + scratch->output_count; at++) {
+        for (const Tap *at = scratch->outputs; at < scratch->outputs + scratch->output_count;
+             at++) {
             RowSum bias = node_bias_row(node, at->element - node->first);
             RowSum terms = block_row(scratch, *at, lower, upper);
             RowSum row = row_join(&bias, &terms);

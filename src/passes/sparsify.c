@@ -58,7 +58,8 @@ static bool copy_sparsely(Rewrite *rewrite, Error *error) {
         size_t terms = 0;
         TRY(rewrite_redirect(rewrite, &node, error));
         // Under an absolute error, a stored zero may not be one.
-        if (node.kind == OP_DENSE && node.rounding.stored.absolute == 0 && count_terms(&node.dense, &terms))
+        if (node.kind == OP_DENSE && node.rounding.stored.absolute == 0 &&
+            count_terms(&node.dense, &terms))
             TRY(make_sparse(&node, terms, &rewrite->graph->arena, error));
         TRY(rewrite_add(rewrite, old, &node, error));
     }

@@ -35,8 +35,8 @@ typedef enum {
 typedef struct {
     Outcome outcome;
     const char *method; // a static string
-    // The best point, which has passed `replay_point`: its ports' values, by the problem's elements.
-    // From malloc; NULL if there is none.
+    // The best point, which has passed `replay_point`: its ports' values, by the problem's
+    // elements. From malloc; NULL if there is none.
     double *values;
     double objective, bound; // in the problem's sense; NaN where there is none
     size_t subproblems;

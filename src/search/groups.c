@@ -58,8 +58,8 @@ bool groups_find(Cases *cases, const Box *region, Box *scratch, Group **groups, 
 }
 
 // The hull of the members' boxes, so that two boxes that happen to share a key do no harm.
-bool group_box(const Cases *cases, const Group *group, const Box *region, Box *box,
-               Box *scratch, Error *error) {
+bool group_box(const Cases *cases, const Group *group, const Box *region, Box *box, Box *scratch,
+               Error *error) {
     TRY(cases_box(cases, group->members[0], region, box, error));
     for (size_t k = 1; k < group->count; k++) {
         TRY(cases_box(cases, group->members[k], region, scratch, error));

@@ -14,7 +14,7 @@ typedef struct {
 // their first members. `scratch` has the size of the inputs.
 bool groups_find(Cases *cases, const Box *region, Box *scratch, Group **groups, size_t *count,
                  Error *error);
-bool group_box(const Cases *cases, const Group *group, const Box *region, Box *box,
-               Box *scratch, Error *error);
+bool group_box(const Cases *cases, const Group *group, const Box *region, Box *box, Box *scratch,
+               Error *error);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "search/polish.h"
 #include "search/search.h"
-#include "support/rounding.h"
 #include "search/spread.h"
+#include "support/rounding.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,7 +65,8 @@ static double bound_of(const Search *search) {
 static bool is_solved(const Search *search) {
     return search->answer->values &&
            (!optimizing(search) ||
-            search->best - bound_of(search) <= spread_allowance(&search->spread, search->gap, search->best));
+            search->best - bound_of(search) <=
+                spread_allowance(&search->spread, search->gap, search->best));
 }
 
 // Cuts off the assignment of binaries in `point`, which it overwrites.

@@ -119,7 +119,8 @@ VECTORIZED static void sum_biases(const Plan *plan, Lanes *constant, Lanes *erro
             lost.at[l] += fabs(a[l]) * noise[0] + fabs(b[l]) * noise[1];
         }
     }
-    // A coefficient that underflows still multiplies its wire, so each counts as at least the slack.
+    // A coefficient that underflows still multiplies its wire, so each counts as at least the
+    // slack.
     double underflow = UNDERFLOW_SLACK * (1 + plan->total_noise);
     FOR_LANES(l) {
         constant->at[l] = sum.at[l];

@@ -35,8 +35,8 @@ typedef struct {
     Wire *wire_at;        // per slot
     double *bias, *noise; // per slot
     double total_noise;
-    Slot *slot_of;        // per wire
-    Step *steps;          // last first, like `neurons`
+    Slot *slot_of; // per wire
+    Step *steps;   // last first, like `neurons`
     PlanNeuron *neurons;
     Tap *inputs; // the slot and, as its `weight`, the wire
     Tap *taps;

@@ -1,7 +1,7 @@
 #include "passes/circuit/translate.h"
 
-#include "support/rounding.h"
 #include "passes/strict.h"
+#include "support/rounding.h"
 
 static Range element_range(const Translation *translation, Element element) {
     return (Range){translation->bounds->lower[element], translation->bounds->upper[element]};
@@ -60,8 +60,9 @@ static void translate_block(Translation *translation, const Node *node, Blocks *
         assign(translation, block->outputs->element, blocks->varying.inputs->element);
         return;
     }
-    RowSum *rows =
-        rounding_is_none(&node->rounding) ? NULL : NEW(&circuit->arena, RowSum, block->output_count);
+    RowSum *rows = rounding_is_none(&node->rounding)
+                       ? NULL
+                       : NEW(&circuit->arena, RowSum, block->output_count);
     Wire first = circuit_add_gate(circuit, &blocks->varying);
     circuit_set_rounding(circuit, first, &node->rounding, rows);
     for (Wire i = 0; i < block->output_count && !circuit->arena.exhausted; i++) {
@@ -197,8 +198,7 @@ static bool translate_nodes(Translation *translation, Arena *scratch, Error *err
 static bool equates_inputs(const Formula *formula) {
     const Expression *expression = &formula->expression;
     return formula->kind == FORMULA_EQUAL && expression->count == 2 && expression->constant == 0 &&
-           expression_is_exact(expression) &&
-           expression->terms[1].role == ROLE_INPUT &&
+           expression_is_exact(expression) && expression->terms[1].role == ROLE_INPUT &&
            expression->terms[0].coefficient == -expression->terms[1].coefficient;
 }
 
@@ -242,7 +242,8 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
 bool translate_graph(Translation *translation, const Problem *problem, const Bounds *bounds,
                      Error *error) {
     const Graph *graph = &problem->graph;
-    *translation = (Translation){.graph = graph, .bounds = bounds, .closure = problem->sense != SENSE_NONE};
+    *translation =
+        (Translation){.graph = graph, .bounds = bounds, .closure = problem->sense != SENSE_NONE};
     translation->wire_of = NEW(&translation->circuit.arena, Wire, graph->element_count);
     TRY(arena_ok(&translation->circuit.arena, error));
     for (size_t e = 0; e < graph->element_count; e++)

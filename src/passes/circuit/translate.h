@@ -22,8 +22,8 @@ void translation_inputs(const Translation *translation, const double *point, dou
 // Like `wire_of`, but makes a wire for a constant.
 Wire translate_element(Translation *translation, Element element);
 Wire translate_expression(Translation *translation, const Expression *expression, double sign);
-// Fills `wires`, which are all at most zero where the formula holds, and only in its closure, and returns
-// their number: two for an equation, and none if the circuit implies the formula.
+// Fills `wires`, which are all at most zero where the formula holds, and only in its closure, and
+// returns their number: two for an equation, and none if the circuit implies the formula.
 size_t translate_conjunct(Translation *translation, const Formula *formula, Wire wires[2]);
 
 #endif
