@@ -320,3 +320,9 @@ def test_overflow_on_the_way_is_seen(name, tmp_path):
     assert abs(EXACT.run(model, x, (-6e4, 100) if options else None)[0]) < 6e4
     assert bounds(model, tmp_path, x, x, *options) is None
     assert bounds(model, tmp_path, x, x, *options, "--real")
+
+
+def test_scale_may_be_folded_into_a_layer_that_others_read(tmp_path):
+    b = TypedBuilder(HALF, (1, 1, 1), 18)
+    filtered = b("Conv", "x", [[[0.01]]])
+    assert check_bounds(b.model(normalize(b, filtered, 0.004), filtered), tmp_path, [1e3], [1e3])
