@@ -95,7 +95,9 @@ bool pipeline_run(Call *call, const milpc_problem *opened, Pipeline pipeline, Pr
     Job job = call->job;
     job.deadline -= pipeline.spare_seconds;
     for (PassId id = PASS_VALIDATE + 1; id <= pipeline.last; id++) {
-        if ((id == PASS_POOL_FIRST && pipeline.keep_relus) || run_pass(call, id, &job, problem))
+        bool skipped = (id == PASS_POOL_FIRST && pipeline.keep_relus) ||
+                       (id == PASS_FUSE && pipeline.keep_layers);
+        if (skipped || run_pass(call, id, &job, problem))
             continue;
         if (id == PASS_INTERVALS && opened->query_path)
             error_prefix(&call->error, "%s: ", opened->query_path);

@@ -21,6 +21,7 @@ typedef struct {
     PassId last;
     bool as_it_runs;        // covers the model's executions, unless it was opened for the reals
     bool proves_over_reals; // then only its counterexamples are run so
+    bool keep_layers;       // merges none, since that rounds their weights
     bool keep_relus;        // leaves the model's own ReLUs where they are
     double spare_seconds;   // what the passes must leave of the call's time
 } Pipeline;

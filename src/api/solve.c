@@ -3,6 +3,7 @@
 #include "api/program.h"
 #include "search/execution.h"
 #include "search/milp.h"
+#include "search/screen.h"
 #include "search/search.h"
 
 #include <math.h>
@@ -31,10 +32,26 @@ static SearchSettings search_settings(const milpc_options *options) {
     return (SearchSettings){.attack = options->attack, .gap = options->gap};
 }
 
+// Leaves `problem` for `finish` only if it has an answer.
+static bool screen(Call *call, const milpc_problem *opened, Problem *problem, Answer *found) {
+    if (!screen_pays(&opened->problem.graph) || !opened->has_region)
+        return true;
+    Pipeline pipeline = {.last = PASS_PRUNE, .as_it_runs = true, .keep_layers = true};
+    SearchSettings settings = search_settings(&call->options);
+    TRY(pipeline_run(call, opened, pipeline, problem) &&
+        screen_verify(problem, &settings, &call->job, found, &call->error));
+    if (found->outcome == OUTCOME_UNKNOWN)
+        graph_free(&problem->graph);
+    return true;
+}
+
 static bool solve(Call *call, const milpc_problem *opened, const milpc_objective *objective,
                   Problem *problem, Answer *found) {
     const milpc_options *options = &call->options;
     bool as_milp = options->method == MILPC_METHOD_MILP;
+    TRY(objective || as_milp || screen(call, opened, problem, found));
+    if (found->outcome != OUTCOME_UNKNOWN)
+        return true;
     // The search tightens bounds as it sees fit, unless the caller asks for a level to start from.
     Pipeline pipeline = {
         .objective = objective,

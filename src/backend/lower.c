@@ -47,7 +47,7 @@ static void lower_outputs(Lowering *lowering) {
 
 static void lower_linear(Lowering *lowering, const Node *node) {
     const Operator *op = node_operator(node);
-    Block *block = &lowering->block;
+    Block *block = &lowering->scratch.block;
     size_t blocks = op->layout(node).count;
     for (size_t b = 0; b < blocks && !lowering->program->state && !job_expired(lowering->job);
          b++) {
@@ -103,7 +103,7 @@ static bool prepare(Lowering *lowering, Error *error) {
     lowered->nodes = NEW(kept, NodeReport, graph->node_count);
     lowering->forms = NEW(&lowering->arena, Form, graph->element_count);
     TRY(may_go_on(lowering, error));
-    TRY(block_reserve(graph, &lowering->arena, &lowering->block, error));
+    TRY(scratch_reserve(graph, &lowering->arena, &lowering->scratch, error));
     TRY(plan_uses(lowering, error));
     return plan_scales(lowering, error);
 }

@@ -1,22 +1,20 @@
 #include "ir/census.h"
 
+#include "ir/units/unit.h"
+
 #include <math.h>
 
-static size_t count_kinks(const Activation *activation, size_t index, const Bounds *bounds) {
-    double lower = bounds->lower ? bounds->lower[activation->source + index] : -INFINITY;
-    double upper = bounds->upper ? bounds->upper[activation->source + index] : INFINITY;
-    if (activation->kind == ACTIVATION_CLAMP)
-        return (size_t)(lower < activation->low && activation->low < upper) +
-               (size_t)(lower < activation->high && activation->high < upper);
-    if (activation->kind == ACTIVATION_LEAKY && activation->slopes[index] == 1)
-        return 0;
-    return lower < 0 && 0 < upper;
+static size_t count_kinks(const Node *node, size_t index, const Bounds *bounds) {
+    double lower = bounds->lower ? bounds->lower[node->activation.source + index] : -INFINITY;
+    double upper = bounds->upper ? bounds->upper[node->activation.source + index] : INFINITY;
+    Pieces pieces = unit_pieces(node, index, lower, upper);
+    return pieces.left == pieces.right ? 0 : (size_t)pieces.kinks;
 }
 
 static void count_activations(const Node *node, const Bounds *bounds, Census *census) {
     census->activations += node->size;
     for (size_t i = 0; i < node->size; i++) {
-        size_t kinks = count_kinks(&node->activation, i, bounds);
+        size_t kinks = count_kinks(node, i, bounds);
         census->kinks += kinks;
         census->open += kinks > 0;
     }

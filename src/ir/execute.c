@@ -1,7 +1,10 @@
 #include "ir/execute.h"
 
 #include "ir/operator.h"
+#include "ir/units/unit.h"
 #include "support/random.h"
+
+#include <string.h>
 
 // Over the reals no execution is to be imitated, so doubt can be ample.
 enum { REAL_SHAKE = 32 };
@@ -14,96 +17,153 @@ typedef struct {
     Random random;
 } Run;
 
-static double plain_sum(const Run *run, const Block *block, const double *weights, double bias) {
-    const FloatFormat *format = run->format;
-    double sum = 0;
-    for (const Tap *tap = block->inputs; tap < block->inputs + block->input_count; tap++)
-        sum = format_round(
-            format, sum + format_round(format, weights[tap->weight] * run->values[tap->element]));
-    return format_round(format, sum + format_round(format, bias));
+// One row of weights, over the operands of one sum or of a panel's sixteen.
+typedef struct {
+    const double *weights, *operands;
+    size_t count;
+    RowSum bias;
+} Terms;
+
+#define INLINE __attribute__((always_inline)) static inline
+
+INLINE double round_as(FloatType type, double value) {
+    return type == FLOAT_32 ? (float)value : type == FLOAT_16 ? half_round(value) : value;
 }
 
-static double fused_sum(const Run *run, const Block *block, const double *weights, double bias) {
-    const FloatFormat *format = run->format;
-    double sum = format_round(format, bias);
-    for (const Tap *tap = block->inputs; tap < block->inputs + block->input_count; tap++) {
-        double weight = format_round(format, weights[tap->weight]);
-        double value = run->values[tap->element];
-        // The product of two narrower numbers is exact as it is.
-        sum = format->type == FLOAT_64 ? fma(weight, value, sum)
-                                       : format_round(format, sum + weight * value);
+// The product of two narrower numbers is exact as it is, so adding it unrounded fuses the two.
+INLINE void typed_sums(FloatType type, bool fused, const Terms *terms, int width, double *results) {
+    double bias = round_as(type, terms->bias.lower);
+    double sums[LANES];
+    for (int l = 0; l < width; l++)
+        sums[l] = fused ? bias : 0;
+    for (size_t k = 0; k < terms->count; k++) {
+        double weight = fused ? round_as(type, terms->weights[k]) : terms->weights[k];
+        const double *operands = terms->operands + k * (size_t)width;
+#pragma omp simd
+        for (int l = 0; l < width; l++)
+            sums[l] = round_as(type, fused ? fma(weight, operands[l], sums[l])
+                                           : sums[l] + round_as(type, weight * operands[l]));
     }
-    return sum;
+    for (int l = 0; l < width; l++)
+        results[l] = fused ? sums[l] : round_as(type, sums[l] + bias);
 }
 
-static bool is_exact(const Run *run, const Block *block, const double *weights,
-                     const RowSum *bias) {
+static bool is_exact(const Run *run, const Terms *terms, int width, int lane) {
     ExactSum sum = {0};
-    const RunError *error = &run->node->rounding.run;
-    TRY(error->products <= 1 && exact_sum_add(&sum, run->format, 1, bias->positive) &&
-        exact_sum_add(&sum, run->format, -1, bias->negative));
-    for (const Tap *tap = block->inputs; tap < block->inputs + block->input_count; tap++)
-        TRY(exact_sum_add(&sum, run->format, weights[tap->weight], run->values[tap->element]));
+    TRY(run->node->rounding.run.products <= 1 &&
+        exact_sum_add(&sum, run->format, 1, terms->bias.positive) &&
+        exact_sum_add(&sum, run->format, -1, terms->bias.negative));
+    for (size_t k = 0; k < terms->count; k++)
+        TRY(exact_sum_add(&sum, run->format, terms->weights[k],
+                          terms->operands[k * (size_t)width + (size_t)lane]));
     return true;
 }
 
 // Independent roundings add up like a random walk.
-static double shaken_sum(Run *run, const Block *block, const double *weights, const RowSum *bias) {
-    double sum = bias->lower;
-    double largest = bias->positive + bias->negative;
-    double size = 0;
-    double operands = 0;
-    size_t count = bias->count;
-    for (const Tap *tap = block->inputs; tap < block->inputs + block->input_count; tap++) {
-        double value = run->values[tap->element];
-        double product = weights[tap->weight] * value;
-        sum += product;
-        largest = greater(greater(fabs(sum), fabs(product)), largest);
-        size += fabs(product);
-        operands += fabs(value);
-        count += weights[tap->weight] != 0 && value != 0;
+INLINE void shaken_sums(Run *run, const Terms *terms, int width, double *results) {
+    double sums[LANES];
+    double largest[LANES];
+    double sizes[LANES];
+    double operands[LANES];
+    double counts[LANES];
+    for (int l = 0; l < width; l++) {
+        sums[l] = terms->bias.lower;
+        largest[l] = terms->bias.positive + terms->bias.negative;
+        sizes[l] = operands[l] = 0;
+        counts[l] = (double)terms->bias.count;
+    }
+    for (size_t k = 0; k < terms->count; k++) {
+        double weight = terms->weights[k];
+        double counted = weight != 0;
+        const double *values = terms->operands + k * (size_t)width;
+#pragma omp simd
+        for (int l = 0; l < width; l++) {
+            double product = weight * values[l];
+            sums[l] += product;
+            largest[l] = greater(greater(fabs(sums[l]), fabs(product)), largest[l]);
+            sizes[l] += fabs(product);
+            operands[l] += fabs(values[l]);
+            counts[l] += values[l] != 0 ? counted : 0;
+        }
     }
     const Rounding *rounding = &run->node->rounding;
-    double doubt =
-        rounding->stored.relative * size + rounding->stored.absolute * operands + bias->bias_error;
-    if (count && !is_exact(run, block, weights, bias))
-        doubt += sqrt((double)(count + rounding->run.products)) *
-                 (run->format->unit * largest + run->format->smallest);
-    if (doubt == 0)
-        return sum;
-    doubt = greater(doubt, 2 * DBL_EPSILON * fabs(sum)) * (rounding->run.format ? 1 : REAL_SHAKE);
-    double share = random_between(&run->random, -0.5, 0.5);
-    return sum + doubt * (share + copysign(0.5, share));
+    for (int l = 0; l < width; l++) {
+        double doubt = rounding->stored.relative * sizes[l] +
+                       rounding->stored.absolute * operands[l] + terms->bias.bias_error;
+        if (counts[l] > 0 && !is_exact(run, terms, width, l))
+            doubt += sqrt(counts[l] + rounding->run.products) *
+                     (run->format->unit * largest[l] + run->format->smallest);
+        if (doubt > 0)
+            doubt = greater(doubt, 2 * DBL_EPSILON * fabs(sums[l])) *
+                    (rounding->run.format ? 1 : REAL_SHAKE);
+        double share = random_between(&run->random, -0.5, 0.5);
+        results[l] = sums[l] + doubt * (share + copysign(0.5, share));
+    }
 }
 
-static double run_sum(Run *run, const Block *block, const double *weights, const RowSum *bias) {
+// Each choice is made outside the loops, so that they vectorize.
+INLINE void sums_of_width(Run *run, const Terms *terms, int width, double *results) {
+    bool fused = run->execution == EXECUTION_FUSED;
     if (run->execution >= EXECUTION_SHAKEN)
-        return shaken_sum(run, block, weights, bias);
-    return (run->execution == EXECUTION_FUSED ? fused_sum : plain_sum)(run, block, weights,
-                                                                       bias->lower);
+        shaken_sums(run, terms, width, results);
+    else if (run->format->type == FLOAT_32 && fused)
+        typed_sums(FLOAT_32, true, terms, width, results);
+    else if (run->format->type == FLOAT_32)
+        typed_sums(FLOAT_32, false, terms, width, results);
+    else
+        typed_sums(run->format->type, fused, terms, width, results);
 }
 
-static void run_linear(Run *run, Block *block) {
+VECTORIZED static void panel_sums(Run *run, const Terms *terms, double *results) {
+    sums_of_width(run, terms, LANES, results);
+}
+
+VECTORIZED static double one_sum(Run *run, const Terms *terms) {
+    double result = 0;
+    sums_of_width(run, terms, 1, &result);
+    return result;
+}
+
+static void run_conv(Run *run, Panel *panel) {
     const Node *node = run->node;
-    const Operator *op = node_operator(node);
-    size_t blocks = op->layout(node).count;
-    for (size_t b = 0; b < blocks; b++) {
-        op->block(node, b, block);
-        for (const Tap *at = block->outputs; at < block->outputs + block->output_count; at++) {
-            RowSum bias = node_bias_row(node, at->element - node->first);
-            run->values[at->element] = run_sum(run, block, block->weights + at->weight, &bias);
+    for (size_t index = 0, count = panel_count(node); index < count; index++) {
+        panel_aim(node, index, panel);
+        panel_gather(panel, run->values, panel->operands);
+        for (size_t r = 0; r < panel->rows; r++) {
+            Element output = panel_output(panel, r, 0);
+            Terms terms = {panel->weights + r * panel->depth, (const double *)panel->operands,
+                           panel->depth, node_bias_row(node, output - node->first)};
+            panel_sums(run, &terms, panel->results->at);
+            memcpy(run->values + output, panel->results->at, (size_t)panel->width * sizeof(double));
         }
     }
 }
 
-// The negative side is a sum of one product.
-static void run_leaky(Run *run) {
-    const Activation *activation = &run->node->activation;
-    for (Element i = 0; i < run->node->size; i++) {
-        Block product = {.inputs = &(Tap){activation->source + i, i}, .input_count = 1};
-        double x = run->values[activation->source + i];
-        run->values[run->node->first + i] =
-            x < 0 ? run_sum(run, &product, activation->slopes, &(RowSum){0}) : x;
+// In a dense layer and a sparse map, each row's weights lie in the order of its block's inputs.
+static void run_rows(Run *run, Block *block, double *operands) {
+    const Node *node = run->node;
+    const Operator *op = node_operator(node);
+    for (size_t b = 0, count = op->layout(node).count; b < count; b++) {
+        op->block(node, b, block);
+        for (size_t k = 0; k < block->input_count; k++)
+            operands[k] = run->values[block->inputs[k].element];
+        for (const Tap *at = block->outputs; at < block->outputs + block->output_count; at++) {
+            Terms terms = {block->weights + at->weight, operands, block->input_count,
+                           node_bias_row(node, at->element - node->first)};
+            run->values[at->element] = one_sum(run, &terms);
+        }
+    }
+}
+
+// A piece with a slope of its own is a sum of one product.
+static void run_unit(Run *run) {
+    const Node *node = run->node;
+    for (Element i = 0; i < node->size; i++) {
+        double x = run->values[node->activation.source + i];
+        double slope = unit_derivative(node, i, x);
+        run->values[node->first + i] = slope_multiplies(slope)
+                                           ? one_sum(run, &(Terms){&slope, &x, .count = 1})
+                                           : unit_value(node, i, x);
     }
 }
 
@@ -112,18 +172,22 @@ bool graph_execute(const Graph *graph, Execution execution, const double *x, dou
     if (execution == EXECUTION_WIDE)
         return graph_evaluate(graph, x, values, error);
     Arena arena = {0};
-    Block scratch;
-    bool ok = block_reserve(graph, &arena, &scratch, error);
+    Scratch scratch;
+    double *operands = NEW(&arena, double, graph_largest_block(graph).most_inputs);
+    bool ok = scratch_reserve(graph, &arena, &scratch, error);
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
         values[graph->variables[ROLE_INPUT][i]] = x[i];
     Run run = {execution, .values = values, .random = {execution}};
     for (const Node *node = graph->nodes; ok && node < graph->nodes + graph->node_count; node++) {
         run.node = node;
         run.format = node->rounding.run.format ? node->rounding.run.format : float_format(FLOAT_64);
-        if (node_is_linear(node))
-            run_linear(&run, &scratch);
-        else if (node->kind == OP_ACTIVATION && node->activation.kind == ACTIVATION_LEAKY)
-            run_leaky(&run);
+        bool rounds = execution >= EXECUTION_SHAKEN || node->rounding.run.format;
+        if (rounds && node->kind == OP_CONV)
+            run_conv(&run, &scratch.panel);
+        else if (rounds && node_is_linear(node))
+            run_rows(&run, &scratch.block, operands);
+        else if (node->kind == OP_ACTIVATION && !rounding_is_none(&node->rounding))
+            run_unit(&run);
         else
             node_evaluate(node, &scratch, values);
     }

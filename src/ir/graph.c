@@ -111,8 +111,8 @@ bool graph_check(const Graph *graph, Error *error) {
 
 bool graph_evaluate(const Graph *graph, const double *x, double *values, Error *error) {
     Arena arena = {0};
-    Block scratch;
-    bool ok = block_reserve(graph, &arena, &scratch, error);
+    Scratch scratch;
+    bool ok = scratch_reserve(graph, &arena, &scratch, error);
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
         values[graph->variables[ROLE_INPUT][i]] = x[i];
     for (size_t n = 0; ok && n < graph->node_count; n++)

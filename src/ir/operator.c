@@ -25,7 +25,7 @@ double graph_products(const Graph *graph) {
     return products;
 }
 
-bool block_reserve(const Graph *graph, Arena *arena, Block *block, Error *error) {
+BlockLayout graph_largest_block(const Graph *graph) {
     size_t outputs = 0;
     size_t inputs = 0;
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
@@ -35,8 +35,19 @@ bool block_reserve(const Graph *graph, Arena *arena, Block *block, Error *error)
         outputs = layout.most_outputs > outputs ? layout.most_outputs : outputs;
         inputs = layout.most_inputs > inputs ? layout.most_inputs : inputs;
     }
-    *block = (Block){.outputs = NEW(arena, Tap, outputs), .inputs = NEW(arena, Tap, inputs)};
+    return (BlockLayout){1, outputs, inputs};
+}
+
+bool block_reserve(const Graph *graph, Arena *arena, Block *block, Error *error) {
+    BlockLayout largest = graph_largest_block(graph);
+    *block = (Block){.outputs = NEW(arena, Tap, largest.most_outputs),
+                     .inputs = NEW(arena, Tap, largest.most_inputs)};
     return arena_ok(arena, error);
+}
+
+bool scratch_reserve(const Graph *graph, Arena *arena, Scratch *scratch, Error *error) {
+    panel_reserve(graph, arena, &scratch->panel);
+    return block_reserve(graph, arena, &scratch->block, error);
 }
 
 static double evaluate_row(const Block *block, Tap output, double bias, const double *values) {
@@ -47,17 +58,20 @@ static double evaluate_row(const Block *block, Tap output, double bias, const do
     return sum;
 }
 
-void node_evaluate(const Node *node, Block *scratch, double *values) {
+void node_evaluate(const Node *node, Scratch *scratch, double *values) {
     const Operator *op = node_operator(node);
+    Block *block = &scratch->block;
     if (op->evaluate)
         op->evaluate(node, values);
-    size_t blocks = op->layout ? op->layout(node).count : 0;
+    if (node->kind == OP_CONV)
+        conv_forward(node, &scratch->panel, values);
+    size_t blocks = op->layout && node->kind != OP_CONV ? op->layout(node).count : 0;
     for (size_t b = 0; b < blocks; b++) {
-        op->block(node, b, scratch);
-        for (size_t i = 0; i < scratch->output_count; i++) {
-            Tap output = scratch->outputs[i];
+        op->block(node, b, block);
+        for (size_t i = 0; i < block->output_count; i++) {
+            Tap output = block->outputs[i];
             double bias = op->bias(node, output.element - node->first);
-            values[output.element] = evaluate_row(scratch, output, bias, values);
+            values[output.element] = evaluate_row(block, output, bias, values);
         }
     }
 }
@@ -79,23 +93,50 @@ RowSum block_row(const Block *block, Tap output, const double *lower, const doub
     return row;
 }
 
-bool node_enclose(const Node *node, Block *scratch, double *lower, double *upper) {
+static bool narrow(const Node *node, const RowSum *bias, const RowSum *terms, double *lower,
+                   double *upper) {
+    RowSum row = row_join(bias, terms);
+    double error = row_error(&row, &node->rounding);
+    double low = 0;
+    double high = 0;
+    row_enclose(&row, error, &low, &high);
+    *lower = greater(low, *lower);
+    *upper = lesser(high, *upper);
+    return row_stays_finite(&row, &node->rounding);
+}
+
+static bool enclose_conv(const Node *node, Panel *panel, double *lower, double *upper) {
+    bool finite = true;
+    for (size_t index = 0, count = panel_count(node); index < count; index++) {
+        panel_aim(node, index, panel);
+        panel_gather(panel, lower, panel->operands);
+        panel_gather(panel, upper, panel->second);
+        for (size_t r = 0; r < panel->rows; r++) {
+            RowSum bias = node_bias_row(node, panel_output(panel, r, 0) - node->first);
+            RowSum terms[LANES];
+            panel_rows(panel, r, terms);
+            for (int l = 0; l < panel->width; l++) {
+                Element output = panel_output(panel, r, l);
+                finite &= narrow(node, &bias, &terms[l], &lower[output], &upper[output]);
+            }
+        }
+    }
+    return finite;
+}
+
+bool node_enclose(const Node *node, Scratch *scratch, double *lower, double *upper) {
+    if (node->kind == OP_CONV)
+        return enclose_conv(node, &scratch->panel, lower, upper);
     const Operator *op = node_operator(node);
+    Block *block = &scratch->block;
     bool finite = !op->enclose || op->enclose(node, lower, upper);
     size_t blocks = op->layout ? op->layout(node).count : 0;
     for (size_t b = 0; b < blocks; b++) {
-        op->block(node, b, scratch);
-        for (const Tap *at = scratch->outputs; at < scratch->outputs + scratch->output_count;
-             at++) {
+        op->block(node, b, block);
+        for (const Tap *at = block->outputs; at < block->outputs + block->output_count; at++) {
             RowSum bias = node_bias_row(node, at->element - node->first);
-            RowSum terms = block_row(scratch, *at, lower, upper);
-            RowSum row = row_join(&bias, &terms);
-            double low = 0;
-            double high = 0;
-            row_enclose(&row, row_error(&row, &node->rounding), &low, &high);
-            lower[at->element] = greater(low, lower[at->element]);
-            upper[at->element] = lesser(high, upper[at->element]);
-            finite &= row_stays_finite(&row, &node->rounding);
+            RowSum terms = block_row(block, *at, lower, upper);
+            finite &= narrow(node, &bias, &terms, &lower[at->element], &upper[at->element]);
         }
     }
     return finite;

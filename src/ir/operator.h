@@ -3,6 +3,7 @@
 #define MILPC_IR_OPERATOR_H
 
 #include "ir/graph.h"
+#include "ir/kernels/panel.h"
 
 // A dense piece of a linear operator: every output gains weights[output.weight + input.weight]
 // times every input. Each element of the node is an output of exactly one block. Evaluation,
@@ -66,13 +67,23 @@ RowSum block_row(const Block *block, Tap output, const double *lower, const doub
 // At least the multiplications of one evaluation.
 double graph_products(const Graph *graph);
 
+// The most outputs, and the most inputs, of any block.
+BlockLayout graph_largest_block(const Graph *graph);
 // Makes room in `block` for any block of the graph.
 bool block_reserve(const Graph *graph, Arena *arena, Block *block, Error *error);
-// `scratch` comes from `block_reserve`. Inputs and unsupported nodes are left as they are.
-void node_evaluate(const Node *node, Block *scratch, double *values);
+// What a pass over the nodes works in.
+typedef struct {
+    Block block;
+    Panel panel;
+} Scratch;
+
+bool scratch_reserve(const Graph *graph, Arena *arena, Scratch *scratch, Error *error);
+
+// Inputs and unsupported nodes are left as they are.
+void node_evaluate(const Node *node, Scratch *scratch, double *values);
 // Narrows the node's bounds by interval arithmetic, with all its errors. Returns whether every
 // execution of it stays finite.
-bool node_enclose(const Node *node, Block *scratch, double *lower, double *upper);
+bool node_enclose(const Node *node, Scratch *scratch, double *lower, double *upper);
 
 // For the operators' own files.
 bool all_finite(const double *values, size_t count);

@@ -7,10 +7,16 @@
 #include "ir/floats.h"
 #include "support/inexact.h"
 
+// What a scaling row's weight and bias lack, to twice double precision.
+typedef struct {
+    double weight, bias, bias_error;
+} Refinement;
+
 // What folding and merging have rounded away: the file's true coefficients against the stored ones.
 typedef struct {
-    double relative, absolute; // a weight w is within relative·|w| + absolute
-    const double *biases;      // an error beside each bias; NULL if all are exact
+    double relative, absolute;     // a weight w is within relative·|w| + absolute
+    const double *biases;          // an error beside each bias; NULL if all are exact
+    const Refinement *refinements; // per element of a normalization; else NULL
 } StoredError;
 
 // What a runtime may round. It adds the terms in any order.

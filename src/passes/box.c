@@ -160,3 +160,9 @@ bool box_unbounded(Box *box, size_t size, Arena *arena, Error *error) {
 bool box_of_formula(Box *box, const Formula *formula, size_t size, Arena *arena, Error *error) {
     return box_unbounded(box, size, arena, error) && box_narrow(box, formula, error);
 }
+
+bool box_inside_formula(Box *box, const Formula *formula, size_t size, Arena *arena, Error *error) {
+    TRY(box_unbounded(box, size, arena, error));
+    box->inner = true;
+    return box_narrow(box, formula, error);
+}

@@ -21,4 +21,6 @@ bool box_unbounded(Box *box, size_t size, Arena *arena, Error *error);
 // The box of a formula over `size` inputs, in `arena`.
 bool box_of_formula(Box *box, const Formula *formula, size_t size, Arena *arena, Error *error);
 
+bool box_inside_formula(Box *box, const Formula *formula, size_t size, Arena *arena, Error *error);
+
 #endif

@@ -240,6 +240,7 @@ static bool bypass_short_rows(const Graph *graph, Node *node, Arena *arena, Erro
     double *errors = NEW(arena, double, node->size);
     TRY(arena_ok(arena, error));
     StoredError stored = node->rounding.stored;
+    stored.refinements = NULL;
     uint32_t count = 0;
     for (size_t i = 0; i < node->size; starts[++i] = count) {
         Inexact sum = stored_bias(node, i);

@@ -40,8 +40,8 @@ static double widen_lower(const FloatFormat *format, double lower) {
 
 bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error) {
     Arena arena = {0};
-    Block scratch;
-    bool ok = block_reserve(graph, &arena, &scratch, error);
+    Scratch scratch;
+    bool ok = scratch_reserve(graph, &arena, &scratch, error);
     bounds->overflow = NULL;
     for (size_t n = 0; ok && n < graph->node_count; n++) {
         const Node *node = &graph->nodes[n];
@@ -50,7 +50,7 @@ bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error) {
         if (!finite && !bounds->overflow)
             bounds->overflow = node;
         if (node_is_linear(node))
-            strict_sharpen(node, &scratch, bounds);
+            strict_sharpen(node, &scratch.block, bounds);
         if (!all_finite(bounds->lower + node->first, node->size) ||
             !all_finite(bounds->upper + node->first, node->size))
             ok = FAIL(error, "the bounds of node '%s' overflow: narrow the region", node->name);

@@ -1,3 +1,4 @@
+#include "ir/units/unit.h"
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 
@@ -6,9 +7,9 @@ static const Node *movable_activation(const Rewrite *rewrite, const Node *node) 
     const Node *operand = node->kind == OP_MAX ? rewrite_private_operand(rewrite, node) : NULL;
     if (!operand || operand->kind != OP_ACTIVATION || operand->size < node->size)
         return NULL;
-    for (size_t i = 0; operand->activation.kind == ACTIVATION_LEAKY && i < operand->size; i++)
-        if (operand->activation.slopes[i] < 0 ||
-            operand->activation.slopes[i] != operand->activation.slopes[0])
+    double slope = unit_all_pieces(operand, 0).left;
+    for (size_t i = 0; i < operand->size; i++)
+        if (slope < 0 || unit_all_pieces(operand, i).left != slope)
             return NULL;
     return operand;
 }

@@ -1,5 +1,7 @@
 #include "passes/strict.h"
 
+#include "ir/units/unit.h"
+
 // Rounding is monotone, so no execution passes a corner whose sum is exact. A weight with a
 // relative error keeps its sign, which is enough where the corner is zero.
 static bool exact_end(const Node *node, const Block *block, Tap output, const Bounds *bounds,
@@ -51,13 +53,14 @@ bool strict_is_refuted(const Graph *graph, const Bounds *bounds, const Expressio
     return isfinite(least.value) && least.value >= least.error;
 }
 
+// A flat piece is left just where the identity passes its level.
 static bool leave_activation(const Node *node, Excess *excess) {
-    const Activation *activation = &node->activation;
-    bool clamp = activation->kind == ACTIVATION_CLAMP;
-    TRY(clamp || (activation->kind == ACTIVATION_RELU && excess->side > 0));
-    double level = excess->side > 0 ? activation->low : activation->high;
-    TRY(excess->threshold == (clamp ? level : 0));
-    excess->element = activation->source + (excess->element - node->first);
+    size_t index = excess->element - node->first;
+    Pieces pieces = unit_all_pieces(node, index);
+    TRY(stored_is_exact(&node->rounding.stored) && pieces.right == 1);
+    TRY(excess->side > 0 ? pieces.left == 0 && excess->threshold == pieces.knot
+                         : pieces.kinks == 2 && excess->threshold == pieces.end);
+    excess->element = node->activation.source + (Element)index;
     return true;
 }
 

@@ -31,9 +31,7 @@ static bool push(const Problem *strict, const double *center, double *values, bo
     double *x = NEW(arena, double, inputs);
     double *trial = NEW(arena, double, graph->element_count);
     Box box;
-    TRY(box_unbounded(&box, inputs, arena, error));
-    box.inner = true;
-    TRY(box_narrow(&box, &strict->property, error));
+    TRY(box_inside_formula(&box, &strict->property, inputs, arena, error));
     for (int power = FIRST_PUSH - 1; power <= LAST_PUSH && !*flips; power++) {
         for (size_t i = 0; i < inputs; i++) {
             double value = values[graph->variables[ROLE_INPUT][i]];

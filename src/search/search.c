@@ -174,15 +174,14 @@ static bool survey_groups(Solve *solve, Group *groups, size_t *count, const Job 
 
 static bool open_boxes(Solve *solve, Error *error) {
     const Problem *problem = solve->problem;
-    Box *boxes[] = {&solve->region, &solve->box, &solve->scratch_box, &solve->inner_region,
-                    &solve->inner_box};
-    for (size_t k = 0; k < sizeof boxes / sizeof(Box *); k++)
-        TRY(box_unbounded(boxes[k], problem->graph.variable_count[ROLE_INPUT], &solve->cases.arena,
-                          error));
-    solve->inner_region.inner = true;
+    size_t inputs = problem->graph.variable_count[ROLE_INPUT];
+    Arena *arena = &solve->cases.arena;
     solve->record.box = &solve->inner_box;
-    return box_narrow(&solve->region, &problem->property, error) &&
-           box_narrow(&solve->inner_region, &problem->property, error);
+    return box_of_formula(&solve->region, &problem->property, inputs, arena, error) &&
+           box_inside_formula(&solve->inner_region, &problem->property, inputs, arena, error) &&
+           box_unbounded(&solve->box, inputs, arena, error) &&
+           box_unbounded(&solve->inner_box, inputs, arena, error) &&
+           box_unbounded(&solve->scratch_box, inputs, arena, error);
 }
 
 static bool search_groups(Solve *solve, const Job *job, Error *error) {

@@ -1,7 +1,7 @@
 // The error of one sum, against the worst that its model of rounding allows.
+#include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "helpers/wide.h"
 #include "ir/operator.h"
 
 #define HALF float_format(FLOAT_16)
@@ -13,9 +13,9 @@ static RowSum point_row(double bias, double weight, double x) {
     return row_join(&start, &term);
 }
 
-static Wide grow(Wide value, size_t roundings) {
+static Quad grow(Quad value, size_t roundings) {
     for (size_t k = 0; k < roundings; k++)
-        value *= 1 + (Wide)HALF->unit;
+        value *= 1 + (Quad)HALF->unit;
     return value;
 }
 
@@ -47,8 +47,8 @@ START_TEST(a_row_covers_an_execution_that_always_rounds_away) {
         RowSum bias = row_of_bias(0x1p-10, 0x1p-10, bias_error);
         RowSum term = point_row(0, weight, x);
         RowSum row = row_join(&bias, &term);
-        Wide size = wide_abs((Wide)weight * x);
-        Wide stored = size * rounding.stored.relative + (Wide)rounding.stored.absolute * fabs(x);
+        Quad size = quad_abs((Quad)weight * x);
+        Quad stored = size * rounding.stored.relative + (Quad)rounding.stored.absolute * fabs(x);
         ck_assert(row_error(&row, &rounding) >= grow(size + stored + bias_error, roundings) - size);
     }
 }
@@ -114,7 +114,7 @@ START_TEST(enclosures_hold_the_exact_sum) {
         double error = random_error(&random, 2 * exponent + (trial % 3 ? -10 : 55));
         const double biases[] = {0, -weight * x, ldexp(weight, exponent + 20)};
         double bias = biases[random_below(&random, 3)];
-        Wide sum = (Wide)weight * x + bias;
+        Quad sum = (Quad)weight * x + bias;
         RowSum row = point_row(bias, weight, x);
         double low = 0;
         double high = 0;
@@ -124,7 +124,7 @@ START_TEST(enclosures_hold_the_exact_sum) {
         Expression expression = one_term(&problem.graph, ROLE_INPUT, 0, weight, bias);
         expression.constant_error = error;
         expression.relative_error = random_error(&random, -10);
-        Wide doubt = error + expression.relative_error * wide_abs((Wide)weight * x);
+        Quad doubt = error + expression.relative_error * quad_abs((Quad)weight * x);
         expression_range(&problem.graph, &expression, &x, &x, &low, &high);
         ck_assert(low <= sum - doubt && sum + doubt <= high);
     }
@@ -140,10 +140,10 @@ START_TEST(a_stored_error_covers_its_weights) {
         stored.relative = random_error(&random, -20);
         stored.absolute = random_error(&random, exponent - 10);
         Inexact read = stored_weight(&stored, weight);
-        ck_assert(read.error >= (Wide)stored.relative * fabs(weight) + stored.absolute);
+        ck_assert(read.error >= (Quad)stored.relative * fabs(weight) + stored.absolute);
         stored = (StoredError){0};
         stored_error_cover(&stored, read, 0x1p-15);
-        ck_assert((Wide)stored.relative * fabs(weight) + stored.absolute >= read.error);
+        ck_assert((Quad)stored.relative * fabs(weight) + stored.absolute >= read.error);
     }
 }
 

@@ -1,7 +1,7 @@
 // What a circuit's wires and its backward passes give up for rounding.
+#include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "helpers/wide.h"
 #include "passes/circuit/ascent.h"
 #include "passes/circuit/translate.h"
 
@@ -37,7 +37,7 @@ START_TEST(crown_holds_where_coefficients_round_or_underflow) {
         Wire x = circuit_add_input(&circuit, (Range){low, high});
         Wire middle = _i < 2 ? scale(&circuit, x, first) : circuit_add_relu(&circuit, x);
         Range found = crown(&circuit, scale(&circuit, middle, second));
-        Wide truth = (Wide)high * first * second;
+        Quad truth = (Quad)high * first * second;
         ck_assert(found.lower <= truth && truth <= found.upper);
         circuit_free(&circuit);
     }
@@ -181,9 +181,9 @@ START_TEST(constants_that_a_translation_folds_keep_their_rounding) {
     ASSERT_OK(translate_graph(&translation, &problem, &problem.bounds, &error), error);
     const Circuit *circuit = &translation.circuit;
     const WireInfo *sum = &circuit->wires[translation.wire_of[2]];
-    ck_assert(covers((Inexact){sum->bias, sum->slack}, (Wide)0.1 * 3 - 0.1 * 3));
+    ck_assert(covers((Inexact){sum->bias, sum->slack}, (Quad)0.1 * 3 - 0.1 * 3));
     const WireInfo *room = &circuit->wires[circuit->neurons[1].pre];
-    ck_assert(covers((Inexact){room->bias, room->slack}, (Wide)clamp.high - clamp.low));
+    ck_assert(covers((Inexact){room->bias, room->slack}, (Quad)clamp.high - clamp.low));
     circuit_free(&translation.circuit);
     graph_free(&problem.graph);
 }

@@ -1,7 +1,7 @@
 // Boxes, intervals and strict comparisons must keep every point that rounding may let in.
+#include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "helpers/wide.h"
 #include "passes/box.h"
 #include "passes/strict.h"
 
@@ -24,19 +24,19 @@ START_TEST(a_box_keeps_the_furthest_point) {
         Expression expression = {terms, 1 + (size_t)_i, .constant = constant};
         expression.constant_error = random_error(&random, 2 * exponent - 10);
         double relative = expression.relative_error = random_error(&random, -10);
-        Wide rest = (Wide)b * y + constant;
-        Wide doubt = relative * wide_abs((Wide)b * y) + expression.constant_error;
+        Quad rest = (Quad)b * y + constant;
+        Quad doubt = relative * quad_abs((Quad)b * y) + expression.constant_error;
         Box box = {(double[]){-INFINITY, y}, (double[]){INFINITY, y}, .size = 2};
         narrow(&box, expression);
-        Wide end = box.upper[0];
-        ck_assert(a * end - relative * wide_abs(a * end) + rest - doubt >= 0);
+        Quad end = box.upper[0];
+        ck_assert(a * end - relative * quad_abs(a * end) + rest - doubt >= 0);
         if (_i)
             continue;
         box.upper[0] = INFINITY;
         box.inner = true;
         narrow(&box, expression);
         end = box.upper[0];
-        ck_assert(a * end + relative * wide_abs(a * end) + rest + doubt <= 0);
+        ck_assert(a * end + relative * quad_abs(a * end) + rest + doubt <= 0);
     }
 }
 
@@ -116,7 +116,7 @@ START_TEST(a_box_counts_the_terms_that_its_constant_swallows) {
         upper[k] = 0;
     }
     narrow(&(Box){lower, upper, .size = COUNT}, (Expression){terms, COUNT, .constant = 1});
-    ck_assert(upper[0] >= -1 + (Wide)0x1p-55 * (COUNT - 1));
+    ck_assert(upper[0] >= -1 + (Quad)0x1p-55 * (COUNT - 1));
 }
 
 void add_tests(TCase *tests) {

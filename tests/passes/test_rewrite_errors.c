@@ -1,7 +1,7 @@
 // A rewritten layer must cover every network that its parts stood for.
+#include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "helpers/wide.h"
 #include "ir/operator.h"
 #include "passes/passes.h"
 
@@ -28,7 +28,7 @@ static const Node *fuse(Problem *problem, const Node *last) {
 }
 
 typedef struct {
-    Wide weight, bias;
+    Quad weight, bias;
 } Line;
 
 // Appends a layer with random errors, and takes `truth` through one that it stands for.
@@ -40,10 +40,10 @@ static Node add_doubtful(Graph *graph, const Node *source, OpKind kind, int expo
     double bias = random_error(random, exponent);
     double bias_error = random_error(random, exponent + doubt);
     StoredError stored = {random_error(random, doubt), 0,
-                          COPY(&graph->arena, double, &bias_error, 1)};
+                          .biases = COPY(&graph->arena, double, &bias_error, 1)};
     stored.absolute = random_below(random, 2) ? random_error(random, exponent + doubt) : 0;
-    Wide true_weight =
-        weight + random_sign(random) * ((Wide)stored.relative * fabs(weight) + stored.absolute);
+    Quad true_weight =
+        weight + random_sign(random) * ((Quad)stored.relative * fabs(weight) + stored.absolute);
     *truth = (Line){true_weight * truth->weight,
                     true_weight * truth->bias + bias + random_sign(random) * bias_error};
     return add_layer(graph, source, kind, weight, bias, (Rounding){.stored = stored});
@@ -65,9 +65,9 @@ START_TEST(a_fused_layer_covers_its_parts) {
             double weight = *(node->kind == OP_DENSE ? node->dense.weights : node->affine.weights);
             RowSum bias = node_bias_row(node, 0);
             const StoredError *stored = &node->rounding.stored;
-            Wide own_rounding = (Wide)0x1p-110 * fabs(weight);
-            ck_assert(wide_abs(truth.weight - weight) - own_rounding <=
-                      (Wide)stored->relative * fabs(weight) + stored->absolute);
+            Quad own_rounding = (Quad)0x1p-110 * fabs(weight);
+            ck_assert(quad_abs(truth.weight - weight) - own_rounding <=
+                      (Quad)stored->relative * fabs(weight) + stored->absolute);
             ck_assert(covers((Inexact){bias.lower, bias.bias_error}, truth.bias));
             fused++;
         }
@@ -138,7 +138,8 @@ START_TEST(a_sparse_layer_keeps_its_errors) {
     Problem problem = {0};
     add_input(&problem.graph, BOTH);
     Node node = {.kind = OP_DENSE, .dense = {0, 2, SIDE, SIDE, zeros, zeros}};
-    node.rounding = (Rounding){{0, _i, errors}, {float_format(FLOAT_32), .bias_sizes = errors}};
+    node.rounding =
+        (Rounding){{0, _i, .biases = errors}, {float_format(FLOAT_32), .bias_sizes = errors}};
     node = add_node(&problem.graph, node, BOTH);
     add_output(&problem.graph, &node);
     Job job = unlimited_job(1);

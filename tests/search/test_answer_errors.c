@@ -1,7 +1,7 @@
 // What a search adds to its bounds afterwards, and what it asks before it trusts a proof.
+#include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "helpers/wide.h"
 #include "search/ball.h"
 #include "search/execution.h"
 
@@ -30,8 +30,8 @@ START_TEST(a_bound_stays_true_when_its_offset_returns) {
         double error = problem.objective.constant_error = random_error(&random, 4);
         double relative = problem.objective.relative_error = random_error(&random, -10);
         problem.sense = SENSE_MINIMIZE;
-        Wide y = (Wide)0.1 + bias;
-        ck_assert(prove(&problem).bound <= y - relative * wide_abs(y) + constant - error);
+        Quad y = (Quad)0.1 + bias;
+        ck_assert(prove(&problem).bound <= y - relative * quad_abs(y) + constant - error);
     }
 }
 

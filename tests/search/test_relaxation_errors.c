@@ -1,8 +1,8 @@
 // Relaxations must hold the true network. The circuit's noise would hide their own rounding, so
 // these circuits have exact backward passes and a noise that is set by hand.
 #include "helpers/networks.h"
+#include "helpers/quad.h"
 #include "helpers/suite.h"
-#include "helpers/wide.h"
 #include "search/branch/cell.h"
 #include "search/branch/triangle.h"
 #include "search/sparse.h"
@@ -44,11 +44,11 @@ static void tear_down(Fixture *f) {
     circuit_free(&f->circuit);
 }
 
-static Wide wide_least(Wide coefficient, Range range) {
+static Quad wide_least(Quad coefficient, Range range) {
     return coefficient * (coefficient > 0 ? range.lower : range.upper);
 }
 
-static bool holds(Range range, Wide value) {
+static bool holds(Range range, Quad value) {
     return range.lower <= value && value <= range.upper;
 }
 
@@ -70,9 +70,9 @@ START_TEST(clipping_keeps_every_point_below_the_cutoff) {
         limit = trial % 5 ? limit : fmax(constant, g * start + constant + 1e-9);
         f.incumbent.cutoff = limit;
         ck_assert(cell_search(&f.brancher));
-        ck_assert(f.brancher.cell.bound <= (Wide)g * start + constant);
+        ck_assert(f.brancher.cell.bound <= (Quad)g * start + constant);
         Range left = f.brancher.cell.box[0];
-        ck_assert(holds(left, start + ((Wide)limit - f.brancher.cell.bound) / g));
+        ck_assert(holds(left, start + ((Quad)limit - f.brancher.cell.bound) / g));
         clipped += left.upper - left.lower < 500;
         tear_down(&f);
     }
@@ -86,20 +86,20 @@ static void check_neuron_rows(Triangle *triangle, Range range, double weight, Of
     const double points[] = {range.lower, 0, range.upper};
     for (int k = 0; k < 6; k++) {
         double v = points[k / 2];
-        Wide x = ((Wide)v - offset.constant + (k % 2 ? offset.error : -offset.error)) / weight;
+        Quad x = ((Quad)v - offset.constant + (k % 2 ? offset.error : -offset.error)) / weight;
         for (size_t i = 0; i < 3 && holds(simplex->bounds[0], x); i++)
             ck_assert(holds(rows[i], simplex_row(simplex, i)[0] * x +
-                                         (Wide)simplex_row(simplex, i)[1] * fmax(v, 0)));
+                                         (Quad)simplex_row(simplex, i)[1] * fmax(v, 0)));
     }
     // Where columns cancel, the chord's rounded entries count over the whole box.
-    Wide slope = range_chord(range).slope;
-    Wide doubt = offset.error +
-                 wide_abs(simplex_row(simplex, 1)[0] + slope * weight) * simplex->bounds[0].upper;
+    Quad slope = range_chord(range).slope;
+    Quad doubt = offset.error +
+                 quad_abs(simplex_row(simplex, 1)[0] + slope * weight) * simplex->bounds[0].upper;
     ck_assert(rows[1].lower <= slope * offset.constant - doubt);
-    ck_assert(rows[1].upper >= slope * ((Wide)offset.constant - range.lower) + doubt);
+    ck_assert(rows[1].upper >= slope * ((Quad)offset.constant - range.lower) + doubt);
     ck_assert(rows[1].upper >= slope * offset.constant + (1 - slope) * range.upper + doubt);
     ck_assert(*triangle_fix(triangle, 0, true, &(double){0}) >=
-              (Wide)offset.constant + offset.error);
+              (Quad)offset.constant + offset.error);
 }
 
 // The goal is one wire twice, as the margin t and as a constraint.
@@ -107,11 +107,11 @@ static void check_goal_rows(const Simplex *simplex, Offset offset) {
     const double *form = simplex_row(simplex, 4);
     const Range *bounds = simplex->bounds;
     const Range *rows = bounds + simplex->columns;
-    Wide least = wide_least(form[0], bounds[0]) + wide_least(form[1], bounds[1]);
-    Wide greatest = -wide_least(-form[0], bounds[0]) - wide_least(-form[1], bounds[1]);
+    Quad least = wide_least(form[0], bounds[0]) + wide_least(form[1], bounds[1]);
+    Quad greatest = -wide_least(-form[0], bounds[0]) - wide_least(-form[1], bounds[1]);
     ck_assert(rows[4].lower <= least && rows[3].lower <= least - bounds[2].upper);
     ck_assert(bounds[2].upper >= greatest + offset.constant + offset.error);
-    ck_assert(rows[3].upper >= (Wide)offset.error - offset.constant);
+    ck_assert(rows[3].upper >= (Quad)offset.error - offset.constant);
 }
 
 START_TEST(a_triangle_holds_its_neuron_and_its_goal) {
@@ -174,7 +174,7 @@ START_TEST(a_sparse_program_holds_its_neuron_and_its_noise) {
         ASSERT_OK(
             sparse_from_plan(&program, f.brancher.plan, &range, f.circuit.ranges, false, &error),
             error);
-        Wide slope = range_chord(range).slope;
+        Quad slope = range_chord(range).slope;
         ck_assert(program.row_upper[1] >= -slope * range.lower &&
                   program.row_upper[1] >= (1 - slope) * range.upper);
         ck_assert(program.row_error[2] == 5);
@@ -202,7 +202,7 @@ START_TEST(a_simplex_bound_is_below_what_its_duals_give_exactly) {
             simplex.bounds[k] = (Range){end, end};
         }
         ck_assert(simplex_proven_bound(&simplex) <=
-                  wide_least(cost - (Wide)dual * entry, simplex.bounds[0]) +
+                  wide_least(cost - (Quad)dual * entry, simplex.bounds[0]) +
                       wide_least(dual, simplex.bounds[1]));
     }
     simplex_free(&simplex);

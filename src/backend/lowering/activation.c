@@ -1,54 +1,23 @@
-// ReLU, leaky ReLU and clamp: the input is split into its travel along each linear piece, and a
-// binary at each kink lets only one side of it move.
+// A unit's input is split into its travel along each linear piece, and a binary at each kink lets
+// only one side of it move.
 #include "backend/lowering/lowering.h"
 
-#include "support/rounding.h"
+#include "ir/units/unit.h"
 
-// In widths of the input's range, or in units if that is narrower.
+// In widths of the input's range, or in units if that is narrower. Measured from a kink any further
+// away, as a Clip at 1e30 is, the input would be rounded away.
 static const double GREATEST_REACH = 0x1p20;
-
-// The function over a range: its value at `knot`, its slopes on either side, and, if there are two
-// kinks, where it turns flat again.
-typedef struct {
-    int kinks;
-    double knot, value, left, right, end;
-} Pieces;
-
-static Pieces straight(double knot, double value, double slope) {
-    return (Pieces){.knot = knot, .value = value, .left = slope, .right = slope};
-}
-
-// Measured from a kink any further away, as a Clip at 1e30 is, the input would be rounded away.
-static bool within_reach(double knot, double from, double to) {
-    return greater(from - knot, knot - to) <= GREATEST_REACH * greater(to - from, 1);
-}
-
-static Pieces clamp_pieces(double low, double high, double from, double to, bool full) {
-    bool keeps_low = full && within_reach(low, from, to);
-    bool keeps_high = full && within_reach(high, from, to);
-    if ((to <= low && !keeps_low) || (from >= high && !keeps_high))
-        return straight(0, to <= low ? low : high, 0);
-    bool meets_low = keeps_low || from < low;
-    bool meets_high = keeps_high || to > high;
-    if (meets_low)
-        return (Pieces){1 + meets_high, low, low, .left = 0, .right = 1, .end = high};
-    return meets_high ? (Pieces){1, high, high, .left = 1, .right = 0} : straight(0, 0, 1);
-}
-
-static Pieces pieces_over(const Activation *activation, size_t index, double from, double to,
-                          bool full) {
-    if (activation->kind == ACTIVATION_CLAMP)
-        return clamp_pieces(activation->low, activation->high, from, to, full);
-    double slope = activation->kind == ACTIVATION_LEAKY ? activation->slopes[index] : 0;
-    if (!(full && within_reach(0, from, to)) && (to <= 0 || from >= 0 || slope == 1))
-        return straight(0, 0, to <= 0 ? slope : 1);
-    return (Pieces){1, .left = slope, .right = 1};
-}
 
 static Pieces pieces_of(const Lowering *lowering, const Node *node, size_t index) {
     size_t source = node->activation.source + index;
-    return pieces_over(&node->activation, index, lowering->lower[source], lowering->upper[source],
-                       lowering->settings->full_relu);
+    double from = lowering->lower[source];
+    double to = lowering->upper[source];
+    double reach = GREATEST_REACH * greater(to - from, 1);
+    if (lowering->settings->full_relu)
+        return unit_pieces(node, index, from - reach, to + reach);
+    Pieces pieces = unit_pieces(node, index, from, to);
+    return pieces.kinks && pieces.left == pieces.right ? straight_piece(0, 0, pieces.right)
+                                                       : pieces;
 }
 
 bool activation_reads_source(const Lowering *lowering, const Node *node, size_t index) {
@@ -124,7 +93,7 @@ void lower_activation(Lowering *lowering, const Node *node, NodeReport *report) 
         // A constant's bounds may straddle a kink by rounding alone.
         const Form *form = &lowering->forms[source];
         if (pieces.kinks && !form->count && !lowering->settings->full_relu)
-            pieces = pieces_over(&node->activation, i, form->constant, form->constant, false);
+            pieces = unit_pieces(node, i, form->constant, form->constant);
         if (pieces.kinks) {
             split_at_kinks(lowering, node, i, pieces);
             report->open++;

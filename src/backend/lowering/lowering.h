@@ -34,7 +34,7 @@ typedef struct {
     Lowered *lowered;
     Program *program;
     Arena arena;
-    Block block;
+    Scratch scratch;
     Sum sum;
     const char *stem; // starts the current names; NULL if there are none
     size_t selector_capacity, branch_count;
@@ -84,7 +84,7 @@ void plan_use(Lowering *lowering, Element element, uint32_t count, int32_t reade
 // Sets `magnitudes` and the wide bounds.
 bool plan_scales(Lowering *lowering, Error *error);
 // The power of two by which a file divides something of this magnitude: 1 if that is ordinary.
-double unit_of(double magnitude);
+double magnitude_scale(double magnitude);
 // The point of a range that is nearest to 0.
 double offset_of(double lower, double upper);
 // Whether a range lies so far from 0 that a file measures it from its end.

@@ -45,13 +45,13 @@ static bool plan_linear(Lowering *lowering, const Node *node, int32_t reader, si
     const Operator *op = node_operator(node);
     size_t blocks = op->layout(node).count;
     for (size_t b = 0; b < blocks && !job_expired(lowering->job); b++) {
-        op->block(node, b, &lowering->block);
-        *weights += count_weights(lowering, &lowering->block);
+        op->block(node, b, &lowering->scratch.block);
+        *weights += count_weights(lowering, &lowering->scratch.block);
         TRY(program_admits(*weights, error));
     }
     for (size_t b = 0; b < blocks && !job_expired(lowering->job); b++) {
-        op->block(node, b, &lowering->block);
-        plan_block(lowering, &lowering->block, reader);
+        op->block(node, b, &lowering->scratch.block);
+        plan_block(lowering, &lowering->scratch.block, reader);
     }
     return true;
 }

@@ -88,14 +88,14 @@ static bool check_port(Lowering *lowering, size_t port, Error *error) {
     bool is_input = port < input_count(lowering);
     double range = program->magnitude[port];
     double offset = fabs(offset_of(program->lower[port], program->upper[port]));
-    if (offset > GREATEST_OFFSET * unit_of(range))
+    if (offset > GREATEST_OFFSET * magnitude_scale(range))
         return FAIL(error,
                     "%s varies too little beside its offset of %.0e for a file in any units, "
                     "even with --scaled; take the offset out of the model",
                     plain_name(lowering, port), offset);
-    bool too_large = greater(range, offset) > GREATEST_SIZE ||
-                     (is_input && range > GREATEST_INPUT_RANGE) ||
-                     (is_input && unit_of(range) > 1 && offset > GREATEST_SUBSTITUTED_OFFSET);
+    bool too_large =
+        greater(range, offset) > GREATEST_SIZE || (is_input && range > GREATEST_INPUT_RANGE) ||
+        (is_input && magnitude_scale(range) > 1 && offset > GREATEST_SUBSTITUTED_OFFSET);
     if (lowering->settings->scaled || !(too_large || range < LEAST_RANGE))
         return true;
     return refuse(plain_name(lowering, port), too_large ? greater(range, offset) : range, error);
@@ -124,7 +124,7 @@ bool scale_objective(Lowering *lowering, Error *error) {
     lowered->port_scales = NEW(&program->arena, double, port_count(lowering));
     program->notes = NEW(&program->arena, const char *, port_count(lowering) + 1);
     TRY(program_ok(program, error));
-    double scale = lowering->settings->scaled ? unit_of(objective_size(program)) : 1;
+    double scale = lowering->settings->scaled ? magnitude_scale(objective_size(program)) : 1;
     for (size_t j = 0; j < program->column_count; j++)
         program->cost[j] /= scale;
     program->constant /= scale;

@@ -13,7 +13,8 @@ static Change change_of(const Lowering *lowering, size_t column, bool is_port) {
     double upper = program->upper[column];
     double magnitude = program->magnitude[column];
     // One side of a kink may be far shorter than the other.
-    double unit = unit_of(is_port ? magnitude : lesser(magnitude, greater(upper - lower, 1)));
+    double unit =
+        magnitude_scale(is_port ? magnitude : lesser(magnitude, greater(upper - lower, 1)));
     return (Change){(Column)column, is_remote(lower, upper, unit) ? offset_of(lower, upper) : 0,
                     unit};
 }
@@ -41,7 +42,7 @@ static void change_row(Program *program, size_t row, const Change *changes, bool
         if (!program->integer[change.column])
             largest = greater(fabs(program->values[k]), largest);
     }
-    double unit = scaled ? unit_of(largest) : 1;
+    double unit = scaled ? magnitude_scale(largest) : 1;
     for (int32_t k = program->starts[row]; unit != 1 && k < program->starts[row + 1]; k++)
         program->values[k] /= unit;
     program->row_lower[row] = (program->row_lower[row] - shift) / unit;

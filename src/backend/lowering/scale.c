@@ -3,6 +3,7 @@
 // Our worker scales every column by its magnitude. For any other solver, rescale.c scales only the
 // columns of an extreme magnitude, so that an ordinary network reads as the formulas do.
 #include "backend/lowering/lowering.h"
+#include "ir/units/unit.h"
 #include "support/random.h"
 #include "support/rounding.h"
 
@@ -26,7 +27,7 @@ static const double UNSAMPLED_REACH = 16;
 // Of the unit.
 static const double LEAST_WIDTH_SHARE = 1e-4;
 
-double unit_of(double magnitude) {
+double magnitude_scale(double magnitude) {
     bool ordinary = magnitude >= LEAST_ORDINARY && magnitude <= GREATEST_ORDINARY;
     return ordinary ? 1 : power_of_two_below(magnitude);
 }
@@ -57,7 +58,7 @@ static bool sample_magnitudes(Lowering *lowering, int samples, Error *error) {
             values[input] = random_between(&random, lowering->lower[input], lowering->upper[input]);
         }
         for (size_t n = 0; n < graph->node_count; n++)
-            node_evaluate(&graph->nodes[n], &lowering->block, values);
+            node_evaluate(&graph->nodes[n], &lowering->scratch, values);
         for (size_t e = 0; e < graph->element_count; e++) {
             double origin = shifted ? offset_of(lowering->lower[e], lowering->upper[e]) : 0;
             double spread =
@@ -103,7 +104,7 @@ static void need_variables(const Lowering *lowering, double *needs) {
 
 static void need_linear_sources(Lowering *lowering, const Node *node, double *needs) {
     const Operator *op = node_operator(node);
-    Block *block = &lowering->block;
+    Block *block = &lowering->scratch.block;
     size_t blocks = op->layout(node).count;
     for (size_t b = 0; b < blocks && !job_expired(lowering->job); b++) {
         op->block(node, b, block);
@@ -128,8 +129,7 @@ static void need_sources(Lowering *lowering, const Node *node, double *needs) {
         double need = needs[node->first + i];
         if (node->kind == OP_ACTIVATION) {
             const Activation *activation = &node->activation;
-            if (activation->kind == ACTIVATION_LEAKY)
-                need /= greater(fabs(activation->slopes[i]), 1);
+            need /= greater(fabs(unit_all_pieces(node, i).left), 1);
             needs[activation->source + i] = lesser(need, needs[activation->source + i]);
         } else if (node->kind == OP_MAX) {
             for (uint32_t k = node->max.starts[i]; k < node->max.starts[i + 1]; k++)
@@ -174,7 +174,7 @@ static bool plan_wide_bounds(Lowering *lowering, Error *error) {
     double *upper = COPY(&lowering->arena, double, lowering->upper, graph->element_count);
     TRY(arena_ok(&lowering->arena, error));
     for (size_t e = 0; e < graph->element_count; e++) {
-        double unit = lowering->magnitudes ? unit_of(lowering->magnitudes[e]) : 1;
+        double unit = lowering->magnitudes ? magnitude_scale(lowering->magnitudes[e]) : 1;
         double least_width = LEAST_WIDTH_SHARE * unit;
         double lacking = greater(least_width - width(lowering, e), 0);
         lower[e] -= lacking / 2;

@@ -75,6 +75,7 @@ bool normalize_input(Call *call, const OnnxOptions *options, Value *x, size_t of
             return FAIL(call->error, "--mean must be finite, and --std finite and positive");
         rows_add_scaled(&rows, number_reciprocal(spread), x, i);
         rows_add_constant(&rows, number_divide(number_exact(-center), number_exact(spread)));
+        rows_refine(call, &rows, wide_divide(1, (Wide){spread, 0}), center, 0);
         rows_next(&rows, 0);
         run->early_gain = greater(greater(fabs(center), 1), run->early_gain);
         run->late_scale = greater(1 / spread, run->late_scale);

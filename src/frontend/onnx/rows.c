@@ -48,6 +48,26 @@ void rows_add_scaled(Rows *rows, Number weight, const Value *value, size_t index
     }
 }
 
+// Far inside the range of double precision, no low half underflows.
+static bool is_moderate(double value) {
+    return value == 0 || (fabs(value) > 1e-100 && fabs(value) < 1e100);
+}
+
+void rows_refine(Call *call, Rows *rows, Wide scale, double mean, double shift) {
+    if (rows->row == 0)
+        rows->refinements = NEW(&call->importer->graph->arena, Refinement, rows->size);
+    if (!rows->refinements || rows->count != rows->row + 1 || scale.high == 0 ||
+        !is_moderate(scale.high) || !is_moderate(mean) || !is_moderate(shift))
+        return;
+    Wide bias = wide_add(wide_multiply(scale, -mean), (Wide){shift, 0});
+    double weight = rows->weights[rows->row];
+    rows->refinements[rows->row] =
+        (Refinement){(scale.high - weight) + scale.low,
+                     (bias.high - rows->bias[rows->row].real.value) + bias.low,
+                     WIDE_ERROR * (fabs(scale.high * mean) + fabs(shift))};
+    rows->refined++;
+}
+
 // A runtime may start the sums of a layer from what is added to them here.
 static size_t fused_additions(const Graph *graph, const Rows *rows) {
     size_t most = 0;
@@ -92,6 +112,8 @@ bool rows_emit(Call *call, const Rows *rows, DataType type, Value *result) {
                  .affine = {COPY(&graph->arena, uint32_t, rows->starts, rows->size + 1),
                             COPY(&graph->arena, Element, rows->sources, rows->count),
                             COPY(&graph->arena, double, rows->weights, rows->count), NULL}};
+    if (rows->refined == rows->size)
+        node.rounding.stored.refinements = rows->refinements;
     if (rows->size)
         node.rounding.run = run_error(graph, rows, type_format(type));
     return keep_biases(call, rows->bias, rows->size, &node.affine.bias, &node.rounding) &&

@@ -4,6 +4,7 @@
 #define MILPC_FRONTEND_ONNX_ROWS_H
 
 #include "frontend/onnx/constants.h"
+#include "support/wide.h"
 
 typedef struct {
     Importer *importer;
@@ -18,6 +19,8 @@ typedef struct {
     bool multiplies;          // some term has a weight other than 1 or −1
     // An operator adds what its rows do not show: further products, and scaling that comes late.
     Rounding rounding;
+    Refinement *refinements;
+    size_t refined;
     bool selects; // the rows spell a choice among operands, which no runtime rounds
 } Rows;
 
@@ -55,6 +58,10 @@ static inline void rows_copy(Rows *rows, const Value *value, size_t index) {
 static inline void rows_divide_late(Rows *rows) {
     rows->rounding.run.early_gain = 1;
 }
+
+// Says that the row in hand is exactly scale·(x − mean) + shift, for the bounds that need more
+// digits. It must be said of every row, before the row ends.
+void rows_refine(Call *call, Rows *rows, Wide scale, double mean, double shift);
 
 // The result is a constant if no row has a term, and needs no node if all are plain copies.
 bool rows_finish(Call *call, const Rows *rows, DataType type, Value *result);

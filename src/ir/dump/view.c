@@ -1,15 +1,14 @@
 #include "ir/dump/view.h"
 
 #include "ir/operator.h"
+#include "ir/units/unit.h"
 #include "support/rounding.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const char *kind_of(const Node *node) {
-    static const char *const ACTIVATIONS[] = {
-        [ACTIVATION_RELU] = "relu", [ACTIVATION_LEAKY] = "leaky", [ACTIVATION_CLAMP] = "clamp"};
-    return node->kind == OP_ACTIVATION ? ACTIVATIONS[node->activation.kind]
+    return node->kind == OP_ACTIVATION ? unit_of(&node->activation)->name
                                        : node_operator(node)->name;
 }
 

@@ -1,12 +1,9 @@
 #include "ir/operator.h"
-#include "support/rounding.h"
+#include "ir/units/unit.h"
 
 static bool well_formed(const Node *node) {
-    const Activation *activation = &node->activation;
-    if (activation->kind == ACTIVATION_CLAMP)
-        return isfinite(activation->low) && isfinite(activation->high) &&
-               activation->low < activation->high;
-    return activation->kind == ACTIVATION_RELU || all_finite(activation->slopes, node->size);
+    const Unit *unit = unit_of(&node->activation);
+    return !unit->well_formed || unit->well_formed(&node->activation, node->size);
 }
 
 static Reads reads(const Node *node) {
@@ -19,45 +16,19 @@ static bool redirect(Node *node, const Element *map, Arena *arena) {
     return true;
 }
 
-// A NaN stays one, so that an overflow cannot pass for a value.
-static double apply(const Activation *activation, size_t index, double x) {
-    if (activation->kind == ACTIVATION_CLAMP)
-        return lesser(activation->high, greater(activation->low, x));
-    if (x < 0)
-        return activation->kind == ACTIVATION_RELU ? 0 : activation->slopes[index] * x;
-    return x;
-}
-
 static void evaluate(const Node *node, double *values) {
+    const Activation *activation = &node->activation;
+    const Unit *unit = unit_of(activation);
     for (size_t i = 0; i < node->size; i++)
-        values[node->first + i] = apply(&node->activation, i, values[node->activation.source + i]);
-}
-
-// The negative side of a leaky unit is a product, which rounds but keeps its sign.
-static bool enclose_leaky(const Node *node, size_t index, double from, double to, double *low,
-                          double *high) {
-    double slope = node->activation.slopes[index];
-    RowSum row = {0};
-    row_add_term(&row, slope, from, lesser(to, 0));
-    row_enclose(&row, row_error(&row, &node->rounding), low, high);
-    if (node->rounding.stored.absolute == 0) {
-        *low = slope <= 0 ? greater(*low, 0) : *low;
-        *high = slope >= 0 ? lesser(*high, 0) : *high;
-    }
-    *high = to > 0 ? greater(to, *high) : *high;
-    return row_stays_finite(&row, &node->rounding);
+        values[node->first + i] = unit->value(activation, i, values[activation->source + i]);
 }
 
 static bool enclose(const Node *node, double *lower, double *upper) {
-    const Activation *activation = &node->activation;
     bool finite = true;
-    for (size_t i = 0; i < node->size; i++) {
-        double from = lower[activation->source + i];
-        double to = upper[activation->source + i];
-        double low = apply(activation, i, from);
-        double high = apply(activation, i, to);
-        if (activation->kind == ACTIVATION_LEAKY && from < 0)
-            finite &= enclose_leaky(node, i, from, to, &low, &high);
+    for (Element i = 0, x = node->activation.source; i < node->size; i++, x++) {
+        double low = 0;
+        double high = 0;
+        finite &= unit_enclose(node, i, lower[x], upper[x], &low, &high);
         lower[node->first + i] = greater(low, lower[node->first + i]);
         upper[node->first + i] = lesser(high, upper[node->first + i]);
     }

@@ -43,16 +43,19 @@ void crown_backward(const Plan *plan, const Range *ranges, Lanes *constant) {
 
 void crown_bound(Plan *plan, const Range *ranges, const Range *box, const Wire *wires, size_t count,
                  Range *found) {
-    Slot slots[WIRES_PER_PASS];
+    Slot slots[WIRES_PER_PLAN];
     crown_plan(plan, ranges, wires, count, slots);
-    plan_clear(plan);
-    for (size_t k = 0; k < count; k++) {
-        plan->slots[slots[k]].at[2 * k] = 1;
-        plan->slots[slots[k]].at[2 * k + 1] = -1;
+    for (size_t first = 0; first < count; first += WIRES_PER_PASS) {
+        size_t now = count - first < WIRES_PER_PASS ? count - first : WIRES_PER_PASS;
+        plan_clear(plan);
+        for (size_t k = 0; k < now; k++) {
+            plan->slots[slots[first + k]].at[2 * k] = 1;
+            plan->slots[slots[first + k]].at[2 * k + 1] = -1;
+        }
+        Lanes bounds;
+        crown_backward(plan, ranges, &bounds);
+        plan_minimize(plan, box, &bounds);
+        for (size_t k = 0; k < now; k++)
+            found[first + k] = (Range){bounds.at[2 * k], -bounds.at[2 * k + 1]};
     }
-    Lanes bounds;
-    crown_backward(plan, ranges, &bounds);
-    plan_minimize(plan, box, &bounds);
-    for (size_t k = 0; k < count; k++)
-        found[k] = (Range){bounds.at[2 * k], -bounds.at[2 * k + 1]};
 }

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define NO_SLOT UINT32_MAX
+
 void plan_reserve(Plan *plan, const Circuit *circuit, Arena *arena) {
     size_t slots = circuit->wire_count + 1;
     *plan = (Plan){
@@ -18,12 +20,17 @@ void plan_reserve(Plan *plan, const Circuit *circuit, Arena *arena) {
         .inputs = NEW(arena, Tap, circuit->input_count),
         .taps = NEW(arena, Tap, circuit->tap_count + 1),
         .pending = NEW(arena, uint64_t, circuit->wire_count / 64 + 1),
+        .stable = NEW(arena, Wire, circuit->neuron_count),
     };
+    if (plan->slot_of)
+        memset(plan->slot_of, UINT8_MAX, circuit->wire_count * sizeof *plan->slot_of);
 }
 
 void plan_begin(Plan *plan, const Range *ranges) {
     for (size_t slot = 1; slot < plan->slot_count; slot++)
-        plan->slot_of[plan->wire_at[slot]] = ZERO_SLOT;
+        plan->slot_of[plan->wire_at[slot]] = NO_SLOT;
+    for (; plan->stable_count > 0; plan->stable_count--)
+        plan->slot_of[plan->stable[plan->stable_count - 1]] = NO_SLOT;
     plan->ranges = ranges;
     plan->slot_count = 1;
     plan->step_count = plan->neuron_count = plan->input_count = plan->tap_count = 0;
@@ -31,23 +38,33 @@ void plan_begin(Plan *plan, const Range *ranges) {
     plan->total_noise = 0;
 }
 
-static inline Slot need(Plan *plan, Wire wire) {
+static Slot add_slot(Plan *plan, Wire wire) {
+    const WireInfo *info = &plan->circuit->wires[wire];
+    Slot slot = (Slot)plan->slot_count++;
+    plan->wire_at[slot] = wire;
+    plan->bias[slot] = info->bias;
+    plan->noise[slot] = info->noise;
+    plan->total_noise += info->noise;
+    plan->pending[wire / 64] |= (uint64_t)1 << (wire % 64);
+    return slot;
+}
+
+// A convolution asks for each wire many times, so stable neurons are remembered too.
+static Slot resolve(Plan *plan, Wire wire) {
     const Circuit *circuit = plan->circuit;
-    for (; !plan->slot_of[wire]; wire = circuit->neurons[circuit->wires[wire].source].pre) {
-        const WireInfo *info = &circuit->wires[wire];
-        if (info->kind != WIRE_RELU || range_is_open(plan->ranges[info->source])) {
-            Slot slot = (Slot)plan->slot_count++;
-            plan->wire_at[slot] = wire;
-            plan->bias[slot] = info->bias;
-            plan->noise[slot] = info->noise;
-            plan->total_noise += info->noise;
-            plan->pending[wire / 64] |= (uint64_t)1 << (wire % 64);
-            return plan->slot_of[wire] = slot;
-        }
-        if (plan->ranges[info->source].upper <= 0)
-            return ZERO_SLOT;
-    }
-    return plan->slot_of[wire];
+    const WireInfo *info = &circuit->wires[wire];
+    if (info->kind != WIRE_RELU || range_is_open(plan->ranges[info->source]))
+        return plan->slot_of[wire] = add_slot(plan, wire);
+    Wire pre = circuit->neurons[info->source].pre;
+    plan->stable[plan->stable_count++] = wire;
+    if (plan->ranges[info->source].upper <= 0)
+        return plan->slot_of[wire] = ZERO_SLOT;
+    return plan->slot_of[wire] =
+               plan->slot_of[pre] != NO_SLOT ? plan->slot_of[pre] : resolve(plan, pre);
+}
+
+static inline Slot need(Plan *plan, Wire wire) {
+    return plan->slot_of[wire] != NO_SLOT ? plan->slot_of[wire] : resolve(plan, wire);
 }
 
 Slot plan_need(Plan *plan, Wire wire) {
@@ -59,7 +76,7 @@ static void add_gate(Plan *plan, const Block *gate) {
     Tap *next = outputs;
     for (const Tap *tap = gate->outputs; tap < gate->outputs + gate->output_count; tap++) {
         *next = (Tap){plan->slot_of[tap->element], tap->weight};
-        next += next->element != ZERO_SLOT;
+        next += next->element != NO_SLOT;
         plan->pending[tap->element / 64] &= ~((uint64_t)1 << (tap->element % 64));
     }
     Tap *inputs = next;

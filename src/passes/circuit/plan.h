@@ -6,8 +6,8 @@
 #ifndef MILPC_PASSES_CIRCUIT_PLAN_H
 #define MILPC_PASSES_CIRCUIT_PLAN_H
 
+#include "ir/kernels/lanes.h"
 #include "passes/circuit/circuit.h"
-#include "passes/circuit/lanes.h"
 
 typedef uint32_t Slot;
 
@@ -36,7 +36,9 @@ typedef struct {
     double *bias, *noise; // per slot
     double total_noise;
     Slot *slot_of; // per wire
-    Step *steps;   // last first, like `neurons`
+    Wire *stable;  // the outputs of stable neurons that have an entry there
+    size_t stable_count;
+    Step *steps; // last first, like `neurons`
     PlanNeuron *neurons;
     Tap *inputs; // the slot and, as its `weight`, the wire
     Tap *taps;

@@ -4,12 +4,15 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Below this many wires times products, CROWN is done before a second thread has started.
 enum { WORK_PER_THREAD = 2000000 };
 // The products of a gate whose intervals are worth sharing out.
 enum { SHARED_GATE = 8192 };
 enum { COST_SAMPLES = 3 };
+// Products of a pass that take as long as planning one tap.
+enum { TAP_COST = 64 };
 
 static bool bound_by_crown(const Sweep *sweep, int thread, const Wire *wires, size_t count,
                            Range *found) {
@@ -40,6 +43,7 @@ bool sweep_open(Sweep *sweep, Circuit *circuit, const Job *job, size_t most_cons
                 Error *error) {
     *sweep = (Sweep){.circuit = circuit, .job = job, .budget = INFINITY};
     sweep->box = NEW(&circuit->arena, Range, circuit->input_count);
+    sweep->ignored = NEW(&circuit->arena, bool, circuit->neuron_count);
     sweep->workspaces = NEW(&circuit->arena, Workspace, (size_t)job->threads);
     TRY(arena_ok(&circuit->arena, error));
     for (Wire input = 0; input < circuit->input_count; input++)
@@ -66,8 +70,9 @@ void sweep_close(Sweep *sweep) {
 typedef struct {
     const Wire *wires;
     Range *found;
+    size_t *starts; // of each batch of wires, and one more
     Wire first_output;
-    size_t count;
+    size_t count, batch_count;
     atomic_size_t next;
 } Batches;
 
@@ -88,12 +93,13 @@ typedef struct {
 
 static void bound_batches(Team *team, Batches *batches, int thread) {
     const Sweep *sweep = team->sweep;
-    size_t batch = batches->wires ? sweep->bounder.batch : LANES;
-    while (batches->next < batches->count && !team->failed && !job_expired(sweep->job)) {
-        size_t first = atomic_fetch_add(&batches->next, batch);
-        if (first >= batches->count)
+    while (batches->next < batches->batch_count && !team->failed && !job_expired(sweep->job)) {
+        size_t batch = batches->next++;
+        if (batch >= batches->batch_count)
             return;
-        size_t count = batches->count - first < batch ? batches->count - first : batch;
+        size_t first = batches->wires ? batches->starts[batch] : batch * LANES;
+        size_t end = batches->wires ? batches->starts[batch + 1] : first + LANES;
+        size_t count = (end < batches->count ? end : batches->count) - first;
         if (!batches->wires) {
             Wire wire = batches->first_output + (Wire)first;
             circuit_refresh(sweep->circuit, wire, wire + (Wire)count);
@@ -141,13 +147,45 @@ static void refresh(Team *team, Wire first, Wire end) {
             circuit_refresh(circuit, wire, wire + 1);
             continue;
         }
-        share(team, &(Batches){.first_output = wire, .count = gate->output_count});
+        share(team, &(Batches){.first_output = wire,
+                               .count = gate->output_count,
+                               .batch_count = (gate->output_count + LANES - 1) / LANES});
         wire += (Wire)gate->output_count - 1;
     }
 }
 
-static int compare_wires(const void *a, const void *b) {
-    return (*(const Wire *)a > *(const Wire *)b) - (*(const Wire *)a < *(const Wire *)b);
+// The gate that gives a wire its receptive field: its own, or past an elementwise sum such as a
+// residual one, that of its latest operand.
+static uint32_t field_of(const Circuit *circuit, Wire wire) {
+    const WireInfo *info = &circuit->wires[wire];
+    const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source].block : NULL;
+    if (!gate || gate->output_count > 1 || gate->input_count > 2)
+        return gate ? info->source : UINT32_MAX;
+    Wire latest = 0;
+    for (size_t k = 0; k < gate->input_count; k++)
+        latest = gate->inputs[k].element > latest ? gate->inputs[k].element : latest;
+    return circuit->wires[latest].kind == WIRE_SUM ? circuit->wires[latest].source : info->source;
+}
+
+static int compare_wires(const void *first, const void *second, void *circuit) {
+    Wire a = *(const Wire *)first;
+    Wire b = *(const Wire *)second;
+    uint32_t of_a = field_of(circuit, a);
+    uint32_t of_b = field_of(circuit, b);
+    return of_a != of_b ? (of_a > of_b) - (of_a < of_b) : (a > b) - (a < b);
+}
+
+// Where planning takes as long as a pass, the passes over one receptive field share a plan.
+static size_t batch_size(const Sweep *sweep, const Wire *wires, size_t left) {
+    const Circuit *circuit = sweep->circuit;
+    size_t count = left < sweep->bounder.batch ? left : sweep->bounder.batch;
+    if (sweep->bounder.bound != bound_by_crown || circuit->products > TAP_COST * circuit->tap_count)
+        return count;
+    while (count + WIRES_PER_PASS <= left && count < WIRES_PER_PLAN &&
+           field_of(circuit, wires[count + WIRES_PER_PASS - 1]) ==
+               field_of(circuit, wires[count - 1]))
+        count += WIRES_PER_PASS;
+    return count;
 }
 
 // Charges a backward pass for each wire, at the mean cost of a few.
@@ -166,24 +204,28 @@ static bool pay_for(Sweep *sweep, const Wire *wires, size_t count) {
     return true;
 }
 
-// In the order of wires, those of one convolution that share a receptive field share a batch.
 // Bounds change only after all batches, so that the threads' timing cannot show in them.
 static bool bound_wires(Team *team, Wire *wires, size_t count) {
     Circuit *circuit = team->sweep->circuit;
-    Batches batches = {.wires = wires, .found = calloc(count + 1, sizeof(Range))};
-    if (!batches.found)
-        return FAIL_MEMORY(team->error);
-    qsort(wires, count, sizeof *wires, compare_wires);
+    Arena arena = {0};
+    Batches batches = {wires, NEW(&arena, Range, count), .starts = NEW(&arena, size_t, count + 1)};
+    if (!arena_ok(&arena, team->error)) {
+        arena_free(&arena);
+        return false;
+    }
+    qsort_r(wires, count, sizeof *wires, compare_wires, circuit);
     for (size_t k = 0; k < count; k++)
         if (batches.count == 0 || wires[k] != wires[batches.count - 1]) {
             batches.found[batches.count] = circuit_range(circuit, wires[k]);
             wires[batches.count++] = wires[k];
         }
+    for (size_t end = 0; end < batches.count; batches.starts[++batches.batch_count] = end)
+        end += batch_size(team->sweep, wires + end, batches.count - end);
     if (pay_for(team->sweep, wires, batches.count))
         share(team, &batches);
     for (size_t k = 0; k < batches.count; k++)
         circuit_narrow(circuit, wires[k], batches.found[k]);
-    free(batches.found);
+    arena_free(&arena);
     if (team->failed)
         *team->error = team->sweep->workspaces[team->failed - 1].error;
     return !team->failed;
@@ -202,16 +244,20 @@ static bool can_gain(const Sweep *sweep, Wire wire) {
     return false;
 }
 
-// A neuron that a constraint depends on must not be settled by that constraint: with the neuron
-// folded away, the constraint would no longer imply its sign.
-static void mark_spared(const Sweep *sweep, bool *spared) {
+// Sets the marks of the open neurons that the wires depend on.
+static void mark_cone(const Sweep *sweep, const Wire *wires, size_t count, bool *marks, bool mark) {
     Plan *plan = &sweep->workspaces->plan;
     plan_begin(plan, sweep->circuit->ranges);
-    for (size_t c = 0; c < sweep->constraint_count; c++)
-        plan_need(plan, sweep->constraints[c]);
+    for (size_t k = 0; k < count; k++)
+        plan_need(plan, wires[k]);
     plan_finish(plan);
     for (size_t n = 0; n < plan->neuron_count; n++)
-        spared[plan->neurons[n].neuron] = true;
+        marks[plan->neurons[n].neuron] = mark;
+}
+
+void sweep_focus(Sweep *sweep, const Wire *wires, size_t count) {
+    memset(sweep->ignored, true, sweep->circuit->neuron_count);
+    mark_cone(sweep, wires, count, sweep->ignored, false);
 }
 
 static size_t list_targets(const Sweep *sweep, size_t stage, const bool *spared, Wire *targets) {
@@ -219,7 +265,7 @@ static size_t list_targets(const Sweep *sweep, size_t stage, const bool *spared,
     size_t count = 0;
     for (size_t n = circuit_stage_start(circuit, stage); n < circuit->stage_ends[stage]; n++) {
         const Neuron *neuron = &circuit->neurons[n];
-        if (spared[n] || !range_is_open(circuit_range(circuit, neuron->pre)))
+        if (spared[n] || sweep->ignored[n] || !range_is_open(circuit_range(circuit, neuron->pre)))
             continue;
         const Wire wires[] = {neuron->pre, neuron->left, neuron->right};
         for (int k = 0; k < 3; k++)
@@ -235,8 +281,10 @@ static bool bound_stages(Team *team) {
     Wire *targets = calloc(3 * circuit->neuron_count + 1, sizeof *targets);
     bool *spared = calloc(circuit->neuron_count + 1, sizeof *spared);
     bool ok = (targets && spared) || FAIL_MEMORY(team->error);
-    if (ok && sweep->bounder.bound != bound_by_crown) // which ignores constraints
-        mark_spared(sweep, spared);
+    // A neuron that a constraint depends on must not be settled by that constraint: with the neuron
+    // folded away, the constraint would no longer imply its sign. CROWN ignores constraints.
+    if (ok && sweep->bounder.bound != bound_by_crown)
+        mark_cone(sweep, sweep->constraints, sweep->constraint_count, spared, true);
     Wire stale = NO_WIRE; // the first wire that has not seen the latest gains
     sweep->signs_suffice = true;
     for (size_t stage = team->first_stage;

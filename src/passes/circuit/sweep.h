@@ -31,6 +31,7 @@ struct Sweep {
     // Bounds need hold only where none of these is positive.
     const Wire *constraints;
     size_t constraint_count;
+    bool *ignored;         // per neuron: no wire of interest depends on it
     Workspace *workspaces; // per thread
     Bounder bounder;
     double budget;      // multiplications left; wires that would take more keep their bounds
@@ -43,6 +44,8 @@ Bounder alpha_bounder(int steps);
 // The circuit is finished. Workspaces have room for `most_constraints` in an ascent.
 bool sweep_open(Sweep *sweep, Circuit *circuit, const Job *job, size_t most_constraints,
                 Error *error);
+// From now on, leaves alone the neurons that none of these wires depends on.
+void sweep_focus(Sweep *sweep, const Wire *wires, size_t count);
 // Bounds the open neurons of the stages from `first` up to `end`, and carries the gains onwards.
 bool sweep_neurons(Sweep *sweep, Bounder bounder, size_t first, size_t end, Error *error);
 // Bounds the wires, which it sorts.

@@ -1,5 +1,6 @@
 #include "passes/circuit/translate.h"
 
+#include "ir/units/unit.h"
 #include "passes/strict.h"
 #include "support/rounding.h"
 
@@ -88,56 +89,52 @@ static Wire add_hinge(Circuit *circuit, Wire x, Range range, double knot) {
     return range.lower >= knot ? shifted : circuit_add_relu(circuit, shifted);
 }
 
-// For a clamp, only its lower hinge.
-static Wire translate_unit(Translation *translation, const Node *node, Element index) {
-    const Activation *activation = &node->activation;
+// The unit up to its second kink, less its value at the first.
+static Wire translate_first_kink(Translation *translation, const Node *node, Element index) {
     Circuit *circuit = &translation->circuit;
-    Wire x = translation->wire_of[activation->source + index];
-    Range range = element_range(translation, activation->source + index);
+    Wire x = translation->wire_of[node->activation.source + index];
     if (x == NO_WIRE)
         return NO_WIRE;
-    if (activation->kind == ACTIVATION_CLAMP)
-        return add_hinge(circuit, x, range, activation->low);
-    Wire hinge = add_hinge(circuit, x, range, 0);
-    if (activation->kind == ACTIVATION_RELU || hinge == x)
+    Pieces pieces = unit_all_pieces(node, index);
+    Range range = element_range(translation, node->activation.source + index);
+    Wire hinge = add_hinge(circuit, x, range, pieces.knot);
+    if ((pieces.left == 0 && stored_is_exact(&node->rounding.stored)) || hinge == x)
         return hinge;
     // Three terms, since 1 − slope would round.
-    double slope = activation->slopes[index];
-    Wire sum =
-        circuit_add_sum(circuit, (Wire[]){x, hinge, hinge}, (double[]){slope, 1, -slope}, 3, 0);
+    Wire sum = circuit_add_sum(circuit, (Wire[]){x, hinge, hinge},
+                               (double[]){pieces.left, 1, -pieces.left}, 3, 0);
     circuit_set_rounding(circuit, sum, &node->rounding, NULL);
     return sum;
 }
 
-// clamp(x) = high − relu(high − low − hinge). Nested like this, the relaxation stays within the
+// The unit is end − relu(end − knot − hinge). Nested like this, the relaxation stays within its
 // limits, which the difference of two hinges does not.
-static Wire cap_hinge(Translation *translation, const Activation *activation, Element index,
-                      Wire hinge) {
+static Wire translate_second_kink(Translation *translation, const Node *node, Element index,
+                                  Wire hinge) {
     Circuit *circuit = &translation->circuit;
-    Range range = element_range(translation, activation->source + index);
-    if (hinge == NO_WIRE || range.lower >= activation->high)
+    Pieces pieces = unit_all_pieces(node, index);
+    if (pieces.kinks < 2)
+        return hinge;
+    Range range = element_range(translation, node->activation.source + index);
+    if (hinge == NO_WIRE || range.lower >= pieces.end)
         return NO_WIRE;
-    if (range.upper <= activation->high)
-        return circuit_add_sum(circuit, &hinge, (double[]){1}, 1, activation->low);
-    double span = activation->high - activation->low;
+    if (range.upper <= pieces.end)
+        return circuit_add_sum(circuit, &hinge, (double[]){1}, 1, pieces.value);
+    double span = pieces.end - pieces.knot;
     Wire room = circuit_add_sum(circuit, &hinge, (double[]){-1}, 1, span);
     if (!circuit->arena.exhausted)
         circuit->wires[room].slack = DBL_EPSILON * span;
     Wire left = circuit_add_relu(circuit, room);
-    return circuit_add_sum(circuit, &left, (double[]){-1}, 1, activation->high);
+    return circuit_add_sum(circuit, &left, (double[]){-1}, 1, pieces.end);
 }
 
 static void translate_activation(Translation *translation, const Node *node) {
-    const Activation *activation = &node->activation;
     Wire *wires = translation->wire_of + node->first;
     for (Element i = 0; i < node->size; i++)
-        wires[i] = translate_unit(translation, node, i);
+        wires[i] = translate_first_kink(translation, node, i);
     circuit_end_stage(&translation->circuit);
     for (Element i = 0; i < node->size; i++)
-        assign(translation, node->first + i,
-               activation->kind == ACTIVATION_CLAMP
-                   ? cap_hinge(translation, activation, i, wires[i])
-                   : wires[i]);
+        assign(translation, node->first + i, translate_second_kink(translation, node, i, wires[i]));
 }
 
 // Each group's candidates meet in a tournament; all groups play a round together, as one stage.

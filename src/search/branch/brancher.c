@@ -27,7 +27,7 @@ bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t mo
     brancher->influence = NEW(arena, float, inputs <= MOST_SPLIT_INPUTS ? neurons * inputs : 0);
     TRY(arena_ok(arena, error));
     for (uint32_t n = 0; n < neurons; n++)
-        if (range_is_open(circuit->ranges[n]))
+        if (range_is_open(circuit->ranges[n]) && !sweep->ignored[n])
             brancher->open[brancher->open_count++] = n;
     brancher_reset_cell(brancher);
     return true;

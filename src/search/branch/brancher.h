@@ -32,7 +32,7 @@ typedef struct {
     Error *error;
     Arena arena;
 
-    // The neurons that are open in the circuit, in order: all that a stored cell need describe.
+    // The open neurons that a goal depends on, in order: all that a stored cell need describe.
     uint32_t *open;
     size_t open_count;
     Cell cell;

@@ -1,6 +1,6 @@
 #include "search/branch/simplex.h"
 
-#include "passes/circuit/lanes.h"
+#include "ir/kernels/lanes.h"
 #include "support/rounding.h"
 
 #include <stdlib.h>

@@ -56,13 +56,13 @@ typedef struct {
     size_t stage, passes;
     double pace;     // expected, in e-foldings of the gap per second
     double patience; // seconds that the trees get first, since a refinement throws their work away
-} Refinement;
+} TighteningPlan;
 
 enum { FIRST_PASSES = 2000 };
 // A stage that gains less ends the round; the next starts from the first stage, with more work.
 #define WORTHWHILE_GAIN 0.1
 
-static bool refine(Search *search, Refinement *next, double trees_seconds) {
+static bool refine(Search *search, TighteningPlan *next, double trees_seconds) {
     double start = clock_now();
     double gap = total_gap(search, true);
     for (size_t t = 0; t < search->open_count; t++)
@@ -81,7 +81,7 @@ static bool refine(Search *search, Refinement *next, double trees_seconds) {
     next->pace = gain / seconds;
     next->patience = paid ? seconds / 10 : 10 * (seconds + trees_seconds);
     if (++next->stage == search->forest->circuit->stage_count || !paid)
-        *next = (Refinement){1, 5 * next->passes, next->pace / 2, next->patience};
+        *next = (TighteningPlan){1, 5 * next->passes, next->pace / 2, next->patience};
     return true;
 }
 
@@ -105,7 +105,7 @@ bool search_branch(Search *search) {
     search->branching = true;
     TRY(search_open_branchers(search));
     bool refinable = circuit->input_count > MOST_SPLIT_INPUTS && circuit->stage_count > 1;
-    Refinement refinement = {1, FIRST_PASSES, refinable ? 1 : 0, 0.05};
+    TighteningPlan refinement = {1, FIRST_PASSES, refinable ? 1 : 0, 0.05};
     double planted = clock_now();
     double start = planted;
     double cbc_after = circuit->products <= CBC_MOST_PRODUCTS ? CBC_FIRST_AFTER : INFINITY;

@@ -43,6 +43,8 @@ bool lower_div(Call *call) {
         if (by.run == 0 || isinf(by.run) || by.real.error >= fabs(by.real.value))
             return FAIL(call->error, "it divides by zero or infinity");
         rows_add_scaled(&rows, number_divide(number_exact(1), by), x, walk_next(&in_x));
+        if (!divisor->folded)
+            rows_refine(call, &rows, wide_divide(1, (Wide){by.run, 0}), 0, 0);
         rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, x->type, call->outputs);
@@ -106,7 +108,9 @@ bool lower_batch_normalization(Call *call) {
     int rank = x->shape.rank;
     int end = attribute_integer(call, "spatial", 1) && rank > 2 ? 2 : rank;
     size_t channels = (size_t)shape_span(&x->shape, 1, end);
+    bool as_stored = true;
     for (size_t k = 1; k < call->input_count; k++) {
+        as_stored &= !call->inputs[k]->folded;
         TRY(require_constant(call, call->inputs[k], "scale, bias, mean and variance"));
         if (call->inputs[k]->size != channels)
             return FAIL(call->error, "it has %zu statistics for %zu channels",
@@ -128,6 +132,8 @@ bool lower_batch_normalization(Call *call) {
             return FAIL(call->error, "a runtime may round the variance of channel %zu to zero", c);
         Number deviation = number_sqrt(variance);
         Number scale = flushable(call->importer, x->type, number_divide(gain, deviation));
+        Wide wide_scale =
+            wide_divide(gain.run, wide_sqrt(wide_of(call->inputs[4]->numbers[c], epsilon.run)));
         Number shift = number_negate(number_multiply(scale, mean));
         double first_factor = greater(gain.size, 1 / lesser(deviation.run, 1));
         run->early_gain =
@@ -137,6 +143,8 @@ bool lower_batch_normalization(Call *call) {
             rows_add_scaled(&rows, scale, x, rows.row);
             rows_add_constant(&rows, shift);
             rows_add(&rows, 1, call->inputs[2], c);
+            if (as_stored)
+                rows_refine(call, &rows, wide_scale, mean.run, call->inputs[2]->numbers[c]);
             rows_next(&rows, 0);
         }
     }

@@ -1,6 +1,6 @@
 // Bounds, gradients and subproblems are computed sixteen at a time, one in each lane of a vector.
-#ifndef MILPC_PASSES_CIRCUIT_LANES_H
-#define MILPC_PASSES_CIRCUIT_LANES_H
+#ifndef MILPC_IR_KERNELS_LANES_H
+#define MILPC_IR_KERNELS_LANES_H
 
 #include "ir/window.h"
 

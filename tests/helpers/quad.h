@@ -1,6 +1,6 @@
 // Quadruple precision, in which a product of doubles neither rounds nor underflows.
-#ifndef MILPC_TESTS_WIDE_H
-#define MILPC_TESTS_WIDE_H
+#ifndef MILPC_TESTS_QUAD_H
+#define MILPC_TESTS_QUAD_H
 
 #include "support/inexact.h"
 #include "support/random.h"
@@ -8,19 +8,19 @@
 #include <stdbool.h>
 
 #if LDBL_MANT_DIG >= 113
-typedef long double Wide;
+typedef long double Quad;
 #else
-__extension__ typedef __float128 Wide;
+__extension__ typedef __float128 Quad;
 #endif
 
 enum { TRIALS = 4000 };
 
-static inline Wide wide_abs(Wide value) {
+static inline Quad quad_abs(Quad value) {
     return value < 0 ? -value : value;
 }
 
-static inline bool covers(Inexact number, Wide truth) {
-    return wide_abs(truth - number.value) <= number.error;
+static inline bool covers(Inexact number, Quad truth) {
+    return quad_abs(truth - number.value) <= number.error;
 }
 
 static inline double random_sign(Random *random) {

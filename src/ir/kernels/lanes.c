@@ -1,4 +1,4 @@
-#include "passes/circuit/lanes.h"
+#include "ir/kernels/lanes.h"
 
 enum { PREFETCH_AHEAD = 12 };
 
@@ -8,20 +8,20 @@ enum { PREFETCH_AHEAD = 12 };
 #define TARGET
 #define WIDTH 2
 #define ROWS 1
-#include "passes/circuit/product_tile.h"
+#include "ir/kernels/product_tile.h"
 
 #ifdef __x86_64__
 #define NAMED(name) name##_avx2
 #define TARGET __attribute__((target("avx2,fma")))
 #define WIDTH 4
 #define ROWS 3
-#include "passes/circuit/product_tile.h"
+#include "ir/kernels/product_tile.h"
 
 #define NAMED(name) name##_avx512
 #define TARGET __attribute__((target("avx512f")))
 #define WIDTH 8
 #define ROWS 8
-#include "passes/circuit/product_tile.h"
+#include "ir/kernels/product_tile.h"
 #endif
 
 void lanes_product(Lanes *slots, const double *weights, Taps targets, Taps sources) {

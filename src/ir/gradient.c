@@ -1,0 +1,52 @@
+#include "ir/gradient.h"
+
+#include "ir/operator.h"
+#include "ir/units/unit.h"
+
+static void through_blocks(const Node *node, Block *block, double *gradient) {
+    const Operator *op = node_operator(node);
+    for (size_t b = 0, count = op->layout(node).count; b < count; b++) {
+        op->block(node, b, block);
+        for (const Tap *out = block->outputs; out < block->outputs + block->output_count; out++) {
+            double factor = gradient[out->element];
+            for (size_t k = 0; factor != 0 && k < block->input_count; k++)
+                gradient[block->inputs[k].element] +=
+                    factor * block->weights[out->weight + block->inputs[k].weight];
+        }
+    }
+}
+
+static void through_maxima(const Node *node, const double *values, double *gradient) {
+    const Max *max = &node->max;
+    for (size_t i = 0; i < node->size; i++) {
+        uint32_t winner = max->starts[i];
+        while (winner + 1 < max->starts[i + 1] &&
+               values[max->candidates[winner]] != values[node->first + i])
+            winner++;
+        gradient[max->candidates[winner]] += gradient[node->first + i];
+    }
+}
+
+static void through_units(const Node *node, const double *values, double *gradient) {
+    for (Element i = 0, x = node->activation.source; i < node->size; i++, x++)
+        gradient[x] += gradient[node->first + i] * unit_derivative(node, i, values[x]);
+}
+
+bool graph_backpropagate(const Graph *graph, const double *values, double *gradient, Error *error) {
+    Arena arena = {0};
+    Scratch scratch;
+    bool ok = scratch_reserve(graph, &arena, &scratch, error);
+    for (size_t n = graph->node_count; ok && n-- > 0;) {
+        const Node *node = &graph->nodes[n];
+        if (node->kind == OP_CONV)
+            conv_backward(node, &scratch.panel, gradient);
+        else if (node_is_linear(node))
+            through_blocks(node, &scratch.block, gradient);
+        else if (node->kind == OP_MAX)
+            through_maxima(node, values, gradient);
+        else if (node->kind == OP_ACTIVATION)
+            through_units(node, values, gradient);
+    }
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,11 @@
+// Backpropagation on the graph itself.
+#ifndef MILPC_IR_GRADIENT_H
+#define MILPC_IR_GRADIENT_H
+
+#include "ir/graph.h"
+
+// Both arrays have an entry per element. `values` is an evaluation; `gradient` holds the weights of
+// a sum of elements, and ends with that sum's derivative at each input.
+bool graph_backpropagate(const Graph *graph, const double *values, double *gradient, Error *error);
+
+#endif

@@ -1,0 +1,42 @@
+// A convolution as matrix products over tensors: a panel is all of one group's channels at sixteen
+// neighbouring positions, one in each lane.
+#ifndef MILPC_IR_KERNELS_PANEL_H
+#define MILPC_IR_KERNELS_PANEL_H
+
+#include "ir/graph.h"
+#include "ir/kernels/lanes.h"
+
+typedef struct {
+    const double *weights; // [rows][depth]
+    size_t rows, depth;
+    int width; // the lanes in use
+
+    Element first_output, first_input;
+    size_t output_plane, input_plane, kernel;
+    int32_t *positions; // [kernel][LANES], within a plane of the input; −1 in the padding
+    Lanes *operands;    // [depth], followed by `results`
+    Lanes *results;     // [rows]
+    Lanes *second;      // [depth], for the other end of an interval
+    Tap *taps;          // scratch
+} Panel;
+
+// Makes room for any panel of the graph; check the arena afterwards.
+void panel_reserve(const Graph *graph, Arena *arena, Panel *panel);
+size_t panel_count(const Node *node);
+void panel_aim(const Node *node, size_t index, Panel *panel);
+// Fills `operands`, which has `depth` entries, from a value per element of the graph.
+void panel_gather(const Panel *panel, const double *values, Lanes *operands);
+
+static inline Element panel_output(const Panel *panel, size_t row, int lane) {
+    return panel->first_output + (Element)(row * panel->output_plane) + (Element)lane;
+}
+
+// The terms of one row in each lane, with `operands` and `second` as the ends of their intervals.
+void panel_rows(const Panel *panel, size_t row, RowSum rows[LANES]);
+
+// Each takes an entry per element of the graph.
+void conv_forward(const Node *node, Panel *panel, double *values);
+// Adds to the gradient of the convolution's input what that of its output asks.
+void conv_backward(const Node *node, Panel *panel, double *gradient);
+
+#endif
