@@ -28,14 +28,16 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_library(CSV_LIBRARY csv REQUIRED)
 
-# Every folder of src/ but the two programs makes up the library.
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/(cli|worker)/")
+# The library's folders, each of which includes only those before it.
+set(core_folders support ir frontend passes backend search mrf api)
+list(TRANSFORM core_folders APPEND /*.c OUTPUT_VARIABLE core_patterns)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
+list(FILTER core_sources EXCLUDE REGEX "/solver/worker/[^/]*$")
 add_library(milpc_core OBJECT ${core_sources})
-target_include_directories(milpc_core PUBLIC src include)
+target_include_directories(milpc_core PUBLIC . api)
 target_link_libraries(milpc_core PUBLIC
   PkgConfig::JANSSON ${CSV_LIBRARY} Threads::Threads ZLIB::ZLIB m)
-set_source_files_properties(src/api/about.c PROPERTIES
+set_source_files_properties(api/about.c PROPERTIES
   COMPILE_DEFINITIONS MILPC_VERSION="${PROJECT_VERSION}")
 
 if(MILPC_TESTS)

@@ -3,8 +3,8 @@
 // usage: bench_crown MODEL PROPERTY
 #include "frontend/onnx/import.h"
 #include "frontend/vnnlib/vnnlib.h"
-#include "passes/circuit/sweep.h"
-#include "passes/circuit/translate.h"
+#include "passes/bounds/sweep.h"
+#include "passes/bounds/translate.h"
 #include "passes/passes.h"
 
 #include <cblas.h>
@@ -28,9 +28,9 @@ static double median(double *seconds) {
 // Counts the arithmetic that is done in lanes that are in use. Skipped neurons count for nothing.
 static bool bound_and_count(const Sweep *sweep, int thread, const Wire *wires, size_t count,
                             Range *found) {
-    Plan *plan = &sweep->workspaces[thread].plan;
-    crown_bound(plan, sweep->circuit->ranges, sweep->box, wires, count, found);
-    *(atomic_size_t *)sweep->bounder.context += 2 * (2 * count) * plan->products;
+    Cone *cone = &sweep->workspaces[thread].cone;
+    crown_bound(cone, sweep->circuit->ranges, sweep->box, wires, count, found);
+    *(atomic_size_t *)sweep->bounder.context += 2 * (2 * count) * cone->products;
     return true;
 }
 

@@ -1,4 +1,4 @@
-# Each fuzz/NAME.c becomes the libFuzzer program fuzz_NAME. It needs Clang:
+# Each tests/fuzz/NAME.c becomes the libFuzzer program fuzz_NAME. It needs Clang:
 #   CC=clang cmake -S . -B build-fuzz -DMILPC_FUZZ=ON -DMILPC_SANITIZE=address,undefined
 option(MILPC_FUZZ "Build the libFuzzer targets" OFF)
 
@@ -12,7 +12,7 @@ if(MILPC_FUZZ)
     # Clang lacks this macro of GCC's, by which the arena makes overruns visible.
     target_compile_definitions(milpc_core PRIVATE __SANITIZE_ADDRESS__)
   endif()
-  file(GLOB fuzzers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fuzz/*.c)
+  file(GLOB fuzzers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/fuzz/*.c)
   foreach(fuzzer IN LISTS fuzzers)
     get_filename_component(name ${fuzzer} NAME_WE)
     add_executable(fuzz_${name} ${fuzzer})

@@ -1,7 +1,9 @@
 # The loops over lanes must vectorize and fuse multiply-adds. None of these flags reorders a sum or
 # assumes that values are finite, so the error terms of the bounds still hold.
 # At -O3, unroll-and-jam turns some of them back into scalar code.
-file(GLOB kernel_sources CONFIGURE_DEPENDS src/passes/circuit/*.c src/search/branch/*.c
-  src/ir/kernels/*.c src/ir/execute.c src/passes/bounds/*.c)
+file(GLOB kernel_sources CONFIGURE_DEPENDS ir/kernels/*.c ir/execute.c passes/bounds/*.c
+  search/branch/*.c search/simplex/*.c)
+# These count on each operation being rounded by itself.
+list(FILTER kernel_sources EXCLUDE REGEX "/(box|intervals|strict)\\.c$")
 set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS
   "-O2;-fopenmp-simd;-ffp-contract=fast;-fno-math-errno;-fno-trapping-math")

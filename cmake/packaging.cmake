@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 
 install(TARGETS milpc)
 install(TARGETS milpc_shared milpc_static EXPORT milpc)
-install(FILES include/milpc.h TYPE INCLUDE)
+install(FILES api/milpc.h TYPE INCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/milpc)
 install(EXPORT milpc NAMESPACE milpc:: FILE milpcConfig.cmake DESTINATION ${package_dir})

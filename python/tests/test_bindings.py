@@ -14,7 +14,7 @@ import milpc
 from milpc import _bindings as c
 from milpc._fields import Relaxation
 
-HEADER = (ROOT / "include" / "milpc.h").read_text()
+HEADER = (ROOT / "api" / "milpc.h").read_text()
 ffi = cffi.FFI()
 ffi.cdef(re.sub(r"#ifdef __cplusplus.*?#endif|^#[^\n]*", "", HEADER, flags=re.S | re.M))
 

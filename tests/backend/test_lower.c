@@ -1,5 +1,5 @@
 #include "backend/lower.h"
-#include "backend/solver.h"
+#include "backend/solver/solver.h"
 #include "helpers/networks.h"
 #include "helpers/suite.h"
 #include "passes/passes.h"

@@ -1,5 +1,5 @@
 // Each case loses something to one kind of rounding, which only one error term of the proof covers.
-#include "backend/proof.h"
+#include "backend/solver/proof.h"
 #include "helpers/suite.h"
 
 #include <float.h>

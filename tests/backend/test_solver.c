@@ -1,5 +1,5 @@
-#include "backend/proof.h"
-#include "backend/request.h"
+#include "backend/solver/proof.h"
+#include "backend/solver/request.h"
 #include "helpers/networks.h"
 #include "helpers/suite.h"
 

@@ -78,6 +78,6 @@ def test_help_names_the_passes_that_there_are(milpc):
 
 
 def test_the_c_api_page_covers_the_header():
-    functions = set(re.findall(r"\b(milpc_\w+)\(", (ROOT / "include/milpc.h").read_text()))
+    functions = set(re.findall(r"\b(milpc_\w+)\(", (ROOT / "api/milpc.h").read_text()))
     mentioned = set(re.findall(r"\bmilpc_\w+", (ROOT / "docs/c-api.md").read_text()))
     assert functions <= mentioned

@@ -217,7 +217,7 @@ def test_a_centre_outside_the_clip_is_refused(tmp_path):
 
 @pytest.mark.parametrize("flag", ["-O2", "-ffast-math", "-Ofast", "-ffinite-math-only"])
 def test_fast_math_stops_the_build(flag):
-    header = ROOT / "src" / "support" / "rounding.h"
+    header = ROOT / "support" / "rounding.h"
     command = [os.environ.get("CC", "cc"), flag, "-fsyntax-only", "-xc", header]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode == 0) == (flag == "-O2")

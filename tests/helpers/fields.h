@@ -2,7 +2,7 @@
 #ifndef MILPC_TESTS_FIELDS_H
 #define MILPC_TESTS_FIELDS_H
 
-#include "ir/field.h"
+#include "mrf/field.h"
 
 typedef enum { TOPOLOGY_ANY, TOPOLOGY_TREE, TOPOLOGY_BIPARTITE } Topology;
 

@@ -1,7 +1,7 @@
 #include "helpers/networks.h"
 #include "helpers/suite.h"
-#include "passes/circuit/sweep.h"
-#include "passes/circuit/translate.h"
+#include "passes/bounds/sweep.h"
+#include "passes/bounds/translate.h"
 #include "passes/passes.h"
 
 #include <math.h>
@@ -67,21 +67,21 @@ START_TEST(a_circuit_computes_its_graph) {
     for (uint64_t seed = 0; seed < 300; seed++) {
         Fixture f;
         set_up(&f, seed, 1);
-        Plan *plan = &f.sweep.workspaces->plan;
+        Cone *cone = &f.sweep.workspaces->cone;
         Slot slot = 0;
-        crown_plan(plan, f.translation.circuit.ranges, &f.output, 1, &slot);
+        crown_cone(cone, f.translation.circuit.ranges, &f.output, 1, &slot);
         double wanted[LANES];
         Random random = {seed};
         for (int l = 0; l < LANES; l++) {
             double *values = sample_values(&f.problem.graph, &random);
-            for (size_t i = 0; i < plan->input_count; i++)
-                plan->slots[plan->inputs[i].element].at[l] = values[plan->inputs[i].weight];
+            for (size_t i = 0; i < cone->input_count; i++)
+                cone->slots[cone->inputs[i].element].at[l] = values[cone->inputs[i].weight];
             wanted[l] = values[f.problem.graph.variables[ROLE_OUTPUT][0]];
             free(values);
         }
-        plan_evaluate(plan);
+        cone_evaluate(cone);
         for (int l = 0; l < LANES; l++)
-            ck_assert_double_eq_tol(plan->slots[slot].at[l], wanted[l], 1e-10);
+            ck_assert_double_eq_tol(cone->slots[slot].at[l], wanted[l], 1e-10);
         tear_down(&f);
     }
 }
@@ -111,7 +111,7 @@ START_TEST(a_bound_at_a_point_encloses_extended_precision) {
     ASSERT_OK(sweep_open(&sweep, &translation.circuit, &job, 0, &error), error);
     Element first = problem.graph.variables[ROLE_OUTPUT][0];
     Range found[WIRES_PER_PASS];
-    crown_bound(&sweep.workspaces->plan, translation.circuit.ranges, sweep.box,
+    crown_bound(&sweep.workspaces->cone, translation.circuit.ranges, sweep.box,
                 translation.wire_of + first, WIRES_PER_PASS, found);
     for (size_t j = 0; j < WIRES_PER_PASS; j++) {
         long double y = values[first + j];
@@ -133,7 +133,7 @@ START_TEST(any_duals_give_a_true_bound) {
         ascent_bound(ascent, f.sweep.box, &f.output, 1, NULL, 0, (Schedule){5, 0.5F, 0.1F}, &f.job,
                      &found);
         Random random = {seed};
-        for (size_t n = 0; n < ascent->plan->neuron_count; n++)
+        for (size_t n = 0; n < ascent->cone->neuron_count; n++)
             for (int l = 0; l < 2; l++) {
                 AscentNeuron *neuron = &ascent->neurons[n];
                 neuron->alpha.value.at[l] = (float)random_between(&random, 0, 1);

@@ -2,13 +2,13 @@
 #include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "passes/circuit/ascent.h"
-#include "passes/circuit/translate.h"
+#include "passes/bounds/ascent.h"
+#include "passes/bounds/translate.h"
 
-static void finish(Circuit *circuit, Plan *plan) {
+static void finish(Circuit *circuit, Cone *cone) {
     Error error = {""};
     ASSERT_OK(circuit_finish(circuit, &error), error);
-    plan_reserve(plan, circuit, &circuit->arena);
+    cone_reserve(cone, circuit, &circuit->arena);
 }
 
 static Wire scale(Circuit *circuit, Wire wire, double weight) {
@@ -16,11 +16,11 @@ static Wire scale(Circuit *circuit, Wire wire, double weight) {
 }
 
 static Range crown(Circuit *circuit, Wire wire) {
-    Plan plan;
+    Cone cone;
     Range found;
-    finish(circuit, &plan);
+    finish(circuit, &cone);
     Range box = circuit_range(circuit, 0);
-    crown_bound(&plan, circuit->ranges, &box, &wire, 1, &found);
+    crown_bound(&cone, circuit->ranges, &box, &wire, 1, &found);
     return found;
 }
 
@@ -55,7 +55,7 @@ START_TEST(noise_covers_each_size_that_a_coefficient_meets) {
     Wire doubtful = scale(&circuit, x, 0);
     circuit.wires[doubtful].slack = 1;
     circuit_narrow(&circuit, doubtful, (Range){0, 0});
-    finish(&circuit, &(Plan){0});
+    finish(&circuit, &(Cone){0});
     ck_assert(circuit.rounding >= sum_error(100 + circuit.wire_count + 4));
     ck_assert(circuit.wires[x].noise >= 1000 * circuit.rounding);
     ck_assert(circuit.wires[relu].noise >= 2000 * circuit.rounding);
@@ -79,16 +79,16 @@ START_TEST(a_bias_covers_its_range) {
 
 START_TEST(a_backward_pass_pays_for_every_slot) {
     Circuit circuit = {0};
-    Plan plan;
+    Cone cone;
     Wire last = scale(&circuit, scale(&circuit, circuit_add_input(&circuit, (Range){0, 0}), 2), 4);
-    finish(&circuit, &plan);
+    finish(&circuit, &cone);
     for (Wire wire = 0; wire <= last; wire++)
         circuit.wires[wire].noise = _i;
     Slot slot = 0;
-    crown_plan(&plan, circuit.ranges, &last, 1, &slot);
-    plan.slots[slot].at[0] = 1;
+    crown_cone(&cone, circuit.ranges, &last, 1, &slot);
+    cone.slots[slot].at[0] = 1;
     Lanes constant;
-    crown_backward(&plan, circuit.ranges, &constant);
+    crown_backward(&cone, circuit.ranges, &constant);
     ck_assert(_i ? constant.at[0] <= -(1 + 4 + 8) : constant.at[0] < 0);
     circuit_free(&circuit);
 }
@@ -97,14 +97,14 @@ START_TEST(single_precision_ranges_round_outwards) {
     Random random = {3};
     for (int trial = 0; trial < 200; trial++) {
         Circuit circuit = {0};
-        Plan plan;
+        Cone cone;
         Ascent ascent;
         double end = fabs(random_near(&random, trial % 2 ? 0 : -150));
         Range box = {-end, end};
         Wire relu = circuit_add_relu(&circuit, circuit_add_input(&circuit, box));
-        finish(&circuit, &plan);
-        ascent_reserve(&ascent, &plan, 0, &circuit.arena);
-        crown_plan(&plan, circuit.ranges, &relu, 1, &(Slot){0});
+        finish(&circuit, &cone);
+        ascent_reserve(&ascent, &cone, 0, &circuit.arena);
+        crown_cone(&cone, circuit.ranges, &relu, 1, &(Slot){0});
         ascent_begin(&ascent, circuit.ranges, &box);
         ascent_set_range(ascent.neurons, 1, box);
         for (int l = 0; l < 2; l++)
@@ -115,14 +115,14 @@ START_TEST(single_precision_ranges_round_outwards) {
 
 START_TEST(duals_pay_for_rounding_even_where_they_cancel) {
     Circuit circuit = {0};
-    Plan plan;
+    Cone cone;
     Ascent ascent;
     Range box = {-1, 1};
     Wire relu = circuit_add_relu(&circuit, circuit_add_input(&circuit, box));
-    finish(&circuit, &plan);
+    finish(&circuit, &cone);
     circuit.wires[relu].noise = 100;
-    ascent_reserve(&ascent, &plan, 1, &circuit.arena);
-    crown_plan(&plan, circuit.ranges, &relu, 1, ascent.objective + 1);
+    ascent_reserve(&ascent, &cone, 1, &circuit.arena);
+    crown_cone(&cone, circuit.ranges, &relu, 1, ascent.objective + 1);
     Slot slot = ascent.objective[1];
     ascent_begin(&ascent, circuit.ranges, &box);
     ascent.objective[0] = ascent.constraints->slot = slot;
@@ -192,7 +192,7 @@ START_TEST(an_interval_covers_the_slack_of_its_wire) {
     Circuit circuit = {0};
     Wire sum = scale(&circuit, circuit_add_input(&circuit, (Range){0, 1}), 1);
     circuit.wires[sum].slack = 1;
-    finish(&circuit, &(Plan){0});
+    finish(&circuit, &(Cone){0});
     ck_assert(circuit.lower[sum] <= -1 && circuit.upper[sum] >= 2);
     circuit_free(&circuit);
 }

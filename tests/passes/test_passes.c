@@ -1,6 +1,6 @@
 #include "helpers/networks.h"
 #include "helpers/suite.h"
-#include "passes/box.h"
+#include "passes/bounds/box.h"
 #include "passes/passes.h"
 
 #include <math.h>

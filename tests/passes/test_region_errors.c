@@ -2,8 +2,8 @@
 #include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "passes/box.h"
-#include "passes/strict.h"
+#include "passes/bounds/box.h"
+#include "passes/bounds/strict.h"
 
 static void narrow(Box *box, Expression expression) {
     Error error = {""};

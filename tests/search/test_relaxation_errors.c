@@ -3,7 +3,7 @@
 #include "helpers/networks.h"
 #include "helpers/quad.h"
 #include "helpers/suite.h"
-#include "search/branch/cell.h"
+#include "search/branch/domain.h"
 #include "search/branch/triangle.h"
 #include "search/sparse.h"
 
@@ -69,10 +69,10 @@ START_TEST(clipping_keeps_every_point_below_the_cutoff) {
         // At the constant, the new side lies near zero, where it has little rounding of its own.
         limit = trial % 5 ? limit : fmax(constant, g * start + constant + 1e-9);
         f.incumbent.cutoff = limit;
-        ck_assert(cell_search(&f.brancher));
-        ck_assert(f.brancher.cell.bound <= (Quad)g * start + constant);
-        Range left = f.brancher.cell.box[0];
-        ck_assert(holds(left, start + ((Quad)limit - f.brancher.cell.bound) / g));
+        ck_assert(domain_search(&f.brancher));
+        ck_assert(f.brancher.domain.bound <= (Quad)g * start + constant);
+        Range left = f.brancher.domain.box[0];
+        ck_assert(holds(left, start + ((Quad)limit - f.brancher.domain.bound) / g));
         clipped += left.upper - left.lower < 500;
         tear_down(&f);
     }
@@ -146,9 +146,9 @@ START_TEST(a_triangle_holds_its_neuron_and_its_goal) {
         Range range = {.lower = -fabs(random_near(&random, exponent[3]))};
         range.upper = fabs(random_near(&random, exponent[3]));
         range.lower = _i == 4 ? -fabs(offset.constant) : range.lower;
-        f.brancher.cell.ranges[0] = f.brancher.cell.ranges[1] = range;
-        f.brancher.cell.guarded[1] = true;
-        f.brancher.cell.box[0] = (Range){-reach, reach};
+        f.brancher.domain.ranges[0] = f.brancher.domain.ranges[1] = range;
+        f.brancher.domain.guarded[1] = true;
+        f.brancher.domain.box[0] = (Range){-reach, reach};
         Triangle triangle;
         triangle_size(&f.brancher);
         ck_assert(triangle_build(&triangle, &f.brancher, &f.brancher.arena));
@@ -168,11 +168,11 @@ START_TEST(a_sparse_program_holds_its_neuron_and_its_noise) {
         Wire sum = circuit_add_sum(&f.circuit, &y, &(double){2}, 1, 0);
         set_up(&f, &sum, 1);
         f.circuit.wires[sum].noise = 5;
-        goal_plan(&f.goal, f.brancher.plan, f.circuit.ranges, f.brancher.slots);
+        goal_cone(&f.goal, f.brancher.cone, f.circuit.ranges, f.brancher.slots);
         Program program = {0};
         Error error = {""};
         ASSERT_OK(
-            sparse_from_plan(&program, f.brancher.plan, &range, f.circuit.ranges, false, &error),
+            sparse_from_cone(&program, f.brancher.cone, &range, f.circuit.ranges, false, &error),
             error);
         Quad slope = range_chord(range).slope;
         ck_assert(program.row_upper[1] >= -slope * range.lower &&

@@ -1,7 +1,7 @@
-#include "backend/solver.h"
+#include "backend/solver/solver.h"
 #include "helpers/networks.h"
 #include "helpers/suite.h"
-#include "search/branch/simplex.h"
+#include "search/simplex/simplex.h"
 
 #include <math.h>
 

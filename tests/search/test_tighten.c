@@ -3,7 +3,7 @@
 #include "passes/passes.h"
 #include "search/milp.h"
 #include "search/search.h"
-#include "search/tighten.h"
+#include "search/tighten/tighten.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,0 +1,107 @@
+#include "api/pipeline.h"
+
+#include "frontend/objective.h"
+#include "passes/passes.h"
+#include "search/tighten/tighten.h"
+
+#include <math.h>
+#include <string.h>
+
+// A pass has one of the two functions.
+typedef struct {
+    milpc_entry entry;
+    bool (*run)(Problem *problem, const Job *job, Error *error);
+    bool (*run_to_level)(Problem *problem, BoundsLevel level, const Job *job, Error *error);
+} Pass;
+
+static const Pass PASSES[PASS_COUNT] = {
+    [PASS_VALIDATE] = {{"validate", "refuses what has no exact encoding"}, .run = pass_validate},
+    [PASS_FUSE] = {{"fuse", "merges linear nodes where that saves nonzeros"}, .run = pass_fuse},
+    [PASS_SPARSIFY] = {{"sparsify", "drops the zeros of layers that have little else"},
+                       .run = pass_sparsify},
+    [PASS_POOL_FIRST] = {{"pool_first", "moves ReLUs after the maxima that read them"},
+                         .run = pass_pool_first},
+    [PASS_PRUNE] = {{"prune", "drops the nodes that no output needs"}, .run = pass_prune},
+    [PASS_INTERVALS] = {{"intervals", "encloses every tensor by interval arithmetic"},
+                        .run = pass_intervals},
+    [PASS_TIGHTEN] = {{"tighten", "narrows those bounds, as far as --bounds says"},
+                      .run_to_level = tighten_bounds},
+};
+
+static const BoundsLevel LEVELS[] = {
+    [MILPC_BOUNDS_AUTO] = LEVEL_AUTO,   [MILPC_BOUNDS_IBP] = LEVEL_IBP,
+    [MILPC_BOUNDS_CROWN] = LEVEL_CROWN, [MILPC_BOUNDS_ALPHA] = LEVEL_ALPHA,
+    [MILPC_BOUNDS_LP] = LEVEL_LP,       [MILPC_BOUNDS_MILP] = LEVEL_MILP,
+};
+
+bool milpc_pass(size_t index, milpc_entry *entry) {
+    TRY(index < PASS_COUNT);
+    *entry = PASSES[index].entry;
+    return true;
+}
+
+bool pass_find(const char *name, PassId *pass, Error *error) {
+    error_set(error, "there is no pass '%s'; the passes are:", name);
+    for (*pass = 0; *pass < PASS_COUNT; ++*pass) {
+        if (strcmp(PASSES[*pass].entry.name, name) == 0)
+            return true;
+        error_append(error, " %s", PASSES[*pass].entry.name);
+    }
+    return false;
+}
+
+static bool run_pass(Call *call, PassId id, const Job *job, Problem *problem) {
+    const Pass *pass = &PASSES[id];
+    Error *error = &call->error;
+    job_report(job, (Progress){.phase = pass->entry.name, .bound = NAN, .incumbent = NAN});
+    TRY(pass->run ? pass->run(problem, job, error)
+                  : pass->run_to_level(problem, LEVELS[call->options.bounds], job, error));
+    // The later passes only attach bounds.
+    if (id >= PASS_INTERVALS || graph_check(&problem->graph, error))
+        return true;
+    if (id != PASS_VALIDATE)
+        error_prefix(error, "after the pass '%s': ", pass->entry.name);
+    return false;
+}
+
+bool pipeline_validate(Call *call, Problem *problem) {
+    return run_pass(call, PASS_VALIDATE, &call->job, problem);
+}
+
+static bool set_objective(Problem *problem, const milpc_objective *objective, Error *error) {
+    if (!objective || objective->sense == MILPC_NO_OBJECTIVE)
+        return true;
+    if (!objective->expression)
+        return FAIL(error, "the objective has a sense but no expression");
+    problem->sense = objective->sense == MILPC_MAXIMIZE ? SENSE_MAXIMIZE : SENSE_MINIMIZE;
+    return objective_parse(objective->expression, &problem->graph, &problem->objective, error);
+}
+
+bool pipeline_run(Call *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem) {
+    *problem = opened->problem;
+    bool executed = pipeline.as_it_runs && opened->executed.node_count;
+    problem->imported = executed ? &opened->executed : &opened->problem.graph;
+    problem->graph = graph_borrow(problem->imported);
+    if (pipeline.as_it_runs && opened->execution_refusal)
+        return FAIL(&call->error, "%s\n--real asks about the real numbers alone",
+                    opened->execution_refusal);
+    if (pipeline.proves_over_reals)
+        TRY(graph_keep_to_reals(&problem->graph, &call->error));
+    if (pipeline.last >= PASS_INTERVALS && !opened->has_region)
+        return FAIL(&call->error, "this needs a region: a VNN-LIB property, a box, or a centre");
+    TRY(set_objective(problem, pipeline.objective, &call->error));
+    pipeline.keep_relus |=
+        call->options.relu == MILPC_FORM_FULL || call->options.maxpool == MILPC_FORM_FULL;
+    Job job = call->job;
+    job.deadline -= pipeline.spare_seconds;
+    for (PassId id = PASS_VALIDATE + 1; id <= pipeline.last; id++) {
+        bool skipped = (id == PASS_POOL_FIRST && pipeline.keep_relus) ||
+                       (id == PASS_FUSE && pipeline.keep_layers);
+        if (skipped || run_pass(call, id, &job, problem))
+            continue;
+        if (id == PASS_INTERVALS && opened->query_path)
+            error_prefix(&call->error, "%s: ", opened->query_path);
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,150 @@
+// The proven optimum. Message passing settles the easy fields and shrinks others; cycle
+// inequalities on Clp settle most of the rest; CBC branches on what is still fractional.
+#include "mrf/search/state.h"
+
+#include "mrf/search/labelling.h"
+#include "mrf/search/messages.h"
+#include "support/rounding.h"
+
+#include <string.h>
+
+enum {
+    SWEEPS_PER_ASSESSMENT = 4,
+    MAX_ASSESSMENTS = 500,
+    // Branches that are tried before CBC: more of them where its fresh start would cost more.
+    MIN_BRANCHES = 4,
+    COLUMNS_PER_BRANCH = 50,
+    MAX_BRANCHES = 400,
+    SWEEPS_PER_VARIABLE_BEFORE_BRANCHING = 50,
+    MAX_ANNEALING_WORK = 50000000, // visits to variables and links
+};
+// Message passing ends once an assessment finds less of the gap closed than this.
+#define POOR_SHARE 0.005
+// CBC may overlook a cost that is this much smaller than the largest.
+#define CBC_RESOLUTION 1e-9
+
+// Offers the local optimum next to `labels`.
+static void descend(MapSearch *search) {
+    const Field *field = &search->field;
+    memset(search->y, 0, field->node_count * sizeof *search->y);
+    for (uint32_t a = 0; a < field->variable_count; a++)
+        search->y[field->first_node[a] + search->labels[a]] = 1;
+    map_round(search);
+}
+
+static void anneal(MapSearch *search, double sweeps) {
+    const Field *field = &search->field;
+    double affordable = MAX_ANNEALING_WORK / (field->variable_count + 4.0 * field->edge_count);
+    memset(search->labels, 0, field->variable_count * sizeof *search->labels);
+    labelling_anneal(field, (size_t)lesser(sweeps, affordable), search->job, search->labels);
+    descend(search);
+}
+
+static bool is_over(const MapSearch *search) {
+    return map_is_closed(search) || job_expired(search->job);
+}
+
+static void pass_messages(MapSearch *search, Messages *messages) {
+    for (int assessment = 0; assessment < MAX_ASSESSMENTS; assessment++) {
+        for (int sweep = 0; sweep < SWEEPS_PER_ASSESSMENT; sweep++)
+            messages_sweep(messages, search->job, search->labels);
+        descend(search);
+        double before = messages->bound;
+        messages_assess(messages);
+        map_offer_bound(search, messages->bound, "messages");
+        if (is_over(search) ||
+            messages->bound - before < POOR_SHARE * (search->energy - messages->bound))
+            return;
+    }
+}
+
+static bool presolve(MapSearch *search, Error *error) {
+    Messages messages;
+    bool ok = messages_start(&search->field, &messages, error);
+    if (ok)
+        pass_messages(search, &messages);
+    if (ok && !is_over(search)) {
+        // A small share of the LP's time, which grows with the tables and faster than the field.
+        const Field *field = &search->field;
+        anneal(search,
+               sqrt(field->variable_count) * field->link_count / (2 * field->edge_count + 1));
+        messages_prune(&messages, search->energy);
+        Field pruned = *field;
+        ok = field_reduce(&pruned, true, &search->field, error);
+        field_free(&pruned);
+        if (ok)
+            map_offer_bound(search, field_floor(&search->field), "messages");
+    }
+    arena_free(&messages.arena);
+    return ok;
+}
+
+// A large field is often fractional in only a few spots, which a few branches from Clp's last basis
+// settle. Raises the parent's bound to the lesser of its two children's.
+static bool probe(MapSearch *search, FieldModel *model, Cutting *parent, double elsewhere,
+                  size_t *branches_left, Error *error) {
+    Column column = parent->fractional;
+    if (column == NO_COLUMN)
+        return true;
+    Program *program = &model->program;
+    double bounds[2] = {parent->bound, parent->bound};
+    for (int side = 0;
+         side < 2 && *branches_left && !is_over(search) && !map_settles(search, parent->bound);
+         side++) {
+        --*branches_left;
+        program->lower[column] = program->upper[column] = (parent->value > 0.5) != side;
+        double others = lesser(bounds[1 - side], elsewhere);
+        Cutting child;
+        TRY(map_cut_again(search, model, others, &child, error));
+        child.bound = greater(child.bound, parent->bound);
+        TRY(probe(search, model, &child, others, branches_left, error));
+        bounds[side] = child.bound;
+    }
+    program->lower[column] = 0;
+    program->upper[column] = 1;
+    parent->bound = lesser(bounds[0], bounds[1]);
+    map_offer_bound(search, lesser(parent->bound, elsewhere), "duals");
+    return true;
+}
+
+// `doubt` is by how much CBC's bound may be too high.
+static bool branch(MapSearch *search, const FieldModel *model, double doubt, Error *error) {
+    anneal(search, (double)SWEEPS_PER_VARIABLE_BEFORE_BRANCHING * search->field.variable_count);
+    if (is_over(search))
+        return true;
+    // Half of the gap is spent on the cutoff, and half on CBC's own test.
+    double gap = search->settings.gap / 2;
+    MilpSettings settings = {.has_cutoff = isfinite(search->energy), .gap = gap};
+    if (settings.has_cutoff)
+        settings.cutoff = search->energy - gap_allowance(gap, search->energy);
+    Solution solution;
+    TRY(solver_solve_milp(search->solver, settings, search->job, &solution, error));
+    if (solution.values)
+        map_round_values(search, model, solution.values);
+    map_offer_bound(search, solution.bound - doubt, "cbc");
+    return true;
+}
+
+static bool cut_and_branch(MapSearch *search, FieldModel *model, Error *error) {
+    double largest = field_largest_cost(&search->field);
+    bool moderate = largest <= LARGEST_MODERATE_COST;
+    Cutting root;
+    TRY(map_cut(search, moderate, model, &root, error));
+    size_t branches = MIN_BRANCHES + model->program.column_count / COLUMNS_PER_BRANCH;
+    branches = branches < MAX_BRANCHES ? branches : MAX_BRANCHES;
+    TRY(probe(search, model, &root, INFINITY, &branches, error));
+    return is_over(search) || branch(search, model, moderate ? 0 : CBC_RESOLUTION * largest, error);
+}
+
+// Huge costs can keep the gap open. A better labelling may then let the presolve forbid them.
+bool map_exact(MapSearch *search, Error *error) {
+    for (;;) {
+        TRY(presolve(search, error));
+        double pruned_at = search->energy;
+        FieldModel model = {0};
+        bool ok = is_over(search) || cut_and_branch(search, &model, error);
+        model_free(&model);
+        if (!ok || is_over(search) || search->energy == pruned_at)
+            return ok;
+    }
+}

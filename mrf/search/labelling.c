@@ -1,0 +1,108 @@
+#include "mrf/search/labelling.h"
+
+#include "support/random.h"
+#include "support/rounding.h"
+
+#include <string.h>
+
+// Rounding errors could otherwise make two labels of nearly equal cost take turns for ever.
+enum { MAX_PASSES = 100 };
+// A solver's zero is not quite zero.
+#define WEIGHT_NOISE 1e-7
+
+typedef struct {
+    double forbidden, cost;
+} Price;
+
+static Price price_against_weights(const Field *field, uint32_t a, uint32_t i, const double *y) {
+    Price price = {0, field->node_cost[field->first_node[a] + i]};
+    for (const Neighbor *n = neighbors_begin(field, a); n < neighbors_end(field, a); n++) {
+        const double *weight = y + field->first_node[n->variable];
+        for (uint32_t j = 0; j < field_labels(field, n->variable); j++) {
+            if (weight[j] < WEIGHT_NOISE)
+                continue;
+            double cost = field->link_cost[neighbor_link(n, i, j)];
+            if (isinf(cost))
+                price.forbidden += weight[j];
+            else
+                price.cost += cost * weight[j];
+        }
+    }
+    return price;
+}
+
+static uint32_t cheapest_label(const Field *field, uint32_t a, const double *y) {
+    uint32_t label = 0;
+    Price best = {INFINITY, INFINITY};
+    for (uint32_t i = 0; i < field_labels(field, a); i++) {
+        Price price = price_against_weights(field, a, i, y);
+        if (price.forbidden < best.forbidden - WEIGHT_NOISE ||
+            (price.forbidden < best.forbidden + WEIGHT_NOISE && price.cost < best.cost)) {
+            best = price;
+            label = i;
+        }
+    }
+    return label;
+}
+
+void labelling_round(const Field *field, double *y, const Job *job, uint32_t *labels) {
+    for (int pass = 0; pass < MAX_PASSES; pass++) {
+        bool changed = false;
+        for (uint32_t a = 0; a < field->variable_count; a++) {
+            double *weight = y + field->first_node[a];
+            labels[a] = cheapest_label(field, a, y);
+            changed |= weight[labels[a]] != 1;
+            memset(weight, 0, field_labels(field, a) * sizeof *weight);
+            weight[labels[a]] = 1;
+        }
+        if (!changed || job_expired(job))
+            return;
+    }
+}
+
+// What variable `a` pays for label `i`, given the others. A forbidden link costs `penalty`.
+static double local_cost(const Field *field, uint32_t a, uint32_t i, const uint32_t *labels,
+                         double penalty) {
+    double sum = field->node_cost[field->first_node[a] + i];
+    for (const Neighbor *n = neighbors_begin(field, a); n < neighbors_end(field, a); n++) {
+        double cost = field->link_cost[neighbor_link(n, i, labels[n->variable])];
+        sum += isinf(cost) ? penalty : cost;
+    }
+    return sum;
+}
+
+// The mean over the edges of the spread of their allowed costs; 1 if there is none.
+static double typical_coupling(const Field *field) {
+    double sum = 0;
+    for (const Edge *edge = field->edges; edge < field->edges + field->edge_count; edge++) {
+        const double *cost = field->link_cost + edge->first_link;
+        double least = INFINITY;
+        double greatest = -INFINITY;
+        for (uint32_t k = 0; k < edge_link_count(field, edge); k++) {
+            least = lesser(cost[k], least);
+            greatest = isinf(cost[k]) ? greatest : greater(cost[k], greatest);
+        }
+        sum += greater(greatest - least, 0);
+    }
+    return sum > 0 ? sum / field->edge_count : 1;
+}
+
+void labelling_anneal(const Field *field, size_t sweeps, const Job *job, uint32_t *labels) {
+    Random random = {sweeps};
+    double coupling = typical_coupling(field);
+    for (size_t sweep = 0; sweep < sweeps && !job_expired(job); sweep++) {
+        double cooled = (double)(sweep + 1) / (double)sweeps;
+        double temperature = coupling * (1 - cooled);
+        double penalty = coupling * (2 + 20 * cooled * cooled);
+        for (uint32_t a = 0; a < field->variable_count; a++) {
+            uint32_t count = field_labels(field, a);
+            if (count == 1)
+                continue;
+            uint32_t other = (labels[a] + 1 + random_below(&random, count - 1)) % count;
+            double rise = local_cost(field, a, other, labels, penalty) -
+                          local_cost(field, a, labels[a], labels, penalty);
+            if (rise < 0 || rise < -temperature * log(random_between(&random, 0, 1)))
+                labels[a] = other;
+        }
+    }
+}

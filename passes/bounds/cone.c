@@ -1,0 +1,227 @@
+#include "passes/bounds/cone.h"
+
+#include "support/rounding.h"
+
+#include <string.h>
+
+#define NO_SLOT UINT32_MAX
+
+void cone_reserve(Cone *cone, const Circuit *circuit, Arena *arena) {
+    size_t slots = circuit->wire_count + 1;
+    *cone = (Cone){
+        .circuit = circuit,
+        .slots = NEW(arena, Lanes, slots),
+        .wire_at = NEW(arena, Wire, slots),
+        .bias = NEW(arena, double, slots),
+        .noise = NEW(arena, double, slots),
+        .slot_of = NEW(arena, Slot, circuit->wire_count),
+        .steps = NEW(arena, Step, circuit->gate_count + circuit->neuron_count),
+        .neurons = NEW(arena, ConeNeuron, circuit->neuron_count),
+        .inputs = NEW(arena, Tap, circuit->input_count),
+        .taps = NEW(arena, Tap, circuit->tap_count + 1),
+        .pending = NEW(arena, uint64_t, circuit->wire_count / 64 + 1),
+        .stable = NEW(arena, Wire, circuit->neuron_count),
+    };
+    if (cone->slot_of)
+        memset(cone->slot_of, UINT8_MAX, circuit->wire_count * sizeof *cone->slot_of);
+}
+
+void cone_begin(Cone *cone, const Range *ranges) {
+    for (size_t slot = 1; slot < cone->slot_count; slot++)
+        cone->slot_of[cone->wire_at[slot]] = NO_SLOT;
+    for (; cone->stable_count > 0; cone->stable_count--)
+        cone->slot_of[cone->stable[cone->stable_count - 1]] = NO_SLOT;
+    cone->ranges = ranges;
+    cone->slot_count = 1;
+    cone->step_count = cone->neuron_count = cone->input_count = cone->tap_count = 0;
+    cone->products = 0;
+    cone->total_noise = 0;
+}
+
+static Slot add_slot(Cone *cone, Wire wire) {
+    const WireInfo *info = &cone->circuit->wires[wire];
+    Slot slot = (Slot)cone->slot_count++;
+    cone->wire_at[slot] = wire;
+    cone->bias[slot] = info->bias;
+    cone->noise[slot] = info->noise;
+    cone->total_noise += info->noise;
+    cone->pending[wire / 64] |= (uint64_t)1 << (wire % 64);
+    return slot;
+}
+
+// A convolution asks for each wire many times, so stable neurons are remembered too.
+static Slot resolve(Cone *cone, Wire wire) {
+    const Circuit *circuit = cone->circuit;
+    const WireInfo *info = &circuit->wires[wire];
+    if (info->kind != WIRE_RELU || range_is_open(cone->ranges[info->source]))
+        return cone->slot_of[wire] = add_slot(cone, wire);
+    Wire pre = circuit->neurons[info->source].pre;
+    cone->stable[cone->stable_count++] = wire;
+    if (cone->ranges[info->source].upper <= 0)
+        return cone->slot_of[wire] = ZERO_SLOT;
+    return cone->slot_of[wire] =
+               cone->slot_of[pre] != NO_SLOT ? cone->slot_of[pre] : resolve(cone, pre);
+}
+
+static inline Slot need(Cone *cone, Wire wire) {
+    return cone->slot_of[wire] != NO_SLOT ? cone->slot_of[wire] : resolve(cone, wire);
+}
+
+Slot cone_need(Cone *cone, Wire wire) {
+    return need(cone, wire);
+}
+
+static void add_gate(Cone *cone, const Block *gate) {
+    Tap *outputs = cone->taps + cone->tap_count;
+    Tap *next = outputs;
+    for (const Tap *tap = gate->outputs; tap < gate->outputs + gate->output_count; tap++) {
+        *next = (Tap){cone->slot_of[tap->element], tap->weight};
+        next += next->element != NO_SLOT;
+        cone->pending[tap->element / 64] &= ~((uint64_t)1 << (tap->element % 64));
+    }
+    Tap *inputs = next;
+    for (const Tap *tap = gate->inputs; tap < gate->inputs + gate->input_count; tap++) {
+        *next = (Tap){need(cone, tap->element), tap->weight};
+        next += next->element != ZERO_SLOT;
+    }
+    Step step = {.weights = gate->weights,
+                 .outputs = {outputs, (size_t)(inputs - outputs)},
+                 .inputs = {inputs, (size_t)(next - inputs)}};
+    cone->tap_count += (size_t)(next - outputs);
+    cone->products += step.outputs.count * step.inputs.count;
+    cone->steps[cone->step_count++] = step;
+}
+
+static void add_neuron(Cone *cone, uint32_t index) {
+    const Neuron *neuron = &cone->circuit->neurons[index];
+    if (cone->step_count == 0 || cone->steps[cone->step_count - 1].weights)
+        cone->steps[cone->step_count++] = (Step){.first = cone->neuron_count};
+    cone->neurons[cone->neuron_count++] =
+        (ConeNeuron){index, need(cone, neuron->pre), cone->slot_of[neuron->out]};
+    cone->steps[cone->step_count - 1].end = cone->neuron_count;
+}
+
+void cone_finish(Cone *cone) {
+    const Circuit *circuit = cone->circuit;
+    for (size_t word = circuit->wire_count / 64 + 1; word-- > 0;)
+        while (cone->pending[word]) {
+            unsigned bit = 63U - (unsigned)__builtin_clzll(cone->pending[word]);
+            cone->pending[word] &= ~((uint64_t)1 << bit);
+            Wire wire = (Wire)(word * 64 + bit);
+            const WireInfo *info = &circuit->wires[wire];
+            if (info->kind == WIRE_SUM)
+                add_gate(cone, &circuit->gates[info->source].block);
+            else if (info->kind == WIRE_RELU)
+                add_neuron(cone, info->source);
+            else
+                cone->inputs[cone->input_count++] = (Tap){cone->slot_of[wire], wire};
+        }
+}
+
+void cone_clear(const Cone *cone) {
+    memset(cone->slots, 0, cone->slot_count * sizeof *cone->slots);
+}
+
+VECTORIZED static void sum_biases(const Cone *cone, Lanes *constant, Lanes *error) {
+    Lanes sum = *constant;
+    Lanes lost = *error;
+    // In pairs, which halves the chain of additions. ZERO_SLOT adds nothing, and evens the count.
+    for (size_t slot = cone->slot_count % 2; slot < cone->slot_count; slot += 2) {
+        const double *a = cone->slots[slot].at;
+        const double *b = cone->slots[slot + 1].at;
+        double bias[] = {cone->bias[slot], cone->bias[slot + 1]};
+        double noise[] = {cone->noise[slot], cone->noise[slot + 1]};
+        FOR_LANES(l) {
+            sum.at[l] += a[l] * bias[0] + b[l] * bias[1];
+            lost.at[l] += fabs(a[l]) * noise[0] + fabs(b[l]) * noise[1];
+        }
+    }
+    // A coefficient that underflows still multiplies its wire, so each counts as at least the
+    // slack.
+    double underflow = UNDERFLOW_SLACK * (1 + cone->total_noise);
+    FOR_LANES(l) {
+        constant->at[l] = sum.at[l];
+        error->at[l] = lost.at[l] + underflow;
+    }
+}
+
+void cone_backward(const Cone *cone, NeuronPass *pass, void *context, Lanes *constant,
+                   Lanes *error) {
+    for (const Step *step = cone->steps; step < cone->steps + cone->step_count; step++) {
+        if (step->weights)
+            lanes_product(cone->slots, step->weights, step->inputs, step->outputs);
+        else
+            pass(cone, step->first, step->end, context);
+    }
+    if (constant)
+        sum_biases(cone, constant, error);
+}
+
+VECTORIZED static void minimize(const Cone *cone, const Range *box, Lanes *total) {
+    Lanes sum = *total;
+    for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++) {
+        const double *coefficient = cone->slots[input->element].at;
+        Range side = box[input->weight];
+        FOR_LANES(l) {
+            sum.at[l] += lesser(coefficient[l] * side.lower, coefficient[l] * side.upper);
+        }
+    }
+    *total = sum;
+}
+
+void cone_minimize(const Cone *cone, const Range *box, Lanes *sum) {
+    minimize(cone, box, sum);
+}
+
+VECTORIZED static void take_corner(const Cone *cone, const Range *box) {
+    for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++) {
+        double *at = cone->slots[input->element].at;
+        Range side = box[input->weight];
+        double middle = (side.lower + side.upper) / 2;
+        FOR_LANES(l) {
+            at[l] = at[l] > 0 ? side.lower : at[l] < 0 ? side.upper : middle;
+        }
+    }
+}
+
+void cone_take_corner(const Cone *cone, const Range *box) {
+    take_corner(cone, box);
+}
+
+VECTORIZED static void start_sums(const Cone *cone) {
+    cone->slots[ZERO_SLOT] = (Lanes){{0}};
+    for (size_t slot = 1; slot < cone->slot_count; slot++) {
+        double *at = cone->slots[slot].at;
+        double bias = cone->bias[slot];
+        if (cone->wire_at[slot] >= cone->circuit->input_count)
+            FOR_LANES(l) {
+                at[l] = bias;
+            }
+    }
+}
+
+void cone_forward(const Cone *cone, NeuronPass *pass, void *context) {
+    start_sums(cone);
+    for (size_t s = cone->step_count; s-- > 0;) {
+        const Step *step = &cone->steps[s];
+        if (step->weights)
+            lanes_product(cone->slots, step->weights, step->outputs, step->inputs);
+        else
+            pass(cone, step->first, step->end, context);
+    }
+}
+
+VECTORIZED static void rectify(const Cone *cone, size_t first, size_t end, void *context) {
+    (void)context;
+    for (size_t n = end; n-- > first;) {
+        const double *pre = cone->slots[cone->neurons[n].pre].at;
+        double *out = cone->slots[cone->neurons[n].out].at;
+        FOR_LANES(l) {
+            out[l] = greater(pre[l], 0);
+        }
+    }
+}
+
+void cone_evaluate(const Cone *cone) {
+    cone_forward(cone, rectify, NULL);
+}

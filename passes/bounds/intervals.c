@@ -1,0 +1,109 @@
+#include "passes/bounds/intervals.h"
+
+#include "ir/operator.h"
+#include "passes/bounds/strict.h"
+#include "passes/passes.h"
+
+#include <math.h>
+
+static void mark_dominated(const Node *node, Bounds *bounds) {
+    const Max *max = &node->max;
+    bool *dominated = bounds->dominated + max->first_candidate;
+    for (size_t i = 0; i < node->size; i++) {
+        uint32_t leader = max->starts[i];
+        for (uint32_t k = leader; k < max->starts[i + 1]; k++)
+            if (!dominated[k] && (dominated[leader] || bounds->lower[max->candidates[k]] >
+                                                           bounds->lower[max->candidates[leader]]))
+                leader = k;
+        Element best = max->candidates[leader];
+        for (uint32_t k = max->starts[i]; k < max->starts[i + 1]; k++)
+            dominated[k] |=
+                k != leader && (max->candidates[k] == best ||
+                                bounds->upper[max->candidates[k]] <= bounds->lower[best]);
+    }
+}
+
+static bool fits_type(const Node *input, const Bounds *bounds) {
+    const FloatFormat *format = input->rounding.run.format;
+    for (Element e = input->first; format && e < input->first + input->size; e++)
+        TRY(greater(-bounds->lower[e], bounds->upper[e]) <= format->largest);
+    return true;
+}
+
+// A point of the region is rounded to the input's type before it is run, and may be flushed.
+static double widen_lower(const FloatFormat *format, double lower) {
+    double rounded = format ? format_round(format, lower) : lower;
+    if (format && lower > 0 && lower < format->smallest)
+        return 0;
+    return isfinite(rounded) ? lesser(rounded, lower) : lower;
+}
+
+bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error) {
+    Arena arena = {0};
+    Scratch scratch;
+    bool ok = scratch_reserve(graph, &arena, &scratch, error);
+    bounds->overflow = NULL;
+    for (size_t n = 0; ok && n < graph->node_count; n++) {
+        const Node *node = &graph->nodes[n];
+        bool finite = node_enclose(node, &scratch, bounds->lower, bounds->upper) &&
+                      (node->kind != OP_INPUT || fits_type(node, bounds));
+        if (!finite && !bounds->overflow)
+            bounds->overflow = node;
+        if (node_is_linear(node))
+            strict_sharpen(node, &scratch.block, bounds);
+        if (!all_finite(bounds->lower + node->first, node->size) ||
+            !all_finite(bounds->upper + node->first, node->size))
+            ok = FAIL(error, "the bounds of node '%s' overflow: narrow the region", node->name);
+        if (node->kind == OP_MAX)
+            mark_dominated(node, bounds);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+bool intervals_over_box(const Graph *graph, const Box *box, Arena *arena, Bounds *bounds,
+                        Error *error) {
+    *bounds =
+        (Bounds){NEW(arena, double, graph->element_count), NEW(arena, double, graph->element_count),
+                 NEW(arena, bool, graph->candidate_count), .empty = box->empty};
+    TRY(arena_ok(arena, error));
+    for (size_t e = 0; e < graph->element_count; e++) {
+        bounds->lower[e] = -INFINITY;
+        bounds->upper[e] = INFINITY;
+    }
+    for (size_t i = 0; i < box->size; i++) {
+        Element input = graph->variables[ROLE_INPUT][i];
+        const FloatFormat *format = graph_owner(graph, input)->rounding.run.format;
+        bounds->lower[input] = box->empty ? 0 : widen_lower(format, box->lower[i]);
+        bounds->upper[input] = box->empty ? 0 : -widen_lower(format, -box->upper[i]);
+    }
+    return intervals_refresh(graph, bounds, error);
+}
+
+bool intervals_extend(Graph *graph, const Graph *part, Bounds *bounds, Error *error) {
+    double *lower = NEW(&graph->arena, double, graph->element_count);
+    double *upper = NEW(&graph->arena, double, graph->element_count);
+    TRY(arena_ok(&graph->arena, error));
+    for (size_t e = 0; e < graph->element_count; e++) {
+        lower[e] = e < part->element_count ? bounds->lower[e] : -INFINITY;
+        upper[e] = e < part->element_count ? bounds->upper[e] : INFINITY;
+    }
+    bounds->lower = lower;
+    bounds->upper = upper;
+    return intervals_refresh(graph, bounds, error);
+}
+
+bool pass_intervals(Problem *problem, const Job *job, Error *error) {
+    (void)job;
+    Arena *arena = &problem->graph.arena;
+    size_t inputs = problem->graph.variable_count[ROLE_INPUT];
+    Box box;
+    TRY(box_of_formula(&box, &problem->property, inputs, arena, error));
+    for (size_t i = 0; i < inputs && !box.empty; i++)
+        if (!isfinite(box.lower[i]) || !isfinite(box.upper[i]))
+            return FAIL(error,
+                        "input X_%zu has no %s bound; an exact MILP needs both, in every branch "
+                        "of the property",
+                        i, isfinite(box.lower[i]) ? "upper" : "lower");
+    return intervals_over_box(&problem->graph, &box, arena, &problem->bounds, error);
+}

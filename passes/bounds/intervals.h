@@ -1,0 +1,18 @@
+// Interval bound propagation.
+#ifndef MILPC_PASSES_BOUNDS_INTERVALS_H
+#define MILPC_PASSES_BOUNDS_INTERVALS_H
+
+#include "ir/problem.h"
+#include "passes/bounds/box.h"
+
+// Bounds of every element over a finite box, in `arena`.
+bool intervals_over_box(const Graph *graph, const Box *box, Arena *arena, Bounds *bounds,
+                        Error *error);
+// Makes `bounds`, those of `part`, cover a graph that has more linear nodes. They live in its
+// arena.
+bool intervals_extend(Graph *graph, const Graph *part, Bounds *bounds, Error *error);
+
+// Carries what `bounds` already knows forwards, and marks the candidates that it rules out.
+bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error);
+
+#endif

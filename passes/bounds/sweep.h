@@ -1,0 +1,55 @@
+// Tightens a circuit stage by stage, on all threads, with any way of bounding wires.
+#ifndef MILPC_PASSES_BOUNDS_SWEEP_H
+#define MILPC_PASSES_BOUNDS_SWEEP_H
+
+#include "passes/bounds/ascent.h"
+
+// What one thread needs for passes over a circuit.
+typedef struct {
+    Arena arena;
+    Cone cone;
+    Ascent ascent;
+    Wire probe;
+    Error error;
+} Workspace;
+
+typedef struct Sweep Sweep;
+
+typedef struct {
+    const char *name;
+    size_t batch; // the most wires in a call
+    // Narrows `found`, which holds the wires' bounds so far. Reports into the workspace's error.
+    bool (*bound)(const Sweep *sweep, int thread, const Wire *wires, size_t count, Range *found);
+    Schedule schedule;
+    void *context;
+} Bounder;
+
+struct Sweep {
+    Circuit *circuit;
+    const Job *job;
+    Range *box; // per input wire
+    // Bounds need hold only where none of these is positive.
+    const Wire *constraints;
+    size_t constraint_count;
+    bool *ignored;         // per neuron: no wire of interest depends on it
+    Workspace *workspaces; // per thread
+    Bounder bounder;
+    double budget;      // multiplications left; wires that would take more keep their bounds
+    bool signs_suffice; // the wires feed neurons, so a bound need not get past zero
+};
+
+Bounder crown_bounder(void);
+Bounder alpha_bounder(int steps);
+
+// The circuit is finished. Workspaces have room for `most_constraints` in an ascent.
+bool sweep_open(Sweep *sweep, Circuit *circuit, const Job *job, size_t most_constraints,
+                Error *error);
+// From now on, leaves alone the neurons that none of these wires depends on.
+void sweep_focus(Sweep *sweep, const Wire *wires, size_t count);
+// Bounds the open neurons of the stages from `first` up to `end`, and carries the gains onwards.
+bool sweep_neurons(Sweep *sweep, Bounder bounder, size_t first, size_t end, Error *error);
+// Bounds the wires, which it sorts.
+bool sweep_wires(Sweep *sweep, Bounder bounder, Wire *wires, size_t count, Error *error);
+void sweep_close(Sweep *sweep);
+
+#endif

@@ -1,0 +1,342 @@
+#include "passes/bounds/translate.h"
+
+#include "ir/units/unit.h"
+#include "passes/bounds/strict.h"
+#include "support/rounding.h"
+
+static Range element_range(const Translation *translation, Element element) {
+    return (Range){translation->bounds->lower[element], translation->bounds->upper[element]};
+}
+
+static void assign(Translation *translation, Element element, Wire wire) {
+    translation->wire_of[element] = wire;
+    if (wire != NO_WIRE)
+        circuit_narrow(&translation->circuit, wire, element_range(translation, element));
+}
+
+Wire translate_element(Translation *translation, Element element) {
+    Wire wire = translation->wire_of[element];
+    return wire != NO_WIRE
+               ? wire
+               : circuit_add_constant(&translation->circuit, element_range(translation, element));
+}
+
+// A block, and room to sort its inputs into those on wires and the constants that are not zero.
+typedef struct {
+    Block block, varying, constant;
+} Blocks;
+
+static void sort_inputs(const Translation *translation, Blocks *blocks) {
+    const Block *block = &blocks->block;
+    blocks->varying.input_count = blocks->constant.input_count = 0;
+    blocks->varying.weights = blocks->constant.weights = block->weights;
+    blocks->varying.outputs = block->outputs;
+    blocks->varying.output_count = block->output_count;
+    for (const Tap *tap = block->inputs; tap < block->inputs + block->input_count; tap++) {
+        Wire wire = translation->wire_of[tap->element];
+        Range range = element_range(translation, tap->element);
+        if (wire != NO_WIRE)
+            blocks->varying.inputs[blocks->varying.input_count++] = (Tap){wire, tap->weight};
+        else if (range.lower != 0 || range.upper != 0)
+            blocks->constant.inputs[blocks->constant.input_count++] = *tap;
+    }
+}
+
+static bool is_copy(const Node *node, const Blocks *blocks) {
+    const Block *varying = &blocks->varying;
+    TRY(varying->output_count == 1 && varying->input_count == 1 &&
+        blocks->constant.input_count == 0 && rounding_is_plain(&node->rounding) &&
+        varying->weights[varying->outputs->weight + varying->inputs->weight] == 1);
+    RowSum bias = node_bias_row(node, varying->outputs->element - node->first);
+    return bias.count == 0 && bias.bias_error == 0;
+}
+
+static void translate_block(Translation *translation, const Node *node, Blocks *blocks) {
+    Circuit *circuit = &translation->circuit;
+    const Block *block = &blocks->block;
+    sort_inputs(translation, blocks);
+    if (blocks->varying.input_count == 0)
+        return;
+    if (is_copy(node, blocks)) {
+        assign(translation, block->outputs->element, blocks->varying.inputs->element);
+        return;
+    }
+    RowSum *rows = rounding_is_none(&node->rounding)
+                       ? NULL
+                       : NEW(&circuit->arena, RowSum, block->output_count);
+    Wire first = circuit_add_gate(circuit, &blocks->varying);
+    circuit_set_rounding(circuit, first, &node->rounding, rows);
+    for (Wire i = 0; i < block->output_count && !circuit->arena.exhausted; i++) {
+        Tap output = block->outputs[i];
+        RowSum bias = node_bias_row(node, output.element - node->first);
+        RowSum terms = block_row(&blocks->constant, output, translation->bounds->lower,
+                                 translation->bounds->upper);
+        RowSum folded = row_join(&bias, &terms);
+        Range range;
+        row_enclose(&folded, 0, &range.lower, &range.upper);
+        circuit_set_bias(circuit, first + i, range);
+        if (rows)
+            rows[i] = folded;
+        assign(translation, output.element, first + i);
+    }
+}
+
+// relu(x − knot), or NO_WIRE where that is zero.
+static Wire add_hinge(Circuit *circuit, Wire x, Range range, double knot) {
+    if (range.upper <= knot)
+        return NO_WIRE;
+    Wire shifted = knot == 0 ? x : circuit_add_sum(circuit, &x, (double[]){1}, 1, -knot);
+    return range.lower >= knot ? shifted : circuit_add_relu(circuit, shifted);
+}
+
+// The unit up to its second kink, less its value at the first.
+static Wire translate_first_kink(Translation *translation, const Node *node, Element index) {
+    Circuit *circuit = &translation->circuit;
+    Wire x = translation->wire_of[node->activation.source + index];
+    if (x == NO_WIRE)
+        return NO_WIRE;
+    Pieces pieces = unit_all_pieces(node, index);
+    Range range = element_range(translation, node->activation.source + index);
+    Wire hinge = add_hinge(circuit, x, range, pieces.knot);
+    if ((pieces.left == 0 && stored_is_exact(&node->rounding.stored)) || hinge == x)
+        return hinge;
+    // Three terms, since 1 − slope would round.
+    Wire sum = circuit_add_sum(circuit, (Wire[]){x, hinge, hinge},
+                               (double[]){pieces.left, 1, -pieces.left}, 3, 0);
+    circuit_set_rounding(circuit, sum, &node->rounding, NULL);
+    return sum;
+}
+
+// The unit is end − relu(end − knot − hinge). Nested like this, the relaxation stays within its
+// limits, which the difference of two hinges does not.
+static Wire translate_second_kink(Translation *translation, const Node *node, Element index,
+                                  Wire hinge) {
+    Circuit *circuit = &translation->circuit;
+    Pieces pieces = unit_all_pieces(node, index);
+    if (pieces.kinks < 2)
+        return hinge;
+    Range range = element_range(translation, node->activation.source + index);
+    if (hinge == NO_WIRE || range.lower >= pieces.end)
+        return NO_WIRE;
+    if (range.upper <= pieces.end)
+        return circuit_add_sum(circuit, &hinge, (double[]){1}, 1, pieces.value);
+    double span = pieces.end - pieces.knot;
+    Wire room = circuit_add_sum(circuit, &hinge, (double[]){-1}, 1, span);
+    if (!circuit->arena.exhausted)
+        circuit->wires[room].slack = DBL_EPSILON * span;
+    Wire left = circuit_add_relu(circuit, room);
+    return circuit_add_sum(circuit, &left, (double[]){-1}, 1, pieces.end);
+}
+
+static void translate_activation(Translation *translation, const Node *node) {
+    Wire *wires = translation->wire_of + node->first;
+    for (Element i = 0; i < node->size; i++)
+        wires[i] = translate_first_kink(translation, node, i);
+    circuit_end_stage(&translation->circuit);
+    for (Element i = 0; i < node->size; i++)
+        assign(translation, node->first + i, translate_second_kink(translation, node, i, wires[i]));
+}
+
+// Each group's candidates meet in a tournament; all groups play a round together, as one stage.
+static void translate_max(Translation *translation, const Node *node, Arena *scratch) {
+    const Max *max = &node->max;
+    const bool *dominated = translation->bounds->dominated + max->first_candidate;
+    Wire *players = NEW(scratch, Wire, max->starts[node->size]);
+    size_t *counts = NEW(scratch, size_t, node->size);
+    if (scratch->exhausted)
+        return;
+    for (size_t i = 0; i < node->size; i++) {
+        bool varies = false;
+        for (uint32_t k = max->starts[i]; k < max->starts[i + 1]; k++)
+            varies |= !dominated[k] && translation->wire_of[max->candidates[k]] != NO_WIRE;
+        for (uint32_t k = max->starts[i]; varies && k < max->starts[i + 1]; k++)
+            if (!dominated[k])
+                players[max->starts[i] + counts[i]++] =
+                    translate_element(translation, max->candidates[k]);
+    }
+    for (bool playing = true; playing; circuit_end_stage(&translation->circuit)) {
+        playing = false;
+        for (size_t i = 0; i < node->size; i++) {
+            counts[i] =
+                circuit_pair_off(&translation->circuit, players + max->starts[i], counts[i]);
+            playing |= counts[i] > 1;
+        }
+    }
+    for (Element i = 0; i < node->size; i++)
+        assign(translation, node->first + i, counts[i] ? players[max->starts[i]] : NO_WIRE);
+}
+
+static void translate_node(Translation *translation, const Node *node, Blocks *blocks,
+                           Arena *scratch) {
+    const Operator *op = node_operator(node);
+    size_t count = node_is_linear(node) ? op->layout(node).count : 0;
+    for (size_t b = 0; b < count; b++) {
+        op->block(node, b, &blocks->block);
+        translate_block(translation, node, blocks);
+    }
+    if (node->kind == OP_ACTIVATION)
+        translate_activation(translation, node);
+    if (node->kind == OP_MAX)
+        translate_max(translation, node, scratch);
+    circuit_end_stage(&translation->circuit);
+}
+
+static bool translate_nodes(Translation *translation, Arena *scratch, Error *error) {
+    const Graph *graph = translation->graph;
+    Blocks blocks;
+    TRY(block_reserve(graph, scratch, &blocks.block, error));
+    TRY(block_reserve(graph, scratch, &blocks.varying, error));
+    TRY(block_reserve(graph, scratch, &blocks.constant, error));
+    for (size_t n = 0; n < graph->node_count; n++)
+        translate_node(translation, &graph->nodes[n], &blocks, scratch);
+    return arena_ok(scratch, error) && arena_ok(&translation->circuit.arena, error);
+}
+
+static bool equates_inputs(const Formula *formula) {
+    const Expression *expression = &formula->expression;
+    return formula->kind == FORMULA_EQUAL && expression->count == 2 && expression->constant == 0 &&
+           expression_is_exact(expression) && expression->terms[1].role == ROLE_INPUT &&
+           expression->terms[0].coefficient == -expression->terms[1].coefficient;
+}
+
+// Notes for each input an earlier one that must equal it.
+static void find_twins(const Formula *formula, const Term **twins) {
+    if (equates_inputs(formula))
+        twins[formula->expression.terms[1].index] = formula->expression.terms;
+    for (size_t i = 0; formula->kind == FORMULA_AND && i < formula->child_count; i++)
+        find_twins(&formula->children[i], twins);
+}
+
+// An input that is fixed to a number which its type lacks has a range, but only one typed value.
+static bool input_varies(const Translation *translation, Element input) {
+    const FloatFormat *format = graph_owner(translation->graph, input)->rounding.run.format;
+    Range range = element_range(translation, input);
+    return format ? format_round(format, range.lower) < format_round(format, range.upper)
+                  : range.lower < range.upper;
+}
+
+static bool translate_inputs(Translation *translation, const Formula *property, Arena *scratch,
+                             Error *error) {
+    const Graph *graph = translation->graph;
+    const Term **twins = NEW(scratch, const Term *, graph->variable_count[ROLE_INPUT]);
+    TRY(arena_ok(scratch, error));
+    find_twins(property, twins);
+    // Intervals would widen a lone point's rounding errors layer by layer, so it stays on wires.
+    bool lone_point = true;
+    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
+        lone_point &= !input_varies(translation, graph->variables[ROLE_INPUT][i]);
+    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
+        Element input = graph->variables[ROLE_INPUT][i];
+        Range range = element_range(translation, input);
+        Wire wire = twins[i] ? translation->wire_of[term_element(graph, twins[i])] : NO_WIRE;
+        if (wire == NO_WIRE && (lone_point || input_varies(translation, input)))
+            wire = circuit_add_input(&translation->circuit, range);
+        assign(translation, input, wire);
+    }
+    return true;
+}
+
+bool translate_graph(Translation *translation, const Problem *problem, const Bounds *bounds,
+                     Error *error) {
+    const Graph *graph = &problem->graph;
+    *translation =
+        (Translation){.graph = graph, .bounds = bounds, .closure = problem->sense != SENSE_NONE};
+    translation->wire_of = NEW(&translation->circuit.arena, Wire, graph->element_count);
+    TRY(arena_ok(&translation->circuit.arena, error));
+    for (size_t e = 0; e < graph->element_count; e++)
+        translation->wire_of[e] = NO_WIRE;
+    Arena scratch = {0};
+    bool ok = translate_inputs(translation, &problem->property, &scratch, error) &&
+              translate_nodes(translation, &scratch, error);
+    arena_free(&scratch);
+    return ok;
+}
+
+// Whether the formula equates two inputs that share a wire.
+static bool is_implied(const Translation *translation, const Formula *formula) {
+    TRY(equates_inputs(formula));
+    const Term *terms = formula->expression.terms;
+    Wire wire = translation->wire_of[term_element(translation->graph, &terms[0])];
+    return wire != NO_WIRE &&
+           wire == translation->wire_of[term_element(translation->graph, &terms[1])];
+}
+
+void translation_inputs(const Translation *translation, const double *point, double *x) {
+    for (size_t i = 0; i < translation->graph->variable_count[ROLE_INPUT]; i++) {
+        Element input = translation->graph->variables[ROLE_INPUT][i];
+        Wire wire = translation->wire_of[input];
+        x[i] = wire == NO_WIRE ? translation->bounds->lower[input] : point[wire];
+    }
+}
+
+Wire translate_expression(Translation *translation, const Expression *expression, double sign) {
+    Circuit *circuit = &translation->circuit;
+    Wire *wires = NEW(&circuit->arena, Wire, expression->count);
+    double *weights = NEW(&circuit->arena, double, expression->count);
+    Rounding *rounding = NEW(&circuit->arena, Rounding, 1);
+    if (circuit->arena.exhausted)
+        return 0;
+    for (size_t k = 0; k < expression->count; k++) {
+        const Term *term = &expression->terms[k];
+        wires[k] = translate_element(translation, term_element(translation->graph, term));
+        weights[k] = sign * term->coefficient;
+    }
+    Wire sum =
+        circuit_add_sum(circuit, wires, weights, expression->count, sign * expression->constant);
+    rounding->stored.relative = expression->relative_error;
+    circuit_set_rounding(circuit, sum, rounding, NULL);
+    if (!circuit->arena.exhausted)
+        circuit->wires[sum].slack = expression->constant_error;
+    return sum;
+}
+
+// Stands for the closure, unless something tighter is known.
+static Wire translate_strict(Translation *translation, const Expression *expression) {
+    Excess excess;
+    if (strict_is_refuted(translation->graph, translation->bounds, expression))
+        return circuit_add_constant(&translation->circuit, (Range){1, 1});
+    if (!strict_before_plateau(translation->graph, expression, &excess))
+        return translate_expression(translation, expression, 1);
+    Wire wire = translate_element(translation, excess.element);
+    return circuit_add_sum(&translation->circuit, &wire, (double[]){-excess.side}, 1,
+                           excess.side * excess.threshold);
+}
+
+static Wire negate(Circuit *circuit, Wire wire) {
+    return circuit_add_sum(circuit, &wire, (double[]){-1}, 1, 0);
+}
+
+// A conjunction is the greatest of its parts, and a disjunction the least.
+static Wire translate_formula(Translation *translation, const Formula *formula) {
+    Circuit *circuit = &translation->circuit;
+    bool equation = formula->kind == FORMULA_EQUAL;
+    bool disjunction = formula->kind == FORMULA_OR;
+    if (formula->kind == FORMULA_BELOW && !translation->closure)
+        return translate_strict(translation, &formula->expression);
+    if (formula_is_comparison(formula) && !equation)
+        return translate_expression(translation, &formula->expression, 1);
+    size_t count = equation ? 2 : formula->child_count;
+    Wire *parts = NEW(&circuit->arena, Wire, count);
+    if (!parts || count == 0)
+        return circuit_add_constant(circuit, disjunction ? (Range){1, 1} : (Range){-1, -1});
+    for (size_t i = 0; i < count; i++) {
+        parts[i] = equation ? translate_expression(translation, &formula->expression, i ? 1 : -1)
+                            : translate_formula(translation, &formula->children[i]);
+        parts[i] = disjunction ? negate(circuit, parts[i]) : parts[i];
+    }
+    for (; count > 1; circuit_end_stage(circuit))
+        count = circuit_pair_off(circuit, parts, count);
+    return disjunction ? negate(circuit, parts[0]) : parts[0];
+}
+
+size_t translate_conjunct(Translation *translation, const Formula *formula, Wire wires[2]) {
+    if (is_implied(translation, formula))
+        return 0;
+    if (formula->kind != FORMULA_EQUAL) {
+        wires[0] = translate_formula(translation, formula);
+        return 1;
+    }
+    wires[0] = translate_expression(translation, &formula->expression, 1);
+    wires[1] = translate_expression(translation, &formula->expression, -1);
+    return 2;
+}

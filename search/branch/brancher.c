@@ -1,0 +1,106 @@
+#include "search/branch/brancher.h"
+
+#include "support/rounding.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t most_wires,
+                   Error *error) {
+    const Circuit *circuit = sweep->circuit;
+    Workspace *workspace = &sweep->workspaces[thread];
+    *brancher = (Brancher){.circuit = circuit,
+                           .root_box = sweep->box,
+                           .cone = &workspace->cone,
+                           .ascent = &workspace->ascent,
+                           .error = &workspace->error};
+    Arena *arena = &brancher->arena;
+    size_t inputs = circuit->input_count;
+    size_t neurons = circuit->neuron_count;
+    brancher->open = NEW(arena, uint32_t, neurons);
+    brancher->domain = (Domain){.box = NEW(arena, Range, inputs),
+                                .ranges = NEW(arena, Range, neurons),
+                                .guarded = NEW(arena, bool, neurons)};
+    brancher->slots = NEW(arena, Slot, most_wires);
+    brancher->scratch = NEW(arena, double, inputs + most_wires);
+    brancher->point = NEW(arena, double, inputs);
+    brancher->influence = NEW(arena, float, inputs <= MOST_SPLIT_INPUTS ? neurons * inputs : 0);
+    TRY(arena_ok(arena, error));
+    for (uint32_t n = 0; n < neurons; n++)
+        if (range_is_open(circuit->ranges[n]) && !sweep->ignored[n])
+            brancher->open[brancher->open_count++] = n;
+    brancher_reset_domain(brancher);
+    return true;
+}
+
+void brancher_close(Brancher *brancher) {
+    arena_free(&brancher->arena);
+    simplex_free(&brancher->simplex);
+    solver_free(brancher->solver);
+    *brancher = (Brancher){0};
+}
+
+Subproblem *brancher_add_child(Brancher *brancher, SubproblemKind kind, size_t bytes,
+                               double bound) {
+    Subproblem *child = malloc(bytes);
+    if (!child) {
+        (void)FAIL_MEMORY(brancher->error);
+        return NULL;
+    }
+    *child = (Subproblem){kind, bound, bytes, brancher->children};
+    return brancher->children = child;
+}
+
+void brancher_give_up(Brancher *brancher, double bound, double value) {
+    Incumbent *incumbent = brancher->goal->incumbent;
+    brancher->unresolved = lesser(bound, brancher->unresolved);
+    value = isfinite(value) ? value : 0;
+    if (incumbent->obstruct)
+        incumbent->obstruct(incumbent, (Obstacle){value, greater(value - bound, 0)});
+}
+
+void brancher_reset_domain(Brancher *brancher) {
+    const Circuit *circuit = brancher->circuit;
+    Domain *domain = &brancher->domain;
+    memcpy(domain->box, brancher->root_box, circuit->input_count * sizeof(Range));
+    memcpy(domain->ranges, circuit->ranges, circuit->neuron_count * sizeof(Range));
+    memset(domain->guarded, 0, circuit->neuron_count);
+    domain->bound = -INFINITY;
+}
+
+// The box, then the open neurons' ranges, then their guards.
+typedef struct {
+    Subproblem head;
+    Range ranges[];
+} StoredDomain;
+
+void brancher_load_domain(Brancher *brancher, const Subproblem *stored) {
+    Domain *domain = &brancher->domain;
+    const Range *box = ((const StoredDomain *)stored)->ranges;
+    const Range *ranges = box + brancher->circuit->input_count;
+    const bool *guarded = (const bool *)(ranges + brancher->open_count);
+    memcpy(domain->box, box, brancher->circuit->input_count * sizeof(Range));
+    for (size_t k = 0; k < brancher->open_count; k++) {
+        domain->ranges[brancher->open[k]] = ranges[k];
+        domain->guarded[brancher->open[k]] = guarded[k];
+    }
+    domain->bound = stored->bound;
+}
+
+bool brancher_store_domain(Brancher *brancher) {
+    const Domain *domain = &brancher->domain;
+    size_t inputs = brancher->circuit->input_count;
+    size_t bytes = sizeof(StoredDomain) + (inputs + brancher->open_count) * sizeof(Range) +
+                   brancher->open_count * sizeof(bool);
+    StoredDomain *stored =
+        (StoredDomain *)brancher_add_child(brancher, SUBPROBLEM_DOMAIN, bytes, domain->bound);
+    TRY(stored);
+    Range *ranges = stored->ranges + inputs;
+    bool *guarded = (bool *)(ranges + brancher->open_count);
+    memcpy(stored->ranges, domain->box, inputs * sizeof(Range));
+    for (size_t k = 0; k < brancher->open_count; k++) {
+        ranges[k] = domain->ranges[brancher->open[k]];
+        guarded[k] = domain->guarded[brancher->open[k]];
+    }
+    return true;
+}

@@ -1,0 +1,75 @@
+// One thread's part in a tree: its scratch space, the domain in hand, and what it gives back.
+#ifndef MILPC_SEARCH_BRANCH_BRANCHER_H
+#define MILPC_SEARCH_BRANCH_BRANCHER_H
+
+#include "backend/solver/solver.h"
+#include "passes/bounds/sweep.h"
+#include "search/branch/frontier.h"
+#include "search/branch/goal.h"
+#include "search/simplex/simplex.h"
+
+#include <math.h>
+
+// A domain is a box with a range for each neuron. A guarded neuron is settled by a split or by the
+// cutoff and not by the box, so its sign is a constraint.
+typedef struct {
+    Range *box;    // per input
+    Range *ranges; // per neuron
+    bool *guarded; // per neuron
+    double bound;
+} Domain;
+
+// Input splitting needs far fewer inputs than this to pay; it keeps a row of this many per neuron.
+enum { MOST_SPLIT_INPUTS = 20 };
+
+typedef struct {
+    const Circuit *circuit;
+    const Range *root_box;
+    const Goal *goal;
+    const Job *job;
+    Cone *cone;
+    Ascent *ascent;
+    Error *error;
+    Arena arena;
+
+    // The open neurons that a goal depends on, in order: all that a stored domain need describe.
+    uint32_t *open;
+    size_t open_count;
+    Domain domain;
+    Slot *slots;      // of the goal's wires
+    double *scratch;  // for `goal_try_lanes`
+    double *point;    // per input
+    float *influence; // per neuron and input, when inputs are split
+    Simplex simplex;
+    Solver *solver; // NULL until it is needed
+
+    Subproblem *children;   // a list, for the tree
+    double unresolved;      // the least bound of a leaf that could be neither closed nor split
+    size_t processed, work; // subproblems, and roughly the multiplications spent on them
+    size_t ascent_work;     // the part spent on phases, ever
+    // A runtime's rounding may decide the goal, so it is worth weighing closely.
+    bool weighs_rounding;
+    Circuit local; // over the domain in hand; without wires until it is needed
+} Brancher;
+
+// `most_wires` is the largest count of any goal. Takes the circuit's ranges as they stand.
+bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t most_wires,
+                   Error *error);
+void brancher_close(Brancher *brancher);
+
+// Adds a subproblem of `bytes` to the children, with only its head set. NULL on failure.
+Subproblem *brancher_add_child(Brancher *brancher, SubproblemKind kind, size_t bytes, double bound);
+// Makes the domain in hand the whole region.
+void brancher_reset_domain(Brancher *brancher);
+void brancher_load_domain(Brancher *brancher, const Subproblem *stored);
+// Adds a copy of the domain in hand to the children.
+bool brancher_store_domain(Brancher *brancher);
+
+// Leaves a part of the domain in hand undecided. `value` is that of its best point.
+void brancher_give_up(Brancher *brancher, double bound, double value);
+
+static inline bool brancher_closes(const Brancher *brancher, double bound) {
+    return bound > brancher->goal->incumbent->cutoff || bound == INFINITY;
+}
+
+#endif

@@ -1,0 +1,199 @@
+#include "search/branch/domain.h"
+
+#include "search/branch/dive.h"
+#include "search/branch/leaf.h"
+#include "search/branch/triangle.h"
+#include "support/rounding.h"
+
+#include <string.h>
+
+// Halving a box takes a split of every input, so the more inputs, the sooner a dive is cheaper.
+enum { OPEN_PER_INPUT = 8 };
+
+static bool splits_inputs(const Brancher *brancher) {
+    return brancher->circuit->input_count <= MOST_SPLIT_INPUTS;
+}
+
+static void note_influence(Brancher *brancher, uint32_t neuron, size_t lane) {
+    const Cone *cone = brancher->cone;
+    float *influence = brancher->influence + neuron * brancher->circuit->input_count;
+    memset(influence, 0, brancher->circuit->input_count * sizeof *influence);
+    for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++) {
+        const double *at = cone->slots[input->element].at + lane;
+        influence[input->weight] = (float)(fabs(at[0]) + fabs(at[1]));
+    }
+}
+
+// Returns false if the domain is empty.
+static bool rebound(Brancher *brancher, const uint32_t *neurons, size_t count) {
+    Domain *domain = &brancher->domain;
+    Wire wires[WIRES_PER_PASS] = {0};
+    Range found[WIRES_PER_PASS];
+    for (size_t k = 0; k < count; k++)
+        wires[k] = brancher->circuit->neurons[neurons[k]].pre;
+    crown_bound(brancher->cone, domain->ranges, domain->box, wires, count, found);
+    brancher->work += LANES * cone_cost(brancher->cone);
+    for (size_t k = 0; k < count; k++) {
+        Range *range = &domain->ranges[neurons[k]];
+        *range =
+            (Range){greater(found[k].lower, range->lower), lesser(found[k].upper, range->upper)};
+        TRY(range->lower <= range->upper);
+        if (splits_inputs(brancher) && range_is_open(*range))
+            note_influence(brancher, neurons[k], 2 * k);
+    }
+    return true;
+}
+
+// Returns false if the domain is empty.
+static bool rebound_open_neurons(Brancher *brancher) {
+    const uint32_t *stage_end = brancher->circuit->stage_ends;
+    uint32_t batch[WIRES_PER_PASS];
+    size_t count = 0;
+    for (size_t k = 0; k < brancher->open_count; k++) {
+        uint32_t neuron = brancher->open[k];
+        if (!range_is_open(brancher->domain.ranges[neuron]))
+            continue;
+        if (count == WIRES_PER_PASS || (count && neuron >= *stage_end)) {
+            if (job_expired(brancher->job))
+                return true;
+            TRY(rebound(brancher, batch, count));
+            count = 0;
+        }
+        while (neuron >= *stage_end)
+            stage_end++;
+        batch[count++] = neuron;
+    }
+    return count == 0 || rebound(brancher, batch, count);
+}
+
+// A lane says wire ≥ constant + Σ g·x, and the wire must not pass `limit`. So no input can move
+// further from its best end than the room that the least value leaves. Returns that least value.
+static double clip(Brancher *brancher, int lane, double constant, double limit) {
+    const Cone *cone = brancher->cone;
+    const Tap *end = cone->inputs + cone->input_count;
+    Range *box = brancher->domain.box;
+    double least = constant;
+    double magnitude = fabs(constant);
+    for (const Tap *input = cone->inputs; input < end; input++) {
+        double g = cone->slots[input->element].at[lane];
+        double term = g * (g > 0 ? box[input->weight].lower : box[input->weight].upper);
+        least += term;
+        magnitude += fabs(term);
+    }
+    // The backward pass has paid for these terms' underflow, and `reach` pays for rounding `room`.
+    least -= sum_error(cone->input_count) * magnitude;
+    double room = limit - least;
+    for (const Tap *input = cone->inputs; input < end && room >= 0; input++) {
+        double g = cone->slots[input->element].at[lane];
+        double reach = round_up(room / fabs(g));
+        Range *side = &box[input->weight];
+        if (g > 0)
+            side->upper = lesser(round_up(side->lower + reach), side->upper);
+        else if (g < 0)
+            side->lower = greater(round_down(side->upper - reach), side->lower);
+    }
+    return least;
+}
+
+// Shares what each open neuron costs a lane's bound among the inputs that widen its range.
+static void add_blame(const Brancher *brancher, int lane, double weight, double *blame) {
+    const Cone *cone = brancher->cone;
+    const Range *box = brancher->domain.box;
+    size_t inputs = brancher->circuit->input_count;
+    for (size_t n = 0; n < cone->neuron_count; n++) {
+        Range range = brancher->domain.ranges[cone->neurons[n].neuron];
+        const float *influence = brancher->influence + cone->neurons[n].neuron * inputs;
+        double coefficient = cone->slots[cone->neurons[n].out].at[lane];
+        double loss = fabs(coefficient) * -range.lower * range.upper / (range.upper - range.lower);
+        double total = DBL_MIN;
+        for (size_t i = 0; i < inputs; i++)
+            total += influence[i] * (box[i].upper - box[i].lower);
+        for (size_t i = 0; i < inputs; i++)
+            blame[i] += weight * loss * influence[i] * (box[i].upper - box[i].lower) / total;
+    }
+}
+
+// Bounds the goal's wires and clips the box by each. Returns false if that closes the domain.
+static bool bound_goal(Brancher *brancher, double *blame) {
+    const Goal *goal = brancher->goal;
+    Cone *cone = brancher->cone;
+    goal_cone(goal, cone, brancher->domain.ranges, brancher->slots);
+    for (size_t first = 0; first < goal->count; first += LANES) {
+        int count = goal->count - first < LANES ? (int)(goal->count - first) : LANES;
+        cone_clear(cone);
+        for (int l = 0; l < count; l++)
+            cone->slots[brancher->slots[first + l]].at[l] = 1;
+        Lanes constant;
+        crown_backward(cone, brancher->domain.ranges, &constant);
+        brancher->work += LANES * cone_cost(cone);
+        for (int l = 0; l < count; l++) {
+            double limit = goal_limit(goal, first + l);
+            double least = clip(brancher, l, constant.at[l], limit);
+            TRY(!(least > limit));
+            if (first + l < goal->margin_count)
+                brancher->domain.bound = greater(least, brancher->domain.bound);
+            // The wire nearest to closing the domain has the most say.
+            double distance = isfinite(limit) ? limit - least + FLT_MIN : 1;
+            if (splits_inputs(brancher))
+                add_blame(brancher, l, 1 / distance, blame);
+        }
+    }
+    cone_take_corner(cone, brancher->domain.box);
+    cone_evaluate(cone);
+    goal_try_lanes(goal, cone, brancher->slots, brancher->domain.box, brancher->scratch);
+    return !brancher_closes(brancher, brancher->domain.bound);
+}
+
+static bool split_input(Brancher *brancher, size_t input) {
+    Range *side = &brancher->domain.box[input];
+    Range whole = *side;
+    side->upper = (whole.lower + whole.upper) / 2;
+    TRY(brancher_store_domain(brancher));
+    *side = (Range){side->upper, whole.upper};
+    return brancher_store_domain(brancher);
+}
+
+// The input to split, or `input_count` if none is worth it.
+static size_t choose_input(const Brancher *brancher, const double *blame) {
+    // Past this, neurons that stay open meet in a point, and no box will part them.
+    const double narrowest = 1e-9;
+    size_t inputs = brancher->circuit->input_count;
+    size_t chosen = inputs;
+    for (size_t i = 0; i < inputs && splits_inputs(brancher); i++) {
+        Range side = brancher->domain.box[i];
+        double scale = brancher->root_box[i].upper - brancher->root_box[i].lower + fabs(side.upper);
+        if (side.upper - side.lower > narrowest * scale && blame[i] > 0 &&
+            (chosen == inputs || blame[i] > blame[chosen]))
+            chosen = i;
+    }
+    return chosen;
+}
+
+static bool bound_and_split(Brancher *brancher) {
+    double blame[MOST_SPLIT_INPUTS] = {0};
+    brancher->processed++;
+    if (!rebound_open_neurons(brancher) || !bound_goal(brancher, blame))
+        return true;
+    size_t inputs = brancher->circuit->input_count;
+    size_t input = choose_input(brancher, blame);
+    bool few_open = brancher->cone->neuron_count <= OPEN_PER_INPUT * inputs;
+    if (input < inputs && !few_open)
+        return split_input(brancher, input);
+    if (triangle_size(brancher) <= LARGEST_TABLEAU)
+        return dive_domain(brancher);
+    return input < inputs ? split_input(brancher, input) : leaf_solve(brancher);
+}
+
+bool domain_search(Brancher *brancher) {
+    if (!brancher->weighs_rounding || !splits_inputs(brancher))
+        return bound_and_split(brancher);
+    if (!brancher->local.wires)
+        circuit_reserve_local(&brancher->local, brancher->circuit, &brancher->arena);
+    TRY(arena_ok(&brancher->arena, brancher->error));
+    circuit_localize(&brancher->local, brancher->circuit, brancher->domain.box,
+                     brancher->domain.ranges);
+    brancher->cone->circuit = &brancher->local;
+    bool ok = bound_and_split(brancher);
+    brancher->cone->circuit = brancher->circuit;
+    return ok;
+}

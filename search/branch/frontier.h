@@ -1,0 +1,34 @@
+// The open subproblems of a tree, least bound first. One thread at a time uses a Frontier.
+#ifndef MILPC_SEARCH_BRANCH_FRONTIER_H
+#define MILPC_SEARCH_BRANCH_FRONTIER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum { SUBPROBLEM_DOMAIN, SUBPROBLEM_PHASES } SubproblemKind;
+
+// The head of a block from malloc; its kind says what follows.
+typedef struct Subproblem {
+    SubproblemKind kind;
+    double bound; // no point in it has a smaller value
+    size_t bytes;
+    struct Subproblem *next; // in a list
+} Subproblem;
+
+// Past `byte_limit`, new subproblems go on a stack that is emptied first, so that the search turns
+// depth-first and its memory stops growing.
+typedef struct {
+    Subproblem **heap, *stack;
+    size_t heap_count, heap_capacity;
+    size_t count, bytes, byte_limit;
+} Frontier;
+
+void frontier_push(Frontier *frontier, Subproblem *subproblem);
+// The next to be popped, or NULL.
+const Subproblem *frontier_peek(const Frontier *frontier);
+Subproblem *frontier_pop(Frontier *frontier);
+// Infinite when it is empty.
+double frontier_bound(const Frontier *frontier);
+void frontier_free(Frontier *frontier);
+
+#endif

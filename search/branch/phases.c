@@ -1,0 +1,271 @@
+#include "search/branch/phases.h"
+
+#include "search/branch/dive.h"
+#include "support/rounding.h"
+
+#include <string.h>
+
+// Candidates that a look ahead compares. As many splits at once fill the lanes from one parent.
+enum { CANDIDATES = 4 };
+_Static_assert(1 << CANDIDATES == LANES, "one parent's children must fit the lanes");
+
+// A neuron that the bound passes on its lower line is rarely worth a split.
+#define LOWER_LINE_WEIGHT 0.01F
+// A generation stalls if it closes less than this share of the gap.
+#define STALL 1e-3
+enum { MOST_STALLS = 6 };
+
+static const Schedule ROOT_SCHEDULE = {15, 0.5F, 0.1F};
+static const Schedule CHILD_SCHEDULE = {10, 0.25F, 0.05F};
+
+// Neurons to branch on, best first.
+typedef struct {
+    size_t neurons[CANDIDATES];
+    float scores[CANDIDATES];
+    int count;
+} Candidates;
+
+typedef struct {
+    float lower, upper, alpha, beta;
+} NeuronState;
+
+// The cone's neurons, then a multiplier for each constraint.
+typedef struct {
+    Subproblem head;
+    Candidates splits;
+    int stalls; // generations in a row that have hardly raised the bound
+    NeuronState neurons[];
+} Phases;
+
+static double width(const Brancher *brancher, size_t index) {
+    Range range = circuit_range(brancher->circuit, brancher->goal->wires[index]);
+    return range.upper - range.lower + FLT_MIN;
+}
+
+// The first wire is the objective. Where there are other margins the cutoff is zero, so that they
+// are constraints like the rest.
+static void begin(Brancher *brancher) {
+    const Goal *goal = brancher->goal;
+    Ascent *ascent = brancher->ascent;
+    goal_cone(goal, brancher->cone, brancher->circuit->ranges, brancher->slots);
+    ascent_begin(ascent, brancher->circuit->ranges, brancher->root_box);
+    ascent->constraint_count = goal->count - 1;
+    for (size_t k = 1; k < goal->count; k++) {
+        ascent->constraints[k - 1] = (AscentConstraint){.slot = brancher->slots[k]};
+        for (int l = 0; l < LANES; l++)
+            ascent->constraints[k - 1].unit.at[l] =
+                (float)(width(brancher, 0) / width(brancher, k));
+    }
+}
+
+static void use_lane(Brancher *brancher, int lane, double bound) {
+    Ascent *ascent = brancher->ascent;
+    ascent->objective[lane] = brancher->slots[0];
+    ascent->sign[lane] = 1;
+    ascent->bound.at[lane] = bound;
+    ascent->enough.at[lane] = goal_limit(brancher->goal, 0);
+}
+
+static void load_child(Brancher *brancher, const Phases *parent, int lane, int depth,
+                       unsigned signs) {
+    Ascent *ascent = brancher->ascent;
+    size_t count = brancher->cone->neuron_count;
+    for (size_t n = 0; n < count; n++) {
+        AscentNeuron *neuron = &ascent->neurons[n];
+        neuron->lower.at[lane] = parent->neurons[n].lower;
+        neuron->upper.at[lane] = parent->neurons[n].upper;
+        neuron->alpha.value.at[lane] = parent->neurons[n].alpha;
+        neuron->beta.value.at[lane] = parent->neurons[n].beta;
+    }
+    const float *multipliers = (const float *)(parent->neurons + count);
+    for (size_t c = 0; c < ascent->constraint_count; c++)
+        ascent->constraints[c].multiplier.value.at[lane] = multipliers[c];
+    for (int d = 0; d < depth; d++, signs >>= 1U) {
+        AscentNeuron *split = &ascent->neurons[parent->splits.neurons[d]];
+        (signs & 1U ? &split->lower : &split->upper)->at[lane] = 0;
+    }
+    use_lane(brancher, lane, parent->head.bound);
+}
+
+static bool store_phases(Brancher *brancher, int lane, const Candidates *splits, int stalls) {
+    const Ascent *ascent = brancher->ascent;
+    size_t count = brancher->cone->neuron_count;
+    size_t bytes =
+        sizeof(Phases) + count * sizeof(NeuronState) + ascent->constraint_count * sizeof(float);
+    Phases *phases =
+        (Phases *)brancher_add_child(brancher, SUBPROBLEM_PHASES, bytes, ascent->bound.at[lane]);
+    TRY(phases);
+    phases->splits = *splits;
+    phases->stalls = stalls;
+    for (size_t n = 0; n < count; n++) {
+        const AscentNeuron *neuron = &ascent->neurons[n];
+        phases->neurons[n] =
+            (NeuronState){neuron->lower.at[lane], neuron->upper.at[lane],
+                          neuron->alpha.value.at[lane], neuron->beta.value.at[lane]};
+    }
+    float *multipliers = (float *)(phases->neurons + count);
+    for (size_t c = 0; c < ascent->constraint_count; c++)
+        multipliers[c] = ascent->constraints[c].multiplier.value.at[lane];
+    return true;
+}
+
+static bool store_as_domain(Brancher *brancher, int lane) {
+    brancher_reset_domain(brancher);
+    Domain *domain = &brancher->domain;
+    for (size_t n = 0; n < brancher->cone->neuron_count; n++) {
+        const AscentNeuron *neuron = &brancher->ascent->neurons[n];
+        uint32_t index = brancher->cone->neurons[n].neuron;
+        domain->ranges[index] =
+            (Range){greater(neuron->lower.at[lane], domain->ranges[index].lower),
+                    lesser(neuron->upper.at[lane], domain->ranges[index].upper)};
+        domain->guarded[index] = !range_is_open(domain->ranges[index]);
+    }
+    domain->bound = brancher->ascent->bound.at[lane];
+    return brancher_store_domain(brancher);
+}
+
+static void consider(Candidates *candidates, size_t neuron, float score) {
+    int at = candidates->count < CANDIDATES ? candidates->count++ : CANDIDATES - 1;
+    for (; at > 0 && candidates->scores[at - 1] < score; at--) {
+        candidates->scores[at] = candidates->scores[at - 1];
+        candidates->neurons[at] = candidates->neurons[at - 1];
+    }
+    candidates->scores[at] = score;
+    candidates->neurons[at] = neuron;
+}
+
+// A neuron's score is what its chord costs the bound, at worst and at the averaged primal point.
+VECTORIZED static void find_candidates(const Brancher *brancher, Candidates *candidates) {
+    FloatLanes threshold = {{0}};
+
+    for (size_t n = 0; n < brancher->cone->neuron_count; n++) {
+        const AscentNeuron *neuron = &brancher->ascent->neurons[n];
+        FloatLanes scores;
+        FOR_LANES(l) {
+            float lower = neuron->lower.at[l];
+            float upper = neuron->upper.at[l];
+            float v = neuron->primal.at[l];
+            float gap = v < 0 ? upper * (v - lower) : lower * (v - upper);
+            gap = (gap > 0 ? gap : 0) - lower * upper;
+            float a = neuron->coefficient.at[l];
+            float score = (a < 0 ? -a : LOWER_LINE_WEIGHT * a) * gap / (upper - lower) + FLT_MIN;
+            scores.at[l] = lower < 0 && upper > 0 ? score : 0;
+        }
+        for (int l = 0; l < LANES; l++)
+            if (scores.at[l] > threshold.at[l]) {
+                consider(&candidates[l], n, scores.at[l]);
+                threshold.at[l] =
+                    candidates[l].count == CANDIDATES ? candidates[l].scores[CANDIDATES - 1] : 0;
+            }
+    }
+}
+
+// The bounds, without further steps, if each lane's candidate `rank` were given a phase.
+static void look_ahead(Brancher *brancher, const Candidates *candidates, int rank, bool active,
+                       Lanes *bounds) {
+    float saved[LANES];
+    float *ends[LANES];
+    for (int l = 0; l < LANES; l++) {
+        ends[l] = &saved[l];
+        if (rank >= candidates[l].count)
+            continue;
+        AscentNeuron *neuron = &brancher->ascent->neurons[candidates[l].neurons[rank]];
+        ends[l] = &(active ? &neuron->lower : &neuron->upper)->at[l];
+        saved[l] = *ends[l];
+        *ends[l] = 0;
+    }
+    ascent_evaluate(brancher->ascent, bounds);
+    for (int l = 0; l < LANES; l++)
+        if (rank < candidates[l].count)
+            *ends[l] = saved[l];
+}
+
+// Ranks each lane's candidates by the mean bound of the two children (after De Palma's FSB).
+static void rank_candidates(Brancher *brancher, Candidates *candidates) {
+    Candidates ranked[LANES] = {0};
+    for (int rank = 0; rank < CANDIDATES; rank++) {
+        Lanes off;
+        Lanes on;
+        if (job_expired(brancher->job))
+            return;
+        look_ahead(brancher, candidates, rank, false, &off);
+        look_ahead(brancher, candidates, rank, true, &on);
+        for (int l = 0; l < LANES; l++)
+            if (rank < candidates[l].count)
+                consider(&ranked[l], candidates[l].neurons[rank],
+                         (float)(off.at[l] + on.at[l] - 2 * brancher->ascent->bound.at[l]));
+    }
+    memcpy(candidates, ranked, sizeof ranked);
+}
+
+// Gradient steps converge too slowly to settle a subproblem where splits have stopped helping.
+// The simplex does, so it gets those with nothing left to split, and a share of the time for
+// others.
+static bool store_lane(Brancher *brancher, int lane, const Phases *parent,
+                       const Candidates *splits) {
+    const Cone *cone = brancher->cone;
+    double bound = brancher->ascent->bound.at[lane];
+    if (brancher_closes(brancher, bound))
+        return true;
+    double gap = goal_limit(brancher->goal, 0) - bound;
+    int stalls = parent && bound - parent->head.bound < STALL * gap ? parent->stalls + 1 : 0;
+    bool affordable =
+        TABLEAU_ENTRY_COST * brancher->simplex.work < brancher->ascent_work &&
+        2 * cone->neuron_count * (cone->neuron_count + cone->input_count) <= LARGEST_TABLEAU / 2;
+    if (splits->count == 0 || (affordable && isfinite(gap) && stalls > MOST_STALLS))
+        return store_as_domain(brancher, lane);
+    return store_phases(brancher, lane, splits, stalls);
+}
+
+static bool bound_and_store(Brancher *brancher, const Phases *const *parents, int lanes,
+                            Schedule schedule) {
+    const Ascent *ascent = brancher->ascent;
+    Cone *cone = brancher->cone;
+    ascent_run(brancher->ascent, schedule, brancher->job);
+    brancher->processed += (size_t)lanes;
+    size_t work = (size_t)(2 * LANES * (schedule.steps + CANDIDATES)) * cone_cost(cone);
+    brancher->work += work;
+    brancher->ascent_work += work;
+    bool all_closed = true;
+    for (int l = 0; l < lanes; l++)
+        all_closed &= brancher_closes(brancher, ascent->bound.at[l]);
+    if (all_closed)
+        return true;
+    cone_take_corner(cone, brancher->root_box);
+    cone_evaluate(cone);
+    goal_try_lanes(brancher->goal, cone, brancher->slots, brancher->root_box, brancher->scratch);
+
+    Candidates candidates[LANES] = {0};
+    find_candidates(brancher, candidates);
+    rank_candidates(brancher, candidates);
+    for (int l = 0; l < lanes; l++)
+        TRY(store_lane(brancher, l, parents[l], &candidates[l]));
+    return true;
+}
+
+bool phases_start(Brancher *brancher) {
+    begin(brancher);
+    for (size_t n = 0; n < brancher->cone->neuron_count; n++)
+        ascent_set_range(&brancher->ascent->neurons[n], 0,
+                         brancher->domain.ranges[brancher->cone->neurons[n].neuron]);
+    use_lane(brancher, 0, brancher->domain.bound);
+    return bound_and_store(brancher, (const Phases *[]){NULL}, 1, ROOT_SCHEDULE);
+}
+
+bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count) {
+    begin(brancher);
+    int room = 1; // splits for each parent, so that few parents still fill the lanes
+    while (count << (unsigned)(room + 1) <= LANES)
+        room++;
+    const Phases *parent_of[LANES];
+    int lanes = 0;
+    for (size_t p = 0; p < count; p++) {
+        const Phases *parent = (const Phases *)parents[p];
+        int depth = parent->splits.count < room ? parent->splits.count : room;
+        for (unsigned signs = 0; signs < 1U << (unsigned)depth; signs++) {
+            parent_of[lanes] = parent;
+            load_child(brancher, parent, lanes++, depth, signs);
+        }
+    }
+    return bound_and_store(brancher, parent_of, lanes, CHILD_SCHEDULE);
+}

@@ -1,0 +1,241 @@
+#include "search/branch/triangle.h"
+
+#include "support/rounding.h"
+
+#include <string.h>
+
+size_t triangle_size(Brancher *brancher) {
+    Cone *cone = brancher->cone;
+    size_t rows = brancher->goal->count;
+    cone_begin(cone, brancher->domain.ranges);
+    for (size_t k = 0; k < brancher->goal->count; k++)
+        brancher->slots[k] = cone_need(cone, brancher->goal->wires[k]);
+    for (size_t k = 0; k < brancher->open_count; k++)
+        if (brancher->domain.guarded[brancher->open[k]]) {
+            cone_need(cone, brancher->circuit->neurons[brancher->open[k]].pre);
+            rows++;
+        }
+    cone_finish(cone);
+    return (rows + 2 * cone->neuron_count) * (cone->input_count + cone->neuron_count + 1);
+}
+
+// The cone lists neurons last first.
+static const ConeNeuron *open_neuron(const Triangle *triangle, size_t neuron) {
+    return &triangle->brancher->cone->neurons[triangle->neurons - 1 - neuron];
+}
+
+// Forms are numbered like `offsets`. A neuron's has two rows.
+static size_t row_of(const Triangle *triangle, size_t form) {
+    return form < triangle->neurons ? 2 * form : triangle->neurons + form;
+}
+
+static Slot slot_of(const Triangle *triangle, size_t form) {
+    Brancher *brancher = triangle->brancher;
+    size_t neurons = triangle->neurons + triangle->guards;
+    if (form >= neurons)
+        return brancher->slots[form - neurons];
+    return cone_need(brancher->cone, brancher->circuit->neurons[triangle->neuron_at[form]].pre);
+}
+
+// An open neuron's output is a column, so the coefficient stays on it.
+static void stop_here(const Cone *cone, size_t first, size_t end, void *context) {
+    (void)cone, (void)first, (void)end, (void)context;
+}
+
+static void linearize(Triangle *triangle, size_t first, size_t count) {
+    Cone *cone = triangle->brancher->cone;
+    cone_clear(cone);
+    for (size_t l = 0; l < count; l++)
+        cone->slots[slot_of(triangle, first + l)].at[l] = 1;
+    Lanes constant = {{0}};
+    Lanes error = {{0}};
+    cone_backward(cone, stop_here, NULL, &constant, &error);
+    triangle->brancher->work += LANES * cone_cost(cone);
+    for (size_t l = 0; l < count; l++) {
+        double *row = simplex_row(triangle->simplex, row_of(triangle, first + l));
+        for (size_t i = 0; i < triangle->inputs; i++)
+            row[i] = cone->slots[cone->inputs[i].element].at[l];
+        for (size_t n = 0; n < triangle->neurons; n++)
+            row[triangle->inputs + n] = cone->slots[open_neuron(triangle, n)->out].at[l];
+        triangle->offsets[first + l] = (Offset){constant.at[l], error.at[l]};
+    }
+}
+
+// Where a linear form lies when its wire lies in `range`.
+static Range shift(Range range, Offset offset) {
+    return (Range){round_down(round_down(range.lower - offset.constant) - offset.error),
+                   round_up(round_up(range.upper - offset.constant) + offset.error)};
+}
+
+static Range *row_bounds(const Triangle *triangle, size_t row) {
+    return &triangle->simplex->bounds[triangle->simplex->columns + row];
+}
+
+// Over the columns' bounds, rounded outwards.
+static Range form_range(const Triangle *triangle, const double *form) {
+    const Range *bounds = triangle->simplex->bounds;
+    Range sum = {0, 0};
+    double magnitude = 0;
+    for (size_t j = 0; j < triangle_margin(triangle); j++) {
+        double a = form[j] * bounds[j].lower;
+        double b = form[j] * bounds[j].upper;
+        sum = (Range){sum.lower + lesser(a, b), sum.upper + greater(a, b)};
+        magnitude += fabs(a) + fabs(b);
+    }
+    double slack = sum_error(triangle_margin(triangle)) * magnitude + UNDERFLOW_SLACK;
+    return (Range){sum.lower - slack, sum.upper + slack};
+}
+
+static void add_neuron_rows(Triangle *triangle, size_t neuron) {
+    Range range = triangle->brancher->domain.ranges[triangle->neuron_at[neuron]];
+    Offset offset = triangle->offsets[neuron];
+    Chord line = range_chord(range);
+    double *excess = simplex_row(triangle->simplex, 2 * neuron);
+    double *chord = simplex_row(triangle->simplex, 2 * neuron + 1);
+    // `shift` pays for the intercept's rounding, or the constant does where the two cancel.
+    double magnitude = fabs(offset.constant);
+    for (size_t j = 0; j < triangle->inputs + neuron; j++) {
+        Range column = triangle->simplex->bounds[j];
+        magnitude += (fabs(excess[j]) + UNDERFLOW_SLACK) * greater(-column.lower, column.upper);
+        excess[j] = -excess[j];
+        chord[j] = line.slope * excess[j];
+    }
+    excess[triangle->inputs + neuron] = chord[triangle->inputs + neuron] = 1;
+    *row_bounds(triangle, 2 * neuron) =
+        shift((Range){0, -range.lower}, (Offset){-offset.constant, offset.error});
+    *row_bounds(triangle, 2 * neuron + 1) =
+        shift((Range){0, line.intercept},
+              (Offset){-line.slope * offset.constant, offset.error + sum_error(2) * magnitude});
+}
+
+static void add_goal_rows(Triangle *triangle) {
+    const Goal *goal = triangle->brancher->goal;
+    size_t first = triangle->neurons + triangle->guards;
+    Range margin = {triangle->brancher->domain.bound, -INFINITY};
+    for (size_t k = 0; k < goal->count; k++) {
+        size_t row = row_of(triangle, first + k);
+        Offset offset = triangle->offsets[first + k];
+        Range form = *row_bounds(triangle, row) =
+            form_range(triangle, simplex_row(triangle->simplex, row));
+        Range value = shift(form, (Offset){-offset.constant, offset.error});
+        if (k < goal->margin_count)
+            margin =
+                (Range){greater(value.lower, margin.lower), greater(value.upper, margin.upper)};
+    }
+    // Below its true range, so that the duals rest on the rows and can guide the branching.
+    margin.lower -= fabs(margin.upper - margin.lower);
+    margin.upper = greater(margin.upper, margin.lower);
+    triangle->simplex->bounds[triangle_margin(triangle)] = margin;
+    for (size_t k = 0; k < goal->count; k++) {
+        size_t row = row_of(triangle, first + k);
+        Range *bounds = row_bounds(triangle, row);
+        if (k < goal->margin_count) {
+            simplex_row(triangle->simplex, row)[triangle_margin(triangle)] = -1;
+            bounds->lower = round_down(bounds->lower - margin.upper);
+        }
+        bounds->upper = shift((Range){0, 0}, triangle->offsets[first + k]).upper;
+        bounds->lower = lesser(bounds->lower, bounds->upper);
+    }
+}
+
+bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena) {
+    const Cone *cone = brancher->cone;
+    const Domain *domain = &brancher->domain;
+    *triangle = (Triangle){brancher,
+                           &brancher->simplex,
+                           cone->input_count,
+                           cone->neuron_count,
+                           0,
+                           NEW(arena, uint32_t, brancher->open_count),
+                           NEW(arena, Offset, brancher->open_count + brancher->goal->count),
+                           NEW(arena, double, cone->input_count + cone->neuron_count)};
+    TRY(arena_ok(arena, brancher->error));
+    for (size_t n = 0; n < triangle->neurons; n++)
+        triangle->neuron_at[n] = open_neuron(triangle, n)->neuron;
+    for (size_t k = 0; k < brancher->open_count; k++)
+        if (domain->guarded[brancher->open[k]])
+            triangle->neuron_at[triangle->neurons + triangle->guards++] = brancher->open[k];
+    size_t forms = triangle->neurons + triangle->guards + brancher->goal->count;
+    Simplex *simplex = triangle->simplex;
+    TRY(simplex_resize(simplex, forms + triangle->neurons, triangle_margin(triangle) + 1,
+                       brancher->error));
+
+    for (size_t first = 0; first < forms; first += LANES)
+        linearize(triangle, first, forms - first < LANES ? forms - first : LANES);
+    for (size_t i = 0; i < triangle->inputs; i++)
+        simplex->bounds[i] = domain->box[cone->inputs[i].weight];
+    for (size_t n = 0; n < triangle->neurons; n++) {
+        simplex->bounds[triangle->inputs + n] =
+            (Range){0, domain->ranges[triangle->neuron_at[n]].upper};
+        add_neuron_rows(triangle, n);
+    }
+    for (size_t g = triangle->neurons; g < triangle->neurons + triangle->guards; g++)
+        *row_bounds(triangle, row_of(triangle, g)) =
+            shift(domain->ranges[triangle->neuron_at[g]], triangle->offsets[g]);
+    add_goal_rows(triangle);
+    simplex->cost[triangle_margin(triangle)] = 1;
+    simplex_start(simplex);
+    return true;
+}
+
+double *triangle_fix(Triangle *triangle, size_t neuron, bool active, double *previous) {
+    Offset offset = triangle->offsets[neuron];
+    double *upper = active ? &row_bounds(triangle, 2 * neuron)->upper
+                           : &triangle->simplex->bounds[triangle->inputs + neuron].upper;
+    *previous = *upper;
+    *upper = active ? round_up(offset.constant + offset.error) : 0;
+    return upper;
+}
+
+double triangle_excess(const Triangle *triangle, size_t neuron, bool *active) {
+    const Simplex *simplex = triangle->simplex;
+    double y = simplex->values[triangle->inputs + neuron];
+    double above_v =
+        simplex->values[simplex->columns + 2 * neuron] - triangle->offsets[neuron].constant;
+    *active = above_v < y;
+    return lesser(y, above_v) - triangle->offsets[neuron].error;
+}
+
+VECTORIZED static double dot(const double *a, const double *b, size_t count) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t j = 0; j < count; j++)
+        sum += a[j] * b[j];
+    return sum;
+}
+
+// The goal's value at `trial`, less this share of its error.
+static double trial_value(const Triangle *triangle, double error_share) {
+    Brancher *brancher = triangle->brancher;
+    size_t first = triangle->neurons + triangle->guards;
+    for (size_t k = 0; k < brancher->goal->count; k++) {
+        Offset offset = triangle->offsets[first + k];
+        brancher->scratch[k] = offset.constant - error_share * offset.error +
+                               dot(simplex_row(triangle->simplex, row_of(triangle, first + k)),
+                                   triangle->trial, triangle_margin(triangle));
+    }
+    return goal_value(brancher->goal, brancher->scratch);
+}
+
+double triangle_tried_value(const Triangle *triangle) {
+    return trial_value(triangle, 0);
+}
+
+void triangle_try(Triangle *triangle, const double *columns) {
+    Brancher *brancher = triangle->brancher;
+    const Goal *goal = brancher->goal;
+    double *trial = memcpy(triangle->trial, columns, triangle->inputs * sizeof *columns);
+    for (size_t n = 0; n < triangle->neurons; n++) {
+        double v = triangle->offsets[n].constant -
+                   dot(simplex_row(triangle->simplex, 2 * n), trial, triangle->inputs + n);
+        trial[triangle->inputs + n] = greater(v, 0);
+    }
+    // Less the error, so that a point on the very boundary still gets its replay.
+    double value = trial_value(triangle, 1);
+    if (brancher_closes(brancher, value))
+        return;
+    box_center(brancher->domain.box, brancher->circuit->input_count, brancher->point);
+    for (size_t i = 0; i < triangle->inputs; i++)
+        brancher->point[brancher->cone->inputs[i].weight] = trial[i];
+    goal->incumbent->offer(goal->incumbent, brancher->point, value);
+}

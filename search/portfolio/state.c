@@ -1,0 +1,72 @@
+#include "search/portfolio/state.h"
+
+#include "support/rounding.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void search_note(Search *search, Effort effort) {
+    static const char *const names[] = {[BY_INTERVALS] = "intervals",
+                                        [BY_ATTACK] = "attack",
+                                        [BY_CROWN] = "crown",
+                                        [BY_ALPHA] = "alpha-crown"};
+    if ((int)effort <= search->remainder->effort)
+        return;
+    search->remainder->effort = effort;
+    search->remainder->method =
+        effort == BY_BRANCHING ? tree_method(search->portfolio->circuit) : names[effort];
+}
+
+static int compare_trees(const void *a, const void *b) {
+    double first = tree_is_open(a) ? tree_bound(a) : INFINITY;
+    double second = tree_is_open(b) ? tree_bound(b) : INFINITY;
+    return (first > second) - (first < second);
+}
+
+bool search_review(Search *search) {
+    const Circuit *circuit = search->portfolio->circuit;
+    for (Tree *tree = search->trees; tree < search->trees + search->open_count; tree++)
+        for (size_t k = 0; k < tree->goal.count; k++) {
+            double lower = circuit->lower[tree->goal.wires[k]];
+            if (k < tree->goal.margin_count || lower > 0)
+                tree->root_bound =
+                    greater(k < tree->goal.margin_count ? lower : INFINITY, tree->root_bound);
+        }
+    qsort(search->trees, search->open_count, sizeof(Tree), compare_trees);
+    while (search->open_count && !tree_is_open(&search->trees[search->open_count - 1]))
+        search->open_count--;
+    return search->open_count && !job_expired(search->job);
+}
+
+bool search_open_branchers(Search *search) {
+    for (int t = 0; t < search->job->threads; t++) {
+        brancher_close(&search->branchers[t]);
+        TRY(brancher_open(&search->branchers[t], &search->sweep, t, search->most_wires,
+                          search->error));
+        search->branchers[t].job = search->job;
+        search->branchers[t].weighs_rounding =
+            search->branching && search->portfolio->record->stops_at_obstacle;
+    }
+    return true;
+}
+
+static size_t list_open_wires(Search *search) {
+    size_t count = 0;
+    for (const Tree *tree = search->trees; tree < search->trees + search->open_count; tree++) {
+        memcpy(search->wires + count, tree->goal.wires, tree->goal.count * sizeof(Wire));
+        count += tree->goal.count;
+    }
+    return count;
+}
+
+bool search_bound_goals(Search *search, Bounder bounder) {
+    return sweep_wires(&search->sweep, bounder, search->wires, list_open_wires(search),
+                       search->error);
+}
+
+bool search_tighten(Search *search, Bounder bounder, size_t first_stage) {
+    sweep_focus(&search->sweep, search->wires, list_open_wires(search));
+    return sweep_neurons(&search->sweep, bounder, first_stage,
+                         search->portfolio->circuit->stage_count, search->error) &&
+           search_bound_goals(search, bounder);
+}

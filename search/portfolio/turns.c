@@ -1,0 +1,137 @@
+// Shares the time among the trees, the attack, tighter bounds and CBC, by their progress.
+#include "search/portfolio/state.h"
+#include "search/tighten/bounders.h"
+#include "support/rounding.h"
+
+enum { ATTACK_STEPS = 40 };
+// The attack's time, as a share of the trees'.
+#define ATTACK_SHARE 0.08
+
+// Turns lengthen from the first to the longest, so that an easy case does not wait for a hard one.
+#define FIRST_TURN 0.004
+#define LONGEST_TURN 0.25
+
+static void report(const Search *search) {
+    const Record *record = search->portfolio->record;
+    double sign = sense_sign(record->problem->sense);
+    Progress progress = {.phase = search->remainder->method,
+                         .bound =
+                             sign * lesser(tree_bound(search->trees), search->remainder->bound),
+                         .incumbent = record->found ? sign * record->objective : NAN};
+    for (size_t t = 0; t < search->portfolio->goal_count; t++) {
+        progress.done += search->trees[t].processed;
+        progress.open += t < search->open_count ? search->trees[t].frontier.count : 0;
+    }
+    job_report(search->job, progress);
+}
+
+// Each open tree gets a turn, then the attack a share of that time.
+static bool take_turns(Search *search, double seconds) {
+    double start = clock_now();
+    for (Tree *tree = search->trees; tree < search->trees + search->open_count; tree++) {
+        if (!tree_is_open(tree) || job_expired(search->job))
+            continue;
+        tree->frontier.byte_limit = FRONTIER_BYTES / search->open_count;
+        Turn turn = {clock_now() + seconds, SIZE_MAX};
+        TRY(tree_run(tree, search->branchers, turn, search->job, search->error));
+    }
+    if (!search_review(search))
+        return true;
+    report(search);
+    return search_attack(search, SIZE_MAX, ATTACK_STEPS,
+                         clock_now() + ATTACK_SHARE * (clock_now() - start));
+}
+
+// How far the open trees are from closing, at their roots or as they stand.
+static double total_gap(const Search *search, bool at_root) {
+    double total = DBL_MIN;
+    for (const Tree *tree = search->trees; tree < search->trees + search->open_count; tree++)
+        total += tree->goal.incumbent->cutoff - (at_root ? tree->root_bound : tree_bound(tree));
+    return total;
+}
+
+// Bounding a stage's neurons by branching can shrink a deep network's gap a hundredfold, and does
+// next to nothing for others. So its pace is measured, and it runs while the trees' is slower.
+typedef struct {
+    size_t stage, passes;
+    double pace;     // expected, in e-foldings of the gap per second
+    double patience; // seconds that the trees get first, since a refinement throws their work away
+} TighteningEffort;
+
+enum { FIRST_PASSES = 2000 };
+// A stage that gains less ends the round; the next starts from the first stage, with more work.
+#define WORTHWHILE_GAIN 0.1
+
+static bool refine(Search *search, TighteningEffort *next, double trees_seconds) {
+    double start = clock_now();
+    double gap = total_gap(search, true);
+    for (size_t t = 0; t < search->open_count; t++)
+        tree_restart(&search->trees[t]);
+    Bounder bounder;
+    bool ok = branching_bounder_open(&bounder, &search->sweep,
+                                     (BranchingEffort){.passes = next->passes}, search->error) &&
+              sweep_neurons(&search->sweep, bounder, next->stage, next->stage + 1, search->error);
+    branching_bounder_close(&bounder, &search->sweep);
+    TRY(ok && search_tighten(search, alpha_bounder(ALPHA_STEPS), next->stage + 1) &&
+        search_open_branchers(search));
+    search_review(search);
+    double gain = log(gap / total_gap(search, true));
+    double seconds = clock_now() - start;
+    bool paid = gain >= WORTHWHILE_GAIN;
+    next->pace = gain / seconds;
+    next->patience = paid ? seconds / 10 : 10 * (seconds + trees_seconds);
+    if (++next->stage == search->portfolio->circuit->stage_count || !paid)
+        *next = (TighteningEffort){1, 5 * next->passes, next->pace / 2, next->patience};
+    return true;
+}
+
+// CBC can find points in a small network of loosely coupled parts, where our branching would
+// multiply their cases. It proves nothing, so it comes late and gets little time.
+enum { CBC_MOST_PRODUCTS = 30000 };
+#define CBC_FIRST_AFTER 2.0
+#define CBC_SHARE 0.25
+
+static bool try_cbc(Search *search, double seconds) {
+    Job slice = job_slice(search->job, seconds);
+    for (size_t t = 0; t < search->open_count && !job_expired(&slice); t++)
+        TRY(search->trees[t].cbc_is_hopeless ||
+            tree_try_cbc(&search->trees[t], search->branchers, &slice, search->error));
+    return true;
+}
+
+bool search_branch(Search *search) {
+    const Circuit *circuit = search->portfolio->circuit;
+    search_note(search, BY_BRANCHING);
+    search->branching = true;
+    TRY(search_open_branchers(search));
+    bool refinable = circuit->input_count > MOST_SPLIT_INPUTS && circuit->stage_count > 1;
+    TighteningEffort refinement = {1, FIRST_PASSES, refinable ? 1 : 0, 0.05};
+    double planted = clock_now();
+    double start = planted;
+    double cbc_after = circuit->products <= CBC_MOST_PRODUCTS ? CBC_FIRST_AFTER : INFINITY;
+    double marked = planted; // the trees' pace is measured from here
+    double marked_gap = INFINITY;
+    double seconds = FIRST_TURN;
+    while (search_review(search)) {
+        TRY(take_turns(search, seconds));
+        seconds = lesser(1.3 * seconds, LONGEST_TURN);
+        if (clock_now() - start > cbc_after) {
+            TRY(try_cbc(search, CBC_SHARE * cbc_after));
+            cbc_after *= 4;
+        }
+        double now = clock_now();
+        if (now - marked < (marked - planted) / 2 || !search_review(search))
+            continue;
+        double gap = total_gap(search, false);
+        if (refinement.pace > 0 && now - planted > refinement.patience &&
+            log(marked_gap / gap) / (now - marked) < refinement.pace) {
+            TRY(refine(search, &refinement, now - planted));
+            now = planted = clock_now();
+            gap = INFINITY;
+            seconds = FIRST_TURN;
+        }
+        marked = now;
+        marked_gap = gap;
+    }
+    return true;
+}

@@ -1,0 +1,296 @@
+// Splits a property into cases, and searches those that share a box on one circuit.
+#include "search/search.h"
+
+#include "passes/bounds/intervals.h"
+#include "passes/bounds/strict.h"
+#include "search/groups.h"
+#include "search/portfolio/portfolio.h"
+#include "support/rounding.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    size_t circuit; // that its wires belong to, counted from 1
+    Wire wires[2];
+    size_t count;
+} Conjunct;
+
+typedef struct {
+    const Problem *problem;
+    const SearchSettings *settings;
+    Cases cases;
+    Conjunct *conjuncts; // per formula
+    size_t circuit_count;
+    Box region, box, scratch_box; // of the property, and of the group in hand
+    Box inner_region, inner_box;
+    Record record;
+    Remainder remainder;
+} Solve;
+
+// The circuit of a group, and what is asked of it.
+typedef struct {
+    Translation translation;
+    Wire objective;
+    Portfolio portfolio;
+} Query;
+
+static bool is_whole_region(const Box *region, const Box *box) {
+    for (size_t i = 0; i < box->size; i++)
+        TRY(box->lower[i] == region->lower[i] && box->upper[i] == region->upper[i]);
+    return true;
+}
+
+// The box stands for a bound on an input, unless it has only that strict end left.
+static bool needs_wires(const Solve *solve, const Query *query, const Formula *formula) {
+    return !formula_is_input_bound(formula) ||
+           (formula->kind == FORMULA_BELOW && solve->problem->sense == SENSE_NONE &&
+            strict_is_refuted(&solve->problem->graph, query->translation.bounds,
+                              &formula->expression));
+}
+
+// Appends a conjunct's wires to a list. The box or the circuit may stand for it already.
+static void append_wires(Solve *solve, Query *query, size_t index, Wire *list, size_t *count) {
+    const Formula *formula = solve->cases.formulas[index];
+    Conjunct *conjunct = &solve->conjuncts[index];
+    if (conjunct->circuit != solve->circuit_count)
+        conjunct->count = needs_wires(solve, query, formula)
+                              ? translate_conjunct(&query->translation, formula, conjunct->wires)
+                              : 0;
+    conjunct->circuit = solve->circuit_count;
+    for (size_t k = 0; k < conjunct->count; k++)
+        list[(*count)++] = conjunct->wires[k];
+}
+
+// In a verification every inequality is a margin, so that the search prefers points with room to
+// be rounded. An equation leaves no room.
+static Goal make_goal(Solve *solve, Query *query, const Case *item) {
+    const Cases *cases = &solve->cases;
+    Circuit *circuit = &query->translation.circuit;
+    size_t conjuncts = cases->shared_count + item->count;
+    Wire *wires = NEW(&circuit->arena, Wire, 2 * conjuncts + 1);
+    Goal goal = {.wires = wires, .incumbent = &solve->record.incumbent};
+    for (int margins = 1; wires && margins >= 0; margins--) {
+        for (size_t k = 0; k < conjuncts; k++) {
+            size_t index = k < item->count ? item->conjuncts[k] : k - item->count;
+            if (margins == (solve->problem->sense == SENSE_NONE &&
+                            cases->formulas[index]->kind != FORMULA_EQUAL))
+                append_wires(solve, query, index, wires, &goal.count);
+        }
+        if (goal.count == 0)
+            wires[goal.count++] = query->objective;
+        goal.margin_count = margins ? goal.count : goal.margin_count;
+    }
+    return goal;
+}
+
+static bool mentions_outputs(const Formula *comparison) {
+    for (size_t k = 0; k < comparison->expression.count; k++)
+        if (comparison->expression.terms[k].role == ROLE_OUTPUT)
+            return true;
+    return false;
+}
+
+static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, Query *query,
+                        Error *error) {
+    const Problem *problem = solve->problem;
+    const Cases *cases = &solve->cases;
+    TRY(translate_graph(&query->translation, problem, bounds, error));
+    solve->circuit_count++;
+    Circuit *circuit = &query->translation.circuit;
+    Goal *goals = NEW(&circuit->arena, Goal, group->count);
+    Wire *constraints = NEW(&circuit->arena, Wire, 2 * cases->shared_count);
+    TRY(arena_ok(&circuit->arena, error));
+    Portfolio *portfolio = &query->portfolio;
+    *portfolio = (Portfolio){
+        circuit, constraints, 0, goals, group->count, &solve->record, solve->settings->attack};
+    query->objective = problem->sense == SENSE_NONE
+                           ? circuit_add_constant(circuit, (Range){-1, -1})
+                           : translate_expression(&query->translation, &problem->objective,
+                                                  sense_sign(problem->sense));
+    for (size_t k = 0; k < group->count; k++)
+        goals[k] = make_goal(solve, query, &cases->items[group->members[k]]);
+    for (size_t k = 0; k < cases->shared_count; k++)
+        if (!mentions_outputs(cases->formulas[k]))
+            append_wires(solve, query, k, constraints, &portfolio->constraint_count);
+    return circuit_finish(circuit, error);
+}
+
+static bool search_group(Solve *solve, const Group *group, bool branch, const Job *job,
+                         Error *error) {
+    const Problem *problem = solve->problem;
+    Box *scratch = &solve->scratch_box;
+    TRY(group_box(&solve->cases, group, &solve->region, &solve->box, scratch, error) &&
+        group_box(&solve->cases, group, &solve->inner_region, &solve->inner_box, scratch, error));
+    Arena arena = {0};
+    Bounds bounds = problem->bounds;
+    Query query = {0};
+    solve->record.translation = &query.translation;
+    bool ok = (is_whole_region(&solve->region, &solve->box) ||
+               intervals_over_box(&problem->graph, &solve->box, &arena, &bounds, error)) &&
+              build_query(solve, group, &bounds, &query, error) &&
+              portfolio_search(&query.portfolio, branch, job, &solve->remainder, error);
+    solve->record.translation = NULL;
+    circuit_free(&query.translation.circuit);
+    arena_free(&arena);
+    if (solve->record.failed)
+        *error = solve->record.error;
+    return ok && !solve->record.failed;
+}
+
+static bool is_over(const Solve *solve, const Job *job) {
+    return solve->record.incumbent.cutoff == -INFINITY ||
+           (solve->circuit_count && job_expired(job));
+}
+
+static int compare_bounds(const void *first, const void *second) {
+    const Group *a = first;
+    const Group *b = second;
+    return (a->bound > b->bound) - (a->bound < b->bound);
+}
+
+// Attacks and bounds every group before any branches, so that a hard one hides no easy answer in
+// another. Keeps those that stay open, least bound first.
+static bool survey_groups(Solve *solve, Group *groups, size_t *count, const Job *job,
+                          Error *error) {
+    Remainder *remainder = &solve->remainder;
+    double settled = INFINITY;
+    size_t open = 0;
+    for (Group *group = groups; group < groups + *count; group++) {
+        remainder->interrupted = is_over(solve, job);
+        remainder->bound = remainder->interrupted ? group->bound : INFINITY;
+        TRY(remainder->interrupted || search_group(solve, group, false, job, error));
+        group->bound = remainder->bound;
+        if (remainder->interrupted)
+            groups[open++] = *group;
+        else
+            settled = lesser(group->bound, settled);
+    }
+    remainder->interrupted = false;
+    remainder->bound = settled;
+    *count = open;
+    qsort(groups, open, sizeof *groups, compare_bounds);
+    return true;
+}
+
+static bool open_boxes(Solve *solve, Error *error) {
+    const Problem *problem = solve->problem;
+    size_t inputs = problem->graph.variable_count[ROLE_INPUT];
+    Arena *arena = &solve->cases.arena;
+    solve->record.box = &solve->inner_box;
+    return box_of_formula(&solve->region, &problem->property, inputs, arena, error) &&
+           box_inside_formula(&solve->inner_region, &problem->property, inputs, arena, error) &&
+           box_unbounded(&solve->box, inputs, arena, error) &&
+           box_unbounded(&solve->inner_box, inputs, arena, error) &&
+           box_unbounded(&solve->scratch_box, inputs, arena, error);
+}
+
+static bool search_groups(Solve *solve, const Job *job, Error *error) {
+    Cases *cases = &solve->cases;
+    Group *groups = NULL;
+    size_t count = 0;
+    TRY(cases_split(cases, &solve->problem->property, error));
+    solve->conjuncts = NEW(&cases->arena, Conjunct, cases->formula_count);
+    TRY(open_boxes(solve, error) &&
+        groups_find(cases, &solve->region, &solve->box, &groups, &count, error));
+    bool branch = !solve->settings->no_branching;
+    TRY((branch && count < 2) || survey_groups(solve, groups, &count, job, error));
+    Remainder *remainder = &solve->remainder;
+    for (const Group *group = groups; group < groups + count; group++) {
+        bool beaten = group->bound > solve->record.incumbent.cutoff;
+        if (branch && !beaten && !is_over(solve, job)) {
+            TRY(search_group(solve, group, true, job, error));
+            continue;
+        }
+        remainder->bound = lesser(group->bound, remainder->bound);
+        remainder->interrupted |= !beaten;
+    }
+    return true;
+}
+
+static void explain(const Solve *solve, Answer *answer) {
+    const Record *record = &solve->record;
+    if (solve->problem->sense == SENSE_NONE)
+        answer_give_up(answer,
+                       "the closest point has a margin of %.2g, and double precision's own "
+                       "rounding accounts for %.2g there",
+                       record->obstacle.margin + 0.0, record->obstacle.rounding);
+    else if (record->found)
+        answer_give_up(answer,
+                       "rounding in double precision leaves a gap of %.2g, where %.2g is allowed; "
+                       "a larger --gap accepts it",
+                       record->objective - solve->remainder.bound,
+                       spread_allowance(&record->spread, record->gap, record->objective));
+    else
+        answer_give_up(answer, "the constraints can be met only to within rounding, if at all");
+}
+
+static void conclude(const Solve *solve, Answer *answer) {
+    const Record *record = &solve->record;
+    const Remainder *remainder = &solve->remainder;
+    double cutoff = record->incumbent.cutoff;
+    bool stopped = cutoff == -INFINITY;
+    if (stopped ? record->found : remainder->bound > cutoff || remainder->bound == INFINITY)
+        answer->outcome = record->found ? OUTCOME_SOLVED : OUTCOME_INFEASIBLE;
+    else if (remainder->interrupted && !stopped)
+        answer->outcome = OUTCOME_TIMED_OUT;
+    else
+        explain(solve, answer);
+    answer->method = remainder->method;
+    answer->subproblems = remainder->processed;
+    answer->obstructed = record->obstructed;
+    answer->obstacle = record->obstacle;
+    if (solve->problem->sense == SENSE_NONE)
+        return;
+    double sign = sense_sign(solve->problem->sense);
+    double bound = lesser(remainder->bound, cutoff);
+    answer->objective = record->found ? sign * record->objective : NAN;
+    answer->bound = isfinite(bound) && answer->outcome != OUTCOME_INFEASIBLE ? sign * bound : NAN;
+}
+
+static bool search_as_it_is(const Problem *problem, const SearchSettings *settings, Spread spread,
+                            const Job *job, Answer *answer, Error *error) {
+    Solve solve = {problem, settings, .remainder = {.bound = INFINITY, .method = "intervals"}};
+    bool ok = record_open(&solve.record, problem, error);
+    solve.record.gap = settings->gap;
+    solve.record.spread = spread;
+    solve.record.stops_at_obstacle = graph_covers_execution(&problem->graph);
+    ok = ok && search_groups(&solve, job, error);
+    double *values = record_close(&solve.record);
+    arena_free(&solve.cases.arena);
+    if (!ok) {
+        free(values);
+        return false;
+    }
+    answer->values = values;
+    conclude(&solve, answer);
+    return true;
+}
+
+static bool optimize(const Problem *problem, const SearchSettings *settings, const Job *job,
+                     Answer *answer, Error *error) {
+    double sign = sense_sign(problem->sense);
+    Spread spread = {-INFINITY, settings->spread, 0};
+    TRY(settings->spread > 0 || spread_measure(problem, &spread, error));
+    Problem centered;
+    Inexact offset = {0};
+    bool ok = spread_without_offset(problem, &spread, &centered, &offset, error);
+    // Less the digits that the offset cost the samples.
+    spread.worst -= sign * offset.value + 4 * DBL_EPSILON * fabs(offset.value);
+    ok = ok && search_as_it_is(&centered, settings, spread, job, answer, error);
+    graph_free(&centered.graph);
+    TRY(ok);
+    if (answer->values)
+        answer->objective = expression_value(&problem->graph, &problem->objective, answer->values);
+    Inexact bound = inexact_add((Inexact){answer->bound, 0}, offset);
+    answer->bound = bound.error > 0 ? nextafter(bound.value - sign * bound.error, -sign * INFINITY)
+                                    : bound.value;
+    return true;
+}
+
+bool search_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
+                  Answer *answer, Error *error) {
+    *answer = (Answer){.objective = NAN, .bound = NAN};
+    return problem->sense == SENSE_NONE
+               ? search_as_it_is(problem, settings, (Spread){0}, job, answer, error)
+               : optimize(problem, settings, job, answer, error);
+}
