@@ -44,8 +44,11 @@ INLINE void typed_sums(FloatType type, bool fused, const Terms *terms, int width
             sums[l] = round_as(type, fused ? fma(weight, operands[l], sums[l])
                                            : sums[l] + round_as(type, weight * operands[l]));
     }
+    // Parts that cancel may swallow the sum first.
+    double taken = terms->bias.positive > 0 ? round_as(type, terms->bias.negative) : 0;
+    double added = taken > 0 ? round_as(type, terms->bias.positive) : bias;
     for (int l = 0; l < width; l++)
-        results[l] = fused ? sums[l] : round_as(type, sums[l] + bias);
+        results[l] = fused ? sums[l] : round_as(type, round_as(type, sums[l] + added) - taken);
 }
 
 static bool is_exact(const Run *run, const Terms *terms, int width, int lane) {
@@ -87,6 +90,7 @@ INLINE void shaken_sums(Run *run, const Terms *terms, int width, double *results
         }
     }
     const Rounding *rounding = &run->node->rounding;
+    double mirror = (run->execution - EXECUTION_SHAKEN) % 2 ? -1 : 1;
     for (int l = 0; l < width; l++) {
         double doubt = rounding->stored.relative * sizes[l] +
                        rounding->stored.absolute * operands[l] + terms->bias.bias_error;
@@ -97,7 +101,7 @@ INLINE void shaken_sums(Run *run, const Terms *terms, int width, double *results
             doubt = greater(doubt, 2 * DBL_EPSILON * fabs(sums[l])) *
                     (rounding->run.format ? 1 : REAL_SHAKE);
         double share = random_between(&run->random, -0.5, 0.5);
-        results[l] = sums[l] + doubt * (share + copysign(0.5, share));
+        results[l] = sums[l] + mirror * doubt * (share + copysign(0.5, share));
     }
 }
 
@@ -155,12 +159,18 @@ static void run_rows(Run *run, Block *block, double *operands) {
     }
 }
 
+// A draw and its mirror image stay in step, though they need not make the same sums.
+static void seed_at(Run *run, Element element) {
+    run->random = (Random){(uint64_t)(run->execution - EXECUTION_SHAKEN) / 2 << 32 | element};
+}
+
 // A piece with a slope of its own is a sum of one product.
 static void run_unit(Run *run) {
     const Node *node = run->node;
     for (Element i = 0; i < node->size; i++) {
         double x = run->values[node->activation.source + i];
         double slope = unit_derivative(node, i, x);
+        seed_at(run, node->first + i);
         run->values[node->first + i] = slope_multiplies(slope)
                                            ? one_sum(run, &(Terms){&slope, &x, .count = 1})
                                            : unit_value(node, i, x);
@@ -177,9 +187,10 @@ bool graph_execute(const Graph *graph, Execution execution, const double *x, dou
     bool ok = scratch_reserve(graph, &arena, &scratch, error);
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
         values[graph->variables[ROLE_INPUT][i]] = x[i];
-    Run run = {execution, .values = values, .random = {execution}};
+    Run run = {execution, .values = values};
     for (const Node *node = graph->nodes; ok && node < graph->nodes + graph->node_count; node++) {
         run.node = node;
+        seed_at(&run, node->first);
         run.format = node->rounding.run.format ? node->rounding.run.format : float_format(FLOAT_64);
         bool rounds = execution >= EXECUTION_SHAKEN || node->rounding.run.format;
         if (rounds && node->kind == OP_CONV)

@@ -6,11 +6,12 @@
 
 // A layer without a format is computed in double precision.
 typedef enum {
-    EXECUTION_PLAIN, // rounds each product, and adds them in order with the bias last
+    EXECUTION_PLAIN, // rounds each product, and adds them in order, then the parts of the bias
     EXECUTION_WIDE,  // keeps double precision throughout
     EXECUTION_FUSED, // starts from the bias, with fused multiply-adds
     // Stands for all other orders: each sum that may round is moved at random, by a few times its
-    // likely error. Every value from here on is another draw.
+    // likely error. Each two values from here on are a draw and its mirror image, so that
+    // no sum is moved one way only.
     EXECUTION_SHAKEN,
 } Execution;
 

@@ -13,14 +13,18 @@
 #define ROUNDED_INPUT_TOLERANCE 1e-7
 #define ROUNDED_OUTPUT_TOLERANCE 5e-6
 
-// The real numbers need no imitation of a runtime.
-static const Execution RUNS[] = {EXECUTION_PLAIN, EXECUTION_SHAKEN, EXECUTION_SHAKEN + 1,
-                                 EXECUTION_WIDE,  EXECUTION_FUSED,  EXECUTION_SHAKEN + 2};
-enum { RUN_COUNT = sizeof RUNS / sizeof *RUNS, REAL_RUN_COUNT = 3, AMPLE_ROOM = 1024 };
+// The real numbers need no imitation of a runtime, nor does a point that passes by far.
+static const Execution RUNS[] = {EXECUTION_PLAIN,     EXECUTION_SHAKEN, EXECUTION_SHAKEN + 1,
+                                 EXECUTION_WIDE,      EXECUTION_FUSED,  EXECUTION_SHAKEN + 2,
+                                 EXECUTION_SHAKEN + 3};
+enum { RUN_COUNT = sizeof RUNS / sizeof *RUNS, LEAST_RUN_COUNT = 3, AMPLE_ROOM = 1024 };
+// Multiplications in a run. With fewer, there is nothing to gain by leaving runs out.
+#define COSTLY_RUN 1e6
 
 typedef struct {
     const Problem *problem;
-    const double *runs[RUN_COUNT]; // each has the ports' values, by the problem's elements
+    // Each has the ports' values, by the problem's elements. One more has its outputs rounded.
+    const double *runs[RUN_COUNT + 1];
     size_t run_count;
     const double *bounded; // per input, the value that its own bounds are checked on
     bool closure;          // an optimum may lie on the boundary of any constraint
@@ -150,6 +154,21 @@ static bool add_run(Judge *judge, Execution execution, const double *x, double *
     return true;
 }
 
+// A runtime without kernels for a narrow type computes in a wider one, and rounds only its outputs.
+static bool add_rounded_outputs(Judge *judge, const double *wide, Arena *arena, Error *error) {
+    const Graph *graph = &judge->problem->graph;
+    double *values = COPY(arena, double, wide, graph->element_count);
+    TRY(arena_ok(arena, error));
+    const Element *output = graph->variables[ROLE_OUTPUT];
+    for (const Port *port = graph->ports; port < graph->ports + graph->port_count; port++)
+        for (size_t left = port->role == ROLE_OUTPUT ? shape_size(&port->shape) : 0; left > 0;
+             left--, output++)
+            values[*output] =
+                round_to_precision(float_precision(port->type), wide[*output], nearbyint);
+    judge->runs[judge->run_count++] = values;
+    return true;
+}
+
 static bool replay_counterexample(const Problem *problem, const double *lower, const double *upper,
                                   double *x, double *values, bool *holds, Arena *arena,
                                   Error *error) {
@@ -162,9 +181,10 @@ static bool replay_counterexample(const Problem *problem, const double *lower, c
     TRY(arena_ok(arena, error));
     round_inputs(graph, lower, upper, x, bounded);
     Judge judge = {problem, .bounded = bounded, .rounded = true};
-    size_t runs = graph_covers_execution(imported) ? RUN_COUNT : REAL_RUN_COUNT;
+    size_t runs = graph_covers_execution(imported) ? RUN_COUNT : LEAST_RUN_COUNT;
     for (size_t run = 0; run < runs; run++) {
         TRY(add_run(&judge, RUNS[run], x, values, scratch, holds, error));
+        TRY(RUNS[run] != EXECUTION_WIDE || add_rounded_outputs(&judge, values, arena, error));
         *holds = *holds && formula_holds(&judge, &problem->property);
         if (!*holds)
             return true;
@@ -172,7 +192,8 @@ static bool replay_counterexample(const Problem *problem, const double *lower, c
         TRY(arena_ok(arena, error));
         Judge hasty = judge;
         hasty.hasty = true;
-        if (run > 0 && formula_holds(&hasty, &problem->property))
+        if (judge.run_count >= LEAST_RUN_COUNT && graph_products(imported) >= COSTLY_RUN &&
+            formula_holds(&hasty, &problem->property))
             break;
     }
     judge.rounded = false;

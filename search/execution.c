@@ -77,13 +77,22 @@ bool execution_verify(Problem *problem, const SearchSettings *settings, const Jo
     graph_free(&real.graph);
     TRY(ok);
     answer->subproblems += subproblems;
-    if (answer->outcome == OUTCOME_INFEASIBLE || answer->outcome == OUTCOME_UNKNOWN)
+    if (answer->outcome != OUTCOME_INFEASIBLE && answer->outcome != OUTCOME_UNKNOWN)
+        return true;
+    const char *type = coarsest_type(&problem->graph);
+    // Then a run fails at a kink, or as the input is rounded, and the bound would explain nothing.
+    if (answer->outcome == OUTCOME_UNKNOWN && -obstacle.margin > obstacle.rounding)
+        answer_give_up(answer,
+                       "one point is a counterexample over the reals, by a margin of %.2g, but not "
+                       "in every run with rounding in %s; --real asks about the real numbers alone",
+                       -obstacle.margin, type);
+    else
         answer_give_up(answer,
                        "%s: one point has a margin of %.2g, and the bound on rounding in %s is "
                        "%.2g there; --real asks about the real numbers alone",
                        answer->outcome == OUTCOME_INFEASIBLE
                            ? "there is no counterexample over the reals, but rounding may make one"
                            : "no counterexample is clear of rounding",
-                       obstacle.margin + 0.0, coarsest_type(&problem->graph), obstacle.rounding);
+                       obstacle.margin + 0.0, type, obstacle.rounding);
     return true;
 }

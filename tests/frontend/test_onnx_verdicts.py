@@ -99,6 +99,30 @@ def test_a_strict_comparison_at_an_attained_bound(name, options, tmp_path):
     assert verify(*question, relation + "=", bound, *options)["verdict"] == "sat"
 
 
+@pytest.mark.parametrize("size", range(1, 5))
+@pytest.mark.parametrize("x", [-1.0, 1.0])
+@pytest.mark.parametrize("fold", ["Identity", "Abs"])
+def test_a_point_that_constants_swallow_is_no_counterexample(size, x, fold, tmp_path):
+    def build(b):
+        swallowed = b(fold, b("Sum", "x", [1e8], [-1e8]))
+        return b("Mul", b("Clip", swallowed, -0.25, 0.25), [[x if fold == "Identity" else 1.0]])
+
+    model = graph(SINGLE, size, build)
+    assert runtime(model)([x] * size)[0] == 0
+    answer = verify(model, tmp_path, [x] * size, [x] * size, ">", 0.125, outputs=size)
+    assert answer["verdict"] == "unknown"
+    assert "--real" in answer["reason"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_half_that_is_computed_wider_stays_a_counterexample(seed, tmp_path):
+    model = network(HALF, seed, 4, 2, 1)
+    run_model = runtime(model)
+    for x in np.random.default_rng(seed).normal(size=(10, 4)).astype(HALF).astype(float):
+        for comparison in "<>":
+            assert verify(model, tmp_path, x, x, comparison, run_model(x)[0])["verdict"] != "sat"
+
+
 def layers(*matrices):
     def build(b):
         y = "x"
