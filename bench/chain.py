@@ -15,7 +15,7 @@ WIDTH, REPEATS = 8, 7
 
 
 def save_chain(path: Path, layers: int) -> None:
-    """Each layer is a Gemm and a ReLU, whose absolute row sums are 1, so that intervals stay finite."""
+    """Gemms and ReLUs. Absolute row sums are 1, so that intervals stay finite."""
     random = np.random.default_rng(0)
     nodes, tensors, value = [], [], "x"
     for i in range(layers):

@@ -13,11 +13,18 @@
 #define ROUNDED_INPUT_TOLERANCE 1e-7
 #define ROUNDED_OUTPUT_TOLERANCE 5e-6
 
-// The real numbers need no imitation of a runtime, nor does a point that passes by far.
-static const Execution RUNS[] = {EXECUTION_PLAIN,     EXECUTION_SHAKEN, EXECUTION_SHAKEN + 1,
-                                 EXECUTION_WIDE,      EXECUTION_FUSED,  EXECUTION_SHAKEN + 2,
-                                 EXECUTION_SHAKEN + 3};
-enum { RUN_COUNT = sizeof RUNS / sizeof *RUNS, LEAST_RUN_COUNT = 3, AMPLE_ROOM = 1024 };
+// The real numbers need no imitation of a runtime, and get the least. Further runs are more draws.
+static const Execution FIRST_RUNS[] = {EXECUTION_PLAIN, EXECUTION_SHAKEN, EXECUTION_SHAKEN + 1,
+                                       EXECUTION_WIDE, EXECUTION_FUSED};
+enum { FIRST_RUN_COUNT = sizeof FIRST_RUNS / sizeof *FIRST_RUNS };
+enum {
+    LEAST_RUN_COUNT = 3,
+    USUAL_RUN_COUNT = FIRST_RUN_COUNT + 2,
+    RUN_COUNT = FIRST_RUN_COUNT + 14
+};
+// A few draws may all but cancel by luck, so a point must pass them by this many times their
+// spread.
+enum { ROOM_AFTER_LEAST = 1024, ROOM_AFTER_USUAL = 128 };
 // Multiplications in a run. With fewer, there is nothing to gain by leaving runs out.
 #define COSTLY_RUN 1e6
 
@@ -29,7 +36,7 @@ typedef struct {
     const double *bounded; // per input, the value that its own bounds are checked on
     bool closure;          // an optimum may lie on the boundary of any constraint
     bool rounded;
-    bool hasty; // wants so much room that the runs which are left cannot matter
+    double room; // if not 0, so much that the runs which are left cannot matter
 } Judge;
 
 static double tolerance(const Judge *judge, const Expression *expression) {
@@ -80,9 +87,9 @@ static bool comparison_holds(const Judge *judge, const Formula *formula, Formula
         least = lesser(value, least);
         greatest = greater(value, greatest);
     }
-    if (judge->hasty && greatest == least && !formula_compares_inputs(formula))
+    if (judge->room > 0 && greatest == least && !formula_compares_inputs(formula))
         return false;
-    double worst = greatest + (judge->hasty ? AMPLE_ROOM : 1) * (greatest - least) + first.error;
+    double worst = greatest + greater(judge->room, 1) * (greatest - least) + first.error;
     return kind == FORMULA_BELOW ? worst < 0 : worst <= 0;
 }
 
@@ -169,6 +176,13 @@ static bool add_rounded_outputs(Judge *judge, const double *wide, Arena *arena, 
     return true;
 }
 
+static bool may_stop(Judge judge, size_t runs) {
+    bool costly =
+        runs == LEAST_RUN_COUNT && graph_products(problem_imported(judge.problem)) >= COSTLY_RUN;
+    judge.room = costly ? ROOM_AFTER_LEAST : ROOM_AFTER_USUAL;
+    return (costly || runs == USUAL_RUN_COUNT) && formula_holds(&judge, &judge.problem->property);
+}
+
 static bool replay_counterexample(const Problem *problem, const double *lower, const double *upper,
                                   double *x, double *values, bool *holds, Arena *arena,
                                   Error *error) {
@@ -183,17 +197,17 @@ static bool replay_counterexample(const Problem *problem, const double *lower, c
     Judge judge = {problem, .bounded = bounded, .rounded = true};
     size_t runs = graph_covers_execution(imported) ? RUN_COUNT : LEAST_RUN_COUNT;
     for (size_t run = 0; run < runs; run++) {
-        TRY(add_run(&judge, RUNS[run], x, values, scratch, holds, error));
-        TRY(RUNS[run] != EXECUTION_WIDE || add_rounded_outputs(&judge, values, arena, error));
+        Execution execution = run < FIRST_RUN_COUNT
+                                  ? FIRST_RUNS[run]
+                                  : (Execution)(EXECUTION_SHAKEN + 2 + run - FIRST_RUN_COUNT);
+        TRY(add_run(&judge, execution, x, values, scratch, holds, error));
+        TRY(execution != EXECUTION_WIDE || add_rounded_outputs(&judge, values, arena, error));
         *holds = *holds && formula_holds(&judge, &problem->property);
         if (!*holds)
             return true;
         values = NEW(arena, double, graph->element_count);
         TRY(arena_ok(arena, error));
-        Judge hasty = judge;
-        hasty.hasty = true;
-        if (judge.run_count >= LEAST_RUN_COUNT && graph_products(imported) >= COSTLY_RUN &&
-            formula_holds(&hasty, &problem->property))
+        if (may_stop(judge, run + 1))
             break;
     }
     judge.rounded = false;

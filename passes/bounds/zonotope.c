@@ -42,7 +42,7 @@ static void compute(Zonotope *zonotope, const FormSum *sums, size_t sum_count, s
         return;
     }
     size_t bytes = sum_count * sums->result->chunk_count * sizeof(WideLanes);
-    if (bytes && (zonotope->live_bytes += bytes) > zonotope->limits.bytes)
+    if (bytes && atomic_fetch_add(&zonotope->live_bytes, bytes) + bytes > zonotope->limits.bytes)
         zonotope->stopped = true;
 }
 

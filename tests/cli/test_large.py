@@ -45,7 +45,11 @@ def resnet():
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     session = onnxruntime.InferenceSession(model.SerializeToString())
     center = random.uniform(0, 1, (1, 3, SIDE, SIDE)).astype("f4")
-    return model, center, lambda x: session.run(None, {"x": np.float32(x).reshape(center.shape)})[0][0]
+
+    def forward(x):
+        return session.run(None, {"x": np.float32(x).reshape(center.shape)})[0][0]
+
+    return model, center, forward
 
 
 @pytest.fixture
