@@ -142,8 +142,8 @@ class Export:
         sensitivity = _largest(rough - precise) / rough_eps + _largest(precise) / 4
         spread = _spread(precise)
         # An output whose terms cancel shows nothing of their size.
-        cancels = (spread == 0) | (2 * _largest(rough - precise) >= _largest(precise))
-        unseen = cancels * max(_largest(precise).max(), _largest(probes).max())
+        cancels = 2 * _largest(rough - precise) >= _largest(precise)
+        unseen = (cancels | (spread == 0)) * max(_largest(precise).max(), _largest(probes).max())
         double_noise = DOUBLE_NOISE_MARGIN * np.finfo(np.float64).eps * (sensitivity + unseen)
         least = share * spread + double_noise
         noise = NOISE_MARGIN * eps * sensitivity
@@ -151,9 +151,10 @@ class Export:
         if self._problem:
             # milpc evaluates in double precision, so only the rounding of constants is left. That
             # shifts an output but hardly changes its course, however much noise an offset makes.
+            # Where terms cancel, it is all that there is.
             moved = KINK_ROUNDINGS * eps * _largest(probes).max() / _spread(probes).max()
             kink = np.minimum(noise, np.fmin(moved, KINK_SHARE) * spread)
-            agrees &= _spread(found - precise) <= least + kink
+            agrees &= _spread(found - precise) <= least + np.where(cancels, noise, kink)
         return bool((agrees | _within(found, actual, share * spread)).all())
 
 

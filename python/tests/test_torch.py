@@ -104,7 +104,7 @@ def test_normalized_and_positive_weights_and_sorting_are_read():
 def test_eps_and_clip_may_differ_by_channel():
     center, eps = torch.zeros(2, 3, 3), np.array([0.1, 0.5]).reshape(2, 1, 1)
     ball = milpc.Ball(center, eps, clip=(np.array([-1, -0.2]).reshape(2, 1, 1), 1))
-    enclosure = milpc.bounds(nn.Flatten(), ball)
+    enclosure = milpc.bounds(nn.Flatten(), ball, real=True)
     assert enclosure.lower.tolist() == [-0.1] * 9 + [-0.2] * 9
     assert enclosure.upper.tolist() == [0.1] * 9 + [0.5] * 9
 
