@@ -19,7 +19,7 @@ static Owner *owner_of(void *result) {
     return (Owner *)result - 1;
 }
 
-void *call_result(Call *call, size_t size, void (*release)(void *result)) {
+void *call_result(ApiCall *call, size_t size, void (*release)(void *result)) {
     Owner *owner = calloc(1, sizeof *owner + size);
     if (!owner) {
         (void)FAIL_MEMORY(&call->error);
@@ -38,7 +38,7 @@ static void release_text(void *text) {
     free((char *)((milpc_text *)text)->data);
 }
 
-bool call_text_result(Call *call, bool (*fill)(FILE *stream, const void *content, Error *error),
+bool call_text_result(ApiCall *call, bool (*fill)(FILE *stream, const void *content, Error *error),
                       const void *content) {
     milpc_text *text = call_result(call, sizeof *text, release_text);
     TRY(text);
@@ -74,7 +74,7 @@ static int available_cores(void) {
 
 // The listener is the host's code, so it gets the host's locale.
 static void forward_progress(void *listener, const Progress *progress) {
-    const Call *call = listener;
+    const ApiCall *call = listener;
     milpc_progress told = {progress->phase, progress->done,  progress->total,
                            progress->open,  progress->bound, progress->incumbent};
     uselocale(call->host_locale);
@@ -98,8 +98,9 @@ static bool check_options(const milpc_options *options, Error *error) {
     return true;
 }
 
-bool call_begin(Call *call, const milpc_options *options, milpc_error *error) {
-    *call = (Call){.public_error = error, .own_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+bool call_begin(ApiCall *call, const milpc_options *options, milpc_error *error) {
+    *call =
+        (ApiCall){.public_error = error, .own_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
     if (!call->own_locale)
         return FAIL_MEMORY(&call->error);
     call->host_locale = uselocale(call->own_locale);
@@ -119,7 +120,7 @@ bool call_begin(Call *call, const milpc_options *options, milpc_error *error) {
     return check_options(&call->options, &call->error);
 }
 
-milpc_status call_end(Call *call, bool ok, void *result_address) {
+milpc_status call_end(ApiCall *call, bool ok, void *result_address) {
     ok = ok && (!call->result || arena_ok(result_arena(call->result), &call->error));
     if (!ok) {
         milpc_free(call->result);

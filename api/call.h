@@ -22,21 +22,21 @@ typedef struct {
     milpc_error *public_error;
     locale_t own_locale, host_locale;
     fenv_t host_arithmetic;
-} Call;
+} ApiCall;
 
 // Switches the thread to the C locale and IEEE arithmetic, and checks the options, which may be
 // NULL. Whatever it returns, `call_end` must follow, and the Call must not move in between.
-bool call_begin(Call *call, const milpc_options *options, milpc_error *error);
+bool call_begin(ApiCall *call, const milpc_options *options, milpc_error *error);
 // Allocates the call's result, zeroed. `milpc_free` calls `release` on it, unless that is NULL,
 // and then frees its arena. NULL on failure.
-void *call_result(Call *call, size_t size, void (*release)(void *result));
+void *call_result(ApiCall *call, size_t size, void (*release)(void *result));
 // Makes the call's result the milpc_text that `fill` writes.
-bool call_text_result(Call *call, bool (*fill)(FILE *stream, const void *content, Error *error),
+bool call_text_result(ApiCall *call, bool (*fill)(FILE *stream, const void *content, Error *error),
                       const void *content);
 // Where to put what a result points to.
 Arena *result_arena(void *result);
 // Stores the result in `*result_address` if `ok`, and otherwise frees it, stores NULL and passes
 // the message on. `result_address` is NULL for a call that has no result.
-milpc_status call_end(Call *call, bool ok, void *result_address);
+milpc_status call_end(ApiCall *call, bool ok, void *result_address);
 
 #endif

@@ -16,7 +16,7 @@ static double seconds_to_write(const Graph *graph) {
            (graph_products(graph) + (double)(graph->element_count + graph->candidate_count));
 }
 
-static bool compile(Call *call, const milpc_problem *opened, const milpc_objective *objective,
+static bool compile(ApiCall *call, const milpc_problem *opened, const milpc_objective *objective,
                     Problem *problem) {
     double spare = fmin(seconds_to_write(&opened->problem.graph), call->options.timeout);
     Pipeline pipeline = {.objective = objective, .last = PASS_TIGHTEN, .spare_seconds = spare};
@@ -33,7 +33,7 @@ static bool compile(Call *call, const milpc_problem *opened, const milpc_objecti
 milpc_status milpc_compile(const milpc_problem *problem, const milpc_objective *objective,
                            const milpc_options *options, milpc_program **program,
                            milpc_error *error) {
-    Call call;
+    ApiCall call;
     Problem copy = {0};
     bool ok = call_begin(&call, options, error) && compile(&call, problem, objective, &copy);
     graph_free(&copy.graph);

@@ -19,7 +19,7 @@ static void release_field(void *opened) {
     field_free(&((milpc_field *)opened)->field);
 }
 
-static bool open_field(Call *call, const char *path, const char *evidence_path) {
+static bool open_field(ApiCall *call, const char *path, const char *evidence_path) {
     milpc_field *opened = call_result(call, sizeof *opened, release_field);
     TRY(opened && uai_read(path, &opened->field, &call->error));
     return !evidence_path || uai_read_evidence(evidence_path, &opened->field, &call->error);
@@ -27,7 +27,7 @@ static bool open_field(Call *call, const char *path, const char *evidence_path) 
 
 milpc_status milpc_open_field(const char *path, const char *evidence_path, milpc_field **field,
                               milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && open_field(&call, path, evidence_path);
     return call_end(&call, ok, field);
 }
@@ -39,13 +39,13 @@ static bool fill_with_field(FILE *stream, const void *field, Error *error) {
 }
 
 milpc_status milpc_dump_field(const milpc_field *field, milpc_text **text, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok =
         call_begin(&call, NULL, error) && call_text_result(&call, fill_with_field, &field->field);
     return call_end(&call, ok, text);
 }
 
-static bool settings_of(Call *call, milpc_relaxation relaxation, int clique,
+static bool settings_of(ApiCall *call, milpc_relaxation relaxation, int clique,
                         MapSettings *settings) {
     static const Relaxation RELAXATIONS[RELAXATION_COUNT] = {
         [MILPC_EXACT] = RELAXATION_NONE,        [MILPC_QP_RL] = RELAXATION_QP_RL,
@@ -62,7 +62,7 @@ static bool settings_of(Call *call, milpc_relaxation relaxation, int clique,
     return true;
 }
 
-static bool publish(Call *call, const Field *field, const MapAnswer *found) {
+static bool publish(ApiCall *call, const Field *field, const MapAnswer *found) {
     milpc_map_answer *answer = call_result(call, sizeof *answer, NULL);
     TRY(answer);
     *answer = (milpc_map_answer){.outcome = public_outcome(found->outcome),
@@ -78,7 +78,7 @@ static bool publish(Call *call, const Field *field, const MapAnswer *found) {
 milpc_status milpc_map(const milpc_field *field, milpc_relaxation relaxation, int clique,
                        const milpc_options *options, milpc_map_answer **answer,
                        milpc_error *error) {
-    Call call;
+    ApiCall call;
     MapSettings settings;
     MapAnswer found = {0};
     bool ok = call_begin(&call, options, error) &&
@@ -92,7 +92,7 @@ milpc_status milpc_map(const milpc_field *field, milpc_relaxation relaxation, in
 milpc_status milpc_compile_field(const milpc_field *field, milpc_relaxation relaxation,
                                  const milpc_options *options, milpc_program **program,
                                  milpc_error *error) {
-    Call call;
+    ApiCall call;
     MapSettings settings;
     Program lowered = {0};
     bool ok = call_begin(&call, options, error) && settings_of(&call, relaxation, 0, &settings) &&

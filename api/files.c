@@ -21,7 +21,7 @@ static bool parse_list(const char *text, Arena *arena, Vector *vector, Error *er
 }
 
 // From the file at `path`, or else from `text`.
-static bool load_vector(Call *call, const char *path, const char *text) {
+static bool load_vector(ApiCall *call, const char *path, const char *text) {
     milpc_vector *result = call_result(call, sizeof *result, NULL);
     TRY(result);
     Arena *arena = result_arena(result);
@@ -33,18 +33,18 @@ static bool load_vector(Call *call, const char *path, const char *text) {
 }
 
 milpc_status milpc_read_vector(const char *path, milpc_vector **vector, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && load_vector(&call, path, NULL);
     return call_end(&call, ok, vector);
 }
 
 milpc_status milpc_parse_vector(const char *text, milpc_vector **vector, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && load_vector(&call, NULL, text);
     return call_end(&call, ok, vector);
 }
 
-static bool parse_box(Call *call, const char *text) {
+static bool parse_box(ApiCall *call, const char *text) {
     milpc_box *box = call_result(call, sizeof *box, NULL);
     Intervals intervals;
     TRY(box && intervals_parse(text, result_arena(box), &intervals, &call->error));
@@ -53,7 +53,7 @@ static bool parse_box(Call *call, const char *text) {
 }
 
 milpc_status milpc_parse_box(const char *text, milpc_box **box, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && parse_box(&call, text);
     return call_end(&call, ok, box);
 }
@@ -69,7 +69,7 @@ static bool write_inputs(const Graph *graph, const milpc_vector *x, const char *
 
 milpc_status milpc_write_inputs(const milpc_problem *problem, const milpc_vector *x,
                                 const char *path, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) &&
               write_inputs(&problem->problem.graph, x, path, &call.error);
     return call_end(&call, ok, NULL);
@@ -84,7 +84,7 @@ static bool fill_with_text(FILE *stream, const void *content, Error *error) {
 }
 
 milpc_status milpc_write_text(const milpc_text *text, const char *path, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && file_write(path, fill_with_text, text, &call.error);
     return call_end(&call, ok, NULL);
 }
@@ -103,7 +103,7 @@ static bool check_output(const char *output, const char *input, Error *error) {
 }
 
 milpc_status milpc_check_output(const char *output, const char *input, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && check_output(output, input, &call.error);
     return call_end(&call, ok, NULL);
 }

@@ -9,7 +9,7 @@
 #define SECONDS_PER_PRODUCT 3e-9
 #define SECONDS_PER_ELEMENT 1e-6
 
-static bool evaluate(Call *call, const Graph *graph, const milpc_vector *x) {
+static bool evaluate(ApiCall *call, const Graph *graph, const milpc_vector *x) {
     milpc_vector *y = call_result(call, sizeof *y, NULL);
     return y && check_inputs(graph, x, &call->error) &&
            evaluate_outputs(graph, x->values, result_arena(y), y, &call->error);
@@ -17,12 +17,12 @@ static bool evaluate(Call *call, const Graph *graph, const milpc_vector *x) {
 
 milpc_status milpc_eval(const milpc_problem *problem, const milpc_vector *x, milpc_vector **y,
                         milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && evaluate(&call, &problem->problem.graph, x);
     return call_end(&call, ok, y);
 }
 
-static bool enclose(Call *call, const Problem *problem) {
+static bool enclose(ApiCall *call, const Problem *problem) {
     milpc_enclosure *enclosure = call_result(call, sizeof *enclosure, NULL);
     TRY(enclosure);
     const Graph *graph = &problem->graph;
@@ -38,7 +38,7 @@ static bool enclose(Call *call, const Problem *problem) {
 
 milpc_status milpc_bounds(const milpc_problem *problem, const milpc_options *options,
                           milpc_enclosure **enclosure, milpc_error *error) {
-    Call call;
+    ApiCall call;
     Problem copy = {0};
     Pipeline pipeline = {.last = PASS_TIGHTEN, .as_it_runs = true, .keep_relus = true};
     bool ok = call_begin(&call, options, error) && pipeline_run(&call, problem, pipeline, &copy) &&
@@ -51,7 +51,7 @@ static bool fill_with_dump(FILE *stream, const void *dump, Error *error) {
     return dump_write(stream, dump, error);
 }
 
-static bool dump_problem(Call *call, const milpc_problem *opened, milpc_format format,
+static bool dump_problem(ApiCall *call, const milpc_problem *opened, milpc_format format,
                          const char *after, const milpc_vector *counterexample, Problem *copy) {
     static const DumpFormat FORMATS[] = {[MILPC_FORMAT_TEXT] = DUMP_TEXT,
                                          [MILPC_FORMAT_JSON] = DUMP_JSON,
@@ -78,7 +78,7 @@ static bool dump_problem(Call *call, const milpc_problem *opened, milpc_format f
 milpc_status milpc_dump(const milpc_problem *problem, milpc_format format, const char *after,
                         const milpc_vector *counterexample, const milpc_options *options,
                         milpc_text **text, milpc_error *error) {
-    Call call;
+    ApiCall call;
     Problem copy = {0};
     bool ok = call_begin(&call, options, error) &&
               dump_problem(&call, problem, format, after, counterexample, &copy);

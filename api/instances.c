@@ -138,7 +138,7 @@ static bool take_row(void *context, const TableRow *row, Error *error) {
     return true;
 }
 
-static bool read_instances(Call *call, const char *path) {
+static bool read_instances(ApiCall *call, const char *path) {
     milpc_instance_list *list = call_result(call, sizeof *list, NULL);
     Bytes bytes;
     TRY(list && file_read(path, MAX_TABLE_BYTES, &bytes, &call->error));
@@ -155,12 +155,12 @@ static bool read_instances(Call *call, const char *path) {
 
 milpc_status milpc_read_instances(const char *path, milpc_instance_list **list,
                                   milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && read_instances(&call, path);
     return call_end(&call, ok, list);
 }
 
-static bool make_instance(Call *call, const char *model, const char *property) {
+static bool make_instance(ApiCall *call, const char *model, const char *property) {
     milpc_instance *instance = call_result(call, sizeof *instance, NULL);
     TRY(instance);
     Arena *arena = result_arena(instance);
@@ -173,7 +173,7 @@ static bool make_instance(Call *call, const char *model, const char *property) {
 
 milpc_status milpc_make_instance(const char *model, const char *property, milpc_instance **instance,
                                  milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && make_instance(&call, model, property);
     return call_end(&call, ok, instance);
 }

@@ -143,7 +143,7 @@ static void close_journal(void *journal) {
         (void)fclose(((milpc_journal *)journal)->stream);
 }
 
-static bool open_journal(Call *call, const char *path) {
+static bool open_journal(ApiCall *call, const char *path) {
     Error *error = &call->error;
     milpc_journal *journal = call_result(call, sizeof *journal, close_journal);
     TRY(journal);
@@ -170,7 +170,7 @@ static bool open_journal(Call *call, const char *path) {
 }
 
 milpc_status milpc_open_journal(const char *path, milpc_journal **journal, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && open_journal(&call, path);
     return call_end(&call, ok, journal);
 }
@@ -255,7 +255,7 @@ static bool append_record(const milpc_journal *journal, const milpc_record *reco
 
 milpc_status milpc_append_record(milpc_journal *journal, const milpc_record *record,
                                  milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && append_record(journal, record, &call.error);
     return call_end(&call, ok, NULL);
 }

@@ -19,7 +19,7 @@ static OnnxOptions onnx_options(const milpc_network *network, OnnxMeaning *meani
     };
 }
 
-static bool import_model(Call *call, const milpc_network *network, const OnnxOptions *options,
+static bool import_model(ApiCall *call, const milpc_network *network, const OnnxOptions *options,
                          Problem *problem) {
     Error *error = &call->error;
     if (!network->path == !network->bytes)
@@ -34,7 +34,7 @@ static bool import_model(Call *call, const milpc_network *network, const OnnxOpt
     return false;
 }
 
-static bool import_declared(Call *call, const milpc_network *network,
+static bool import_declared(ApiCall *call, const milpc_network *network,
                             const DeclaredNetwork *declared, OnnxMeaning *meaning,
                             Problem *problem) {
     Arena *arena = &problem->graph.arena;
@@ -99,7 +99,7 @@ static bool check_models(const milpc_network *networks, size_t count, const Quer
     return true;
 }
 
-bool import_networks(Call *call, const milpc_network *networks, size_t count, const Query *query,
+bool import_networks(ApiCall *call, const milpc_network *networks, size_t count, const Query *query,
                      OnnxMeaning *meaning, Problem *problem) {
     if (query->network_count == 0) {
         if (count != 1)

@@ -8,7 +8,7 @@
 #include "ir/problem.h"
 
 // Imports and validates a model for each network of `query`, or the lone one if it declares none.
-bool import_networks(Call *call, const milpc_network *networks, size_t count, const Query *query,
+bool import_networks(ApiCall *call, const milpc_network *networks, size_t count, const Query *query,
                      OnnxMeaning *meaning, Problem *problem);
 
 #endif

@@ -133,7 +133,7 @@ static void release_problem(void *opened) {
 }
 
 // One import serves both meanings, unless the model rounds while it computes its own constants.
-static bool import_graphs(Call *call, const milpc_network *networks, size_t count,
+static bool import_graphs(ApiCall *call, const milpc_network *networks, size_t count,
                           const Query *query, bool real, milpc_problem *opened) {
     Graph *graph = &opened->problem.graph;
     OnnxMeaning meaning = {0};
@@ -150,7 +150,7 @@ static bool import_graphs(Call *call, const milpc_network *networks, size_t coun
     return graph_keep_to_reals(graph, &call->error);
 }
 
-static bool open_problem(Call *call, const milpc_network *networks, size_t count,
+static bool open_problem(ApiCall *call, const milpc_network *networks, size_t count,
                          const milpc_region *region) {
     Error *error = &call->error;
     TRY(check_region(region, error));
@@ -170,7 +170,7 @@ static bool open_problem(Call *call, const milpc_network *networks, size_t count
 
 milpc_status milpc_open(const milpc_network *networks, size_t network_count,
                         const milpc_region *region, milpc_problem **problem, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) &&
               open_problem(&call, networks, network_count, region ? region : &(milpc_region){0});
     return call_end(&call, ok, problem);

@@ -50,7 +50,7 @@ bool pass_find(const char *name, PassId *pass, Error *error) {
     return false;
 }
 
-static bool run_pass(Call *call, PassId id, const Job *job, Problem *problem) {
+static bool run_pass(ApiCall *call, PassId id, const Job *job, Problem *problem) {
     const Pass *pass = &PASSES[id];
     Error *error = &call->error;
     job_report(job, (Progress){.phase = pass->entry.name, .bound = NAN, .incumbent = NAN});
@@ -64,7 +64,7 @@ static bool run_pass(Call *call, PassId id, const Job *job, Problem *problem) {
     return false;
 }
 
-bool pipeline_validate(Call *call, Problem *problem) {
+bool pipeline_validate(ApiCall *call, Problem *problem) {
     return run_pass(call, PASS_VALIDATE, &call->job, problem);
 }
 
@@ -77,7 +77,7 @@ static bool set_objective(Problem *problem, const milpc_objective *objective, Er
     return objective_parse(objective->expression, &problem->graph, &problem->objective, error);
 }
 
-bool pipeline_run(Call *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem) {
+bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem) {
     *problem = opened->problem;
     bool executed = pipeline.as_it_runs && opened->executed.node_count;
     problem->imported = executed ? &opened->executed : &opened->problem.graph;

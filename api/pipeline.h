@@ -28,9 +28,9 @@ typedef struct {
 
 bool pass_find(const char *name, PassId *pass, Error *error);
 // The first pass, which `milpc_open` runs.
-bool pipeline_validate(Call *call, Problem *problem);
+bool pipeline_validate(ApiCall *call, Problem *problem);
 // Runs the others on `problem`, a copy that borrows from `opened`. Even after a failure, the caller
 // frees its graph.
-bool pipeline_run(Call *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem);
+bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem);
 
 #endif

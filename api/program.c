@@ -74,7 +74,7 @@ static void release_compiled(void *compiled) {
     lowered_free(&((Compiled *)compiled)->lowered);
 }
 
-static Compiled *take_over(Call *call, Lowered *lowered) {
+static Compiled *take_over(ApiCall *call, Lowered *lowered) {
     Compiled *compiled = call_result(call, sizeof *compiled, release_compiled);
     if (compiled)
         compiled->lowered = *lowered;
@@ -83,7 +83,7 @@ static Compiled *take_over(Call *call, Lowered *lowered) {
     return compiled;
 }
 
-bool publish_network_program(Call *call, const Problem *problem, Lowered *lowered) {
+bool publish_network_program(ApiCall *call, const Problem *problem, Lowered *lowered) {
     static const milpc_sense SENSES[] = {[SENSE_NONE] = MILPC_NO_OBJECTIVE,
                                          [SENSE_MINIMIZE] = MILPC_MINIMIZE,
                                          [SENSE_MAXIMIZE] = MILPC_MAXIMIZE};
@@ -110,7 +110,7 @@ bool publish_network_program(Call *call, const Problem *problem, Lowered *lowere
     return list_layers(&problem->graph, compiled, error);
 }
 
-bool publish_field_program(Call *call, Program *program) {
+bool publish_field_program(ApiCall *call, Program *program) {
     Compiled *compiled = take_over(call, &(Lowered){.program = *program});
     *program = (Program){0};
     TRY(compiled);
@@ -119,7 +119,7 @@ bool publish_field_program(Call *call, Program *program) {
 }
 
 milpc_status milpc_check_program_path(const char *path, milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && program_check_path(path, &call.error);
     return call_end(&call, ok, NULL);
 }
@@ -127,7 +127,7 @@ milpc_status milpc_check_program_path(const char *path, milpc_error *error) {
 milpc_status milpc_write_program(const milpc_program *program, const char *path,
                                  const milpc_options *options, milpc_error *error) {
     const Compiled *compiled = (const Compiled *)program;
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, options, error) &&
               program_write(&compiled->lowered.program, path, &call.job, &call.error);
     return call_end(&call, ok, NULL);
@@ -161,7 +161,7 @@ static size_t list_selectors(const Compiled *compiled, milpc_selector *selectors
     return count;
 }
 
-static bool make_legend(Call *call, const Compiled *compiled) {
+static bool make_legend(ApiCall *call, const Compiled *compiled) {
     milpc_legend *legend = call_result(call, sizeof *legend, NULL);
     TRY(legend);
     Arena *arena = result_arena(legend);
@@ -177,7 +177,7 @@ static bool make_legend(Call *call, const Compiled *compiled) {
 
 milpc_status milpc_program_legend(const milpc_program *program, milpc_legend **legend,
                                   milpc_error *error) {
-    Call call;
+    ApiCall call;
     bool ok = call_begin(&call, NULL, error) && make_legend(&call, (const Compiled *)program);
     return call_end(&call, ok, legend);
 }

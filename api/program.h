@@ -13,7 +13,7 @@ static inline LowerSettings lower_settings(const milpc_options *options) {
 }
 
 // Each takes the program over, even on failure, and makes it the call's result.
-bool publish_network_program(Call *call, const Problem *problem, Lowered *lowered);
-bool publish_field_program(Call *call, Program *program);
+bool publish_network_program(ApiCall *call, const Problem *problem, Lowered *lowered);
+bool publish_field_program(ApiCall *call, Program *program);
 
 #endif

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool publish(Call *call, const Graph *graph, const Answer *found) {
+static bool publish(ApiCall *call, const Graph *graph, const Answer *found) {
     milpc_answer *answer = call_result(call, sizeof *answer, NULL);
     TRY(answer);
     *answer = (milpc_answer){.outcome = public_outcome(found->outcome),
@@ -33,7 +33,7 @@ static SearchSettings search_settings(const milpc_options *options) {
 }
 
 // Leaves `problem` for `finish` only if it has an answer.
-static bool screen(Call *call, const milpc_problem *opened, Problem *problem, Answer *found) {
+static bool screen(ApiCall *call, const milpc_problem *opened, Problem *problem, Answer *found) {
     if (!screen_pays(&opened->problem.graph) || !opened->has_region)
         return true;
     Pipeline pipeline = {.last = PASS_PRUNE, .as_it_runs = true, .keep_layers = true};
@@ -45,7 +45,7 @@ static bool screen(Call *call, const milpc_problem *opened, Problem *problem, An
     return true;
 }
 
-static bool solve(Call *call, const milpc_problem *opened, const milpc_objective *objective,
+static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_objective *objective,
                   Problem *problem, Answer *found) {
     const milpc_options *options = &call->options;
     bool as_milp = options->method == MILPC_METHOD_MILP;
@@ -70,7 +70,7 @@ static bool solve(Call *call, const milpc_problem *opened, const milpc_objective
                      : execution_verify(problem, &settings, &call->job, found, &call->error);
 }
 
-static milpc_status finish(Call *call, bool ok, Problem *problem, Answer *found,
+static milpc_status finish(ApiCall *call, bool ok, Problem *problem, Answer *found,
                            milpc_answer **answer) {
     ok = ok && publish(call, &problem->graph, found);
     free(found->values);
@@ -80,7 +80,7 @@ static milpc_status finish(Call *call, bool ok, Problem *problem, Answer *found,
 
 milpc_status milpc_verify(const milpc_problem *problem, const milpc_options *options,
                           milpc_answer **answer, milpc_error *error) {
-    Call call;
+    ApiCall call;
     Problem copy = {0};
     Answer found = {0};
     bool ok = call_begin(&call, options, error) && solve(&call, problem, NULL, &copy, &found);
@@ -95,7 +95,7 @@ static bool check_objective(const milpc_objective *objective, Error *error) {
 milpc_status milpc_optimize(const milpc_problem *problem, const milpc_objective *objective,
                             const milpc_options *options, milpc_answer **answer,
                             milpc_error *error) {
-    Call call;
+    ApiCall call;
     Problem copy = {0};
     Answer found = {0};
     bool ok = call_begin(&call, options, error) && check_objective(objective, &call.error) &&
@@ -103,8 +103,8 @@ milpc_status milpc_optimize(const milpc_problem *problem, const milpc_objective 
     return finish(&call, ok, &copy, &found, answer);
 }
 
-static bool find_radius(Call *call, const milpc_problem *opened, milpc_norm norm, Problem *problem,
-                        Answer *found) {
+static bool find_radius(ApiCall *call, const milpc_problem *opened, milpc_norm norm,
+                        Problem *problem, Answer *found) {
     if (!opened->center || opened->signature.label < 0)
         return FAIL(&call->error, "a radius needs a region with a centre and a label");
     if (opened->center_refusal)
@@ -117,7 +117,7 @@ static bool find_radius(Call *call, const milpc_problem *opened, milpc_norm norm
 
 milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm,
                           const milpc_options *options, milpc_answer **answer, milpc_error *error) {
-    Call call;
+    ApiCall call;
     Problem copy = {0};
     Answer found = {0};
     bool ok = call_begin(&call, options, error) && find_radius(&call, problem, norm, &copy, &found);

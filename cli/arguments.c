@@ -26,7 +26,7 @@ Status usage_error(const Arguments *arguments, const char *format, ...) {
     return point_to_help(arguments);
 }
 
-static Status read_number(const Arguments *arguments, const Option *option, Value *value) {
+static Status read_number(const Arguments *arguments, const Option *option, OptionValue *value) {
     char *end = NULL;
     double number = value->number = strtod(value->text, &end);
     bool whole = option->kind == VALUE_INTEGER;
@@ -40,7 +40,7 @@ static Status read_number(const Arguments *arguments, const Option *option, Valu
     return STATUS_ANSWERED;
 }
 
-static Status read_choice(const Arguments *arguments, const Option *option, Value *value) {
+static Status read_choice(const Arguments *arguments, const Option *option, OptionValue *value) {
     for (int index = 0; *option_choice(option, index).text; index++)
         if (strcmp(option_choice(option, index).text, value->text) == 0) {
             value->number = index;
@@ -50,7 +50,7 @@ static Status read_choice(const Arguments *arguments, const Option *option, Valu
                        value->text);
 }
 
-static Status append_text(Value *value) {
+static Status append_text(OptionValue *value) {
     const char **texts = reallocarray(value->texts, value->count + 1, sizeof *texts);
     if (!texts)
         return fail("out of memory");
@@ -61,7 +61,7 @@ static Status append_text(Value *value) {
 
 static Status set_option(Arguments *arguments, OptionId id, const char *text) {
     const Option *option = &OPTIONS[id];
-    Value *value = &arguments->values[id];
+    OptionValue *value = &arguments->values[id];
     // Letting the last one win would drop, say, the first of two boxes without a word.
     if (value->text && option->kind != VALUE_TEXTS && strcmp(value->text, text) != 0)
         return usage_error(arguments, "--%s is given twice", option->name);

@@ -17,7 +17,7 @@ typedef struct {
     double number; // or the index of a choice
     const char **texts;
     size_t count; // of `texts`
-} Value;
+} OptionValue;
 
 typedef struct Command Command;
 
@@ -25,7 +25,7 @@ typedef struct {
     const Command *command;
     const char *operands[MAX_OPERANDS];
     size_t operand_count;
-    Value values[OPTION_COUNT];
+    OptionValue values[OPTION_COUNT];
     const milpc_instance *instance; // of a batch, whose networks then stand for MODEL
 } Arguments;
 

@@ -57,11 +57,11 @@ typedef enum {
     VALUE_NUMBER,
     VALUE_INTEGER,
     VALUE_CHOICE, // one of the placeholder's words, as in "a|b|c"
-} ValueKind;
+} OptionKind;
 
 typedef struct {
     const char *name;
-    ValueKind kind;
+    OptionKind kind;
     const char *placeholder;
     const char *help;
     double least, most; // of a number or integer

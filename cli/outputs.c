@@ -30,7 +30,7 @@ static bool spares_inputs(const Arguments *arguments, const char *output, milpc_
     bool spared = true;
     for (size_t i = 0; spared && i < arguments->operand_count; i++)
         spared = spares_word(output, arguments->operands[i], error);
-    const Value *networks = &arguments->values[OPTION_NETWORK];
+    const OptionValue *networks = &arguments->values[OPTION_NETWORK];
     for (size_t i = 0; spared && i < networks->count; i++)
         spared = !milpc_check_output(output, after_equals(networks->texts[i]), error);
     for (OptionId id = 0; spared && id < OPTION_COUNT; id++)

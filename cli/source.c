@@ -15,14 +15,14 @@ typedef struct {
     milpc_instance *instance;
     milpc_network *networks; // with their names from malloc
     size_t network_count;
-} Pieces;
+} SourceParts;
 
 static const char *query_path(const Arguments *arguments) {
     return arguments->operands[is_given(arguments, OPTION_NETWORK) ? 0 : 1];
 }
 
 static Status check_operands(const Arguments *arguments) {
-    const Value *networks = &arguments->values[OPTION_NETWORK];
+    const OptionValue *networks = &arguments->values[OPTION_NETWORK];
     if (networks->given && arguments->operand_count != 1)
         return usage_error(arguments, "with --network, give the query file and no MODEL");
     if (arguments->operand_count == 0)
@@ -54,7 +54,7 @@ static Status check_region(const Arguments *arguments, RegionNeed need) {
     return STATUS_ANSWERED;
 }
 
-static Status read_numbers(const Arguments *arguments, Pieces *pieces) {
+static Status read_numbers(const Arguments *arguments, SourceParts *pieces) {
     milpc_error error;
     const char *text = text_of(arguments, OPTION_MEAN);
     if (text && milpc_parse_vector(text, &pieces->mean, &error))
@@ -77,7 +77,7 @@ static milpc_vector or_empty(const milpc_vector *vector) {
 }
 
 // MODEL may name several networks, as VNN-COMP's lists and scripts do.
-static Status find_instance(const Arguments *arguments, Pieces *pieces,
+static Status find_instance(const Arguments *arguments, SourceParts *pieces,
                             const milpc_instance **instance) {
     *instance = arguments->instance;
     if (*instance || is_given(arguments, OPTION_NETWORK) ||
@@ -91,12 +91,12 @@ static Status find_instance(const Arguments *arguments, Pieces *pieces,
     return STATUS_ANSWERED;
 }
 
-static Status list_networks(const Arguments *arguments, Pieces *pieces) {
+static Status list_networks(const Arguments *arguments, SourceParts *pieces) {
     const milpc_instance *instance = NULL;
     if (find_instance(arguments, pieces, &instance))
         return STATUS_FAILED;
-    const Value *values = arguments->values;
-    const Value *named = &values[OPTION_NETWORK];
+    const OptionValue *values = arguments->values;
+    const OptionValue *named = &values[OPTION_NETWORK];
     size_t count = named->given ? named->count : 1;
     count = instance ? instance->network_count : count;
     pieces->networks = calloc(count, sizeof *pieces->networks);
@@ -128,7 +128,7 @@ static Status list_networks(const Arguments *arguments, Pieces *pieces) {
     return STATUS_ANSWERED;
 }
 
-static Status open_pieces(const Arguments *arguments, RegionNeed need, const Pieces *pieces,
+static Status open_pieces(const Arguments *arguments, RegionNeed need, const SourceParts *pieces,
                           milpc_problem **problem) {
     milpc_region region = {
         .vnnlib_path = query_path(arguments),
@@ -147,7 +147,7 @@ static Status open_pieces(const Arguments *arguments, RegionNeed need, const Pie
     return STATUS_ANSWERED;
 }
 
-static void pieces_free(Pieces *pieces) {
+static void pieces_free(SourceParts *pieces) {
     milpc_free(pieces->mean);
     milpc_free(pieces->std);
     milpc_free(pieces->center);
@@ -160,7 +160,7 @@ static void pieces_free(Pieces *pieces) {
 
 Status with_problem(const Arguments *arguments, RegionNeed need,
                     Status (*question)(const Arguments *arguments, const milpc_problem *problem)) {
-    Pieces pieces = {0};
+    SourceParts pieces = {0};
     milpc_problem *problem = NULL;
     Status status = refuse_field(arguments);
     status = status ? status : check_operands(arguments);

@@ -14,7 +14,7 @@ typedef struct {
     size_t width;
     bool big_endian, column_major;
     Shape shape;
-} Layout;
+} NpyHeader;
 
 static uint64_t load_bits(const char *bytes, size_t width, bool big_endian) {
     uint64_t bits = 0;
@@ -37,7 +37,7 @@ static const char *find_value(const char *header, const char *key) {
     return *at == ':' ? text_skip_spaces(at + 1) : "";
 }
 
-static bool read_type(const char *at, Layout *layout) {
+static bool read_type(const char *at, NpyHeader *layout) {
     TRY(strlen(at) > 4 && strchr("'\"", at[0]) && strchr("<>|", at[1]) && at[4] == at[0]);
     layout->big_endian = at[1] == '>';
     layout->kind = at[2];
@@ -58,7 +58,7 @@ static bool read_shape(const char *at, Shape *shape) {
     return true;
 }
 
-static bool read_header(const char *header, Layout *layout, Error *error) {
+static bool read_header(const char *header, NpyHeader *layout, Error *error) {
     const char *type = find_value(header, "descr");
     const char *order = find_value(header, "fortran_order");
     layout->column_major = *order == 'T';
@@ -82,7 +82,7 @@ typedef union {
     double value;
 } Double;
 
-static double decode(const Layout *layout, const char *bytes) {
+static double decode(const NpyHeader *layout, const char *bytes) {
     uint64_t bits = load_bits(bytes, layout->width, layout->big_endian);
     uint64_t sign = (uint64_t)1 << (8 * layout->width - 1);
     if (layout->kind != 'f')
@@ -102,7 +102,7 @@ static size_t column_major_index(const Shape *shape, size_t row_major_index) {
     return (size_t)index;
 }
 
-static bool read_values(const char *data, size_t size, const Layout *layout, Arena *arena,
+static bool read_values(const char *data, size_t size, const NpyHeader *layout, Arena *arena,
                         Vector *vector, Error *error) {
     size_t count = shape_size(&layout->shape);
     if (count > MAX_VECTOR_VALUES)
@@ -130,7 +130,7 @@ bool npy_parse(const char *data, size_t size, Arena *arena, Vector *vector, Erro
     if (header_at + length > size)
         return FAIL(error, "the .npy file ends inside its header");
     char *header = strndup(data + header_at, length);
-    Layout layout = {0};
+    NpyHeader layout = {0};
     bool ok = header ? read_header(header, &layout, error) : FAIL_MEMORY(error);
     free(header);
     size_t values_at = header_at + length;

@@ -14,21 +14,21 @@ typedef struct {
     TermStack terms;
     int depth;
     Error *error;
-} Parser;
+} ObjectiveParser;
 
-static char peek(Parser *parser) {
+static char peek(ObjectiveParser *parser) {
     parser->at = text_skip_spaces(parser->at);
     return *parser->at;
 }
 
-static bool fail_expected(Parser *parser, const char *what) {
+static bool fail_expected(ObjectiveParser *parser, const char *what) {
     if (!peek(parser))
         return FAIL(parser->error, "expected %s at its end", what);
     return FAIL(parser->error, "expected %s at '%s'", what,
                 text_excerpt(parser->at, strlen(parser->at)).text);
 }
 
-static bool read_variable(Parser *parser, Sum *sum) {
+static bool read_variable(ObjectiveParser *parser, Sum *sum) {
     const char *name = parser->at;
     if ((*name != 'X' && *name != 'Y') || name[1] != '_' || !text_is_digit(name[2]))
         return fail_expected(parser, "a number or a variable such as X_0 or Y_3");
@@ -44,9 +44,9 @@ static bool read_variable(Parser *parser, Sum *sum) {
     return sum_variable(&parser->terms, role, index, sum, parser->error);
 }
 
-static bool read_sum(Parser *parser, Sum *sum);
+static bool read_sum(ObjectiveParser *parser, Sum *sum);
 
-static bool read_operand(Parser *parser, Sum *sum) {
+static bool read_operand(ObjectiveParser *parser, Sum *sum) {
     if (peek(parser) != '(') {
         *sum = sum_constant(&parser->terms, 0);
         const char *end = text_number(parser->at, &sum->constant.value);
@@ -65,7 +65,7 @@ static bool read_operand(Parser *parser, Sum *sum) {
     return true;
 }
 
-static bool read_factor(Parser *parser, Sum *sum) {
+static bool read_factor(ObjectiveParser *parser, Sum *sum) {
     bool negative = false;
     while (peek(parser) == '+' || *parser->at == '-')
         negative ^= *parser->at++ == '-';
@@ -76,7 +76,7 @@ static bool read_factor(Parser *parser, Sum *sum) {
 }
 
 // A variable or a parenthesis right after a constant multiplies it, as in "2 Y_0".
-static bool read_product(Parser *parser, Sum *sum) {
+static bool read_product(ObjectiveParser *parser, Sum *sum) {
     TRY(read_factor(parser, sum));
     while (peek(parser) && strchr(sum->count ? "*/" : "*/XY(", *parser->at)) {
         char symbol = *parser->at == '/' ? '/' : '*';
@@ -88,7 +88,7 @@ static bool read_product(Parser *parser, Sum *sum) {
     return true;
 }
 
-static bool read_sum(Parser *parser, Sum *sum) {
+static bool read_sum(ObjectiveParser *parser, Sum *sum) {
     TRY(read_product(parser, sum));
     while (peek(parser) == '+' || *parser->at == '-') {
         char symbol = *parser->at++;
@@ -101,7 +101,7 @@ static bool read_sum(Parser *parser, Sum *sum) {
 
 bool objective_parse(const char *text, Graph *graph, Expression *expression, Error *error) {
     Arena scratch = {0};
-    Parser parser = {text, graph, {.arena = &scratch}, 0, error};
+    ObjectiveParser parser = {text, graph, {.arena = &scratch}, 0, error};
     Sum sum;
     bool ok = read_sum(&parser, &sum) &&
               (!peek(&parser) || fail_expected(&parser, "+, -, * or /")) &&

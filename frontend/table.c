@@ -13,10 +13,10 @@ typedef struct {
     TableRow row;
     size_t cell_count;
     bool filled, failed;
-} Reader;
+} TableReader;
 
 static void on_cell(void *text, size_t size, void *context) {
-    Reader *reader = context;
+    TableReader *reader = context;
     if (reader->cell_count == MAX_TABLE_COLUMNS)
         return;
     reader->filled |= size > 0;
@@ -26,7 +26,7 @@ static void on_cell(void *text, size_t size, void *context) {
 
 static void on_row(int terminator, void *context) {
     (void)terminator;
-    Reader *reader = context;
+    TableReader *reader = context;
     for (size_t column = reader->cell_count; column <= MAX_TABLE_COLUMNS; column++)
         reader->row.cells[column] = "";
     if (reader->filled && !reader->failed)
@@ -37,7 +37,7 @@ static void on_row(int terminator, void *context) {
 }
 
 // Feeds the parser a line at a time, and returns the line at which it stopped.
-static const char *read_lines(Reader *reader, struct csv_parser *parser, const char *line) {
+static const char *read_lines(TableReader *reader, struct csv_parser *parser, const char *line) {
     for (;;) {
         size_t length = strcspn(line, "\r\n");
         bool last = !line[length];
@@ -74,7 +74,7 @@ bool table_parse(const char *path, const char *data, size_t size, Arena *arena, 
     struct csv_parser parser;
     csv_init(&parser, 0);
     csv_set_delim(&parser, find_separator(start));
-    Reader reader = {arena, take_row, context, error, .cell_count = 0};
+    TableReader reader = {arena, take_row, context, error, .cell_count = 0};
     const char *line = read_lines(&reader, &parser, start);
     csv_free(&parser);
     if (reader.failed)

@@ -19,7 +19,7 @@ static const long double POWERS_OF_TEN[EXACT_POWER + 1] = {
 typedef struct {
     uint64_t significand;
     int64_t digits, exponent;
-} Decimal;
+} Numeral;
 
 const char *text_skip_mark(const char *text) {
     return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
@@ -33,7 +33,7 @@ bool text_begin(const char *data, size_t size, const char **start, Error *error)
     return true;
 }
 
-static const char *read_digits(const char *at, Decimal *decimal) {
+static const char *read_digits(const char *at, Numeral *decimal) {
     while (!decimal->digits && *at == '0')
         at++;
     const char *first = at;
@@ -45,7 +45,7 @@ static const char *read_digits(const char *at, Decimal *decimal) {
     return at;
 }
 
-static const char *read_exponent(const char *mark, Decimal *decimal) {
+static const char *read_exponent(const char *mark, Numeral *decimal) {
     const char *at = mark + 1 + (mark[1] == '-' || mark[1] == '+');
     if (!text_is_digit(*at))
         return mark;
@@ -58,7 +58,7 @@ static const char *read_exponent(const char *mark, Decimal *decimal) {
 
 // strtod would take most of the time of reading a property. One operation on exact long doubles
 // rounds once; rounding that again is right unless it landed halfway between two doubles.
-static bool convert_quickly(const Decimal *decimal, double *value) {
+static bool convert_quickly(const Numeral *decimal, double *value) {
     TRY(LDBL_MANT_DIG >= 64 && decimal->digits <= EXACT_DIGITS &&
         llabs(decimal->exponent) <= EXACT_POWER);
     long double power = POWERS_OF_TEN[llabs(decimal->exponent)];
@@ -73,7 +73,7 @@ const char *text_number(const char *at, double *value) {
     const char *digits = at + (*at == '-' || *at == '+');
     if (!text_is_digit(digits[*digits == '.']))
         return NULL;
-    Decimal decimal = {0};
+    Numeral decimal = {0};
     const char *end = read_digits(digits, &decimal);
     if (*end == '.') {
         const char *fraction = end + 1;

@@ -22,16 +22,16 @@ typedef struct {
     size_t runs;      // of numbers with only commas between them
     bool commas_part; // a decimal point, a run of three or nested brackets show that they do
     Error *error;
-} Parser;
+} VectorParser;
 
-static const char *advice(const Parser *parser, size_t length) {
+static const char *advice(const VectorParser *parser, size_t length) {
     for (size_t i = 0; i < length; i++)
         if ((unsigned char)parser->at[i] > '~')
             return "; use ASCII digits, signs and spaces";
     return parser->vector->count ? "" : "; give only the values, with no header";
 }
 
-static bool read_value(Parser *parser) {
+static bool read_value(VectorParser *parser) {
     Vector *vector = parser->vector;
     size_t length = strcspn(parser->at, ENDS_VALUE);
     double value = 0;
@@ -54,7 +54,7 @@ static bool read_value(Parser *parser) {
     return true;
 }
 
-static bool read_run(Parser *parser) {
+static bool read_run(VectorParser *parser) {
     const char *first = parser->at;
     size_t count = 1;
     TRY(read_value(parser));
@@ -76,7 +76,7 @@ static bool ends_line(const char *at) {
 }
 
 // Spreadsheets pad a line with empty cells, but an empty cell before a value stands for one.
-static bool read_line(Parser *parser) {
+static bool read_line(VectorParser *parser) {
     size_t count_before = parser->vector->count;
     size_t separators = 0;
     for (;;) {
@@ -100,7 +100,7 @@ static bool read_line(Parser *parser) {
     return true;
 }
 
-static bool read_lines(Parser *parser) {
+static bool read_lines(VectorParser *parser) {
     while (*parser->at)
         TRY(read_line(parser));
     if (!parser->pair || parser->runs == 1 || parser->commas_part)
@@ -115,7 +115,7 @@ static bool read_lines(Parser *parser) {
 static bool parse_text(const char *data, size_t size, Arena *arena, Vector *vector, Error *error) {
     const char *start = NULL;
     TRY(text_begin(data, size, &start, error));
-    Parser parser = {start, start, arena, vector, .error = error};
+    VectorParser parser = {start, start, arena, vector, .error = error};
     if (!read_lines(&parser)) {
         if (strpbrk(start, "\r\n"))
             error_prefix(error, "line %zu: ", text_line(start, parser.at));

@@ -108,9 +108,9 @@ typedef struct {
     bool *folded;      // per edge
     uint32_t *waiting; // the variables of one label that still have their edges
     size_t waiting_count;
-} Reduction;
+} Presolve;
 
-static void fold_variable(Reduction *work, uint32_t a) {
+static void fold_variable(Presolve *work, uint32_t a) {
     const Field *field = work->field;
     uint32_t i = 0;
     while (isinf(work->cost[field->first_node[a] + i]))
@@ -130,7 +130,7 @@ static void fold_variable(Reduction *work, uint32_t a) {
     }
 }
 
-static bool copy_allowed(const Reduction *work, Field *reduced, Error *error) {
+static bool copy_allowed(const Presolve *work, Field *reduced, Error *error) {
     const Field *field = work->field;
     reduced->edges = NEW(&reduced->arena, Edge, field->edge_count);
     TRY(lay_out_nodes(reduced, work->allowed, error));
@@ -157,7 +157,7 @@ static bool copy_allowed(const Reduction *work, Field *reduced, Error *error) {
     return true;
 }
 
-static void count_and_fold(Reduction *work, bool fold) {
+static void count_and_fold(Presolve *work, bool fold) {
     const Field *field = work->field;
     for (uint32_t a = 0; a < field->variable_count; a++) {
         for (uint32_t p = field->first_node[a]; p < field->first_node[a + 1]; p++)
@@ -175,11 +175,11 @@ static void count_and_fold(Reduction *work, bool fold) {
 bool field_reduce(const Field *field, bool fold, Field *reduced, Error *error) {
     *reduced = (Field){.variable_count = field->variable_count, .constant = field->constant};
     Arena scratch = {0};
-    Reduction work = {.field = field,
-                      .cost = COPY(&scratch, double, field->node_cost, field->node_count),
-                      .allowed = NEW(&scratch, uint32_t, field->variable_count),
-                      .folded = NEW(&scratch, bool, field->edge_count),
-                      .waiting = NEW(&scratch, uint32_t, field->variable_count)};
+    Presolve work = {.field = field,
+                     .cost = COPY(&scratch, double, field->node_cost, field->node_count),
+                     .allowed = NEW(&scratch, uint32_t, field->variable_count),
+                     .folded = NEW(&scratch, bool, field->edge_count),
+                     .waiting = NEW(&scratch, uint32_t, field->variable_count)};
     bool ok = arena_ok(&scratch, error);
     if (ok)
         count_and_fold(&work, fold);

@@ -17,17 +17,17 @@ typedef struct {
     const char *start, *end;
     const char *word, *at; // the last word read, and its end
     Error *error;
-} Reader;
+} UaiReader;
 
-static bool reader_begin(Reader *reader, const char *data, size_t size, Error *error) {
-    *reader = (Reader){.end = data + size, .error = error};
+static bool reader_begin(UaiReader *reader, const char *data, size_t size, Error *error) {
+    *reader = (UaiReader){.end = data + size, .error = error};
     TRY(text_begin(data, size, &reader->start, error));
     reader->word = reader->at = reader->start;
     return true;
 }
 
 // At the end of the file, `word` stays where it was, for the line of a message.
-static bool next_word(Reader *reader) {
+static bool next_word(UaiReader *reader) {
     const char *at = text_skip_spaces(reader->at);
     if (!*at)
         return false;
@@ -38,31 +38,31 @@ static bool next_word(Reader *reader) {
     return true;
 }
 
-static bool word_is(const Reader *reader, const char *text) {
+static bool word_is(const UaiReader *reader, const char *text) {
     size_t length = strlen(text);
     return (size_t)(reader->at - reader->word) == length &&
            !strncasecmp(reader->word, text, length);
 }
 
-static Excerpt word_excerpt(const Reader *reader) {
+static Excerpt word_excerpt(const UaiReader *reader) {
     return text_excerpt(reader->word, (size_t)(reader->at - reader->word));
 }
 
-static void locate(const Reader *reader) {
+static void locate(const UaiReader *reader) {
     error_prefix(reader->error, "line %zu: ", text_line(reader->start, reader->word));
 }
 
 #define FAIL_AT(reader, ...) (error_set((reader)->error, __VA_ARGS__), locate(reader), false)
 
-static bool expect_word(Reader *reader, const char *what) {
+static bool expect_word(UaiReader *reader, const char *what) {
     return next_word(reader) || FAIL_AT(reader, "the file ends where %s should follow", what);
 }
 
-static bool fail_expected(const Reader *reader, const char *what) {
+static bool fail_expected(const UaiReader *reader, const char *what) {
     return FAIL_AT(reader, "expected %s, found '%s'", what, word_excerpt(reader).text);
 }
 
-static bool read_count(Reader *reader, const char *what, uint32_t *count) {
+static bool read_count(UaiReader *reader, const char *what, uint32_t *count) {
     TRY(expect_word(reader, what));
     double value = 0;
     if (text_number(reader->word, &value) != reader->at || value < 0 || value != floor(value))
@@ -74,12 +74,12 @@ static bool read_count(Reader *reader, const char *what, uint32_t *count) {
 }
 
 // Room for `count` things of a word each, but no more than the rest of the file can fill.
-static void *allocate_words(const Reader *reader, Arena *arena, size_t count, size_t size) {
+static void *allocate_words(const UaiReader *reader, Arena *arena, size_t count, size_t size) {
     size_t most = (size_t)(reader->end - reader->at) / 2 + 1;
     return arena_allocate(arena, count < most ? count : most, size);
 }
 
-static bool read_variable(Reader *reader, uint32_t variable_count, uint32_t *variable) {
+static bool read_variable(UaiReader *reader, uint32_t variable_count, uint32_t *variable) {
     TRY(read_count(reader, "a variable's index", variable));
     return *variable < variable_count ||
            FAIL_AT(reader, "there is no variable %u: the field has %u, numbered from 0", *variable,
@@ -94,7 +94,7 @@ typedef struct {
     size_t entry_count;
 } Preamble;
 
-static bool read_label_counts(Reader *reader, Preamble *preamble) {
+static bool read_label_counts(UaiReader *reader, Preamble *preamble) {
     TRY(read_count(reader, "the number of variables", &preamble->variable_count));
     uint32_t *counts =
         allocate_words(reader, &preamble->arena, preamble->variable_count, sizeof *counts);
@@ -118,7 +118,7 @@ static size_t table_length(const Preamble *preamble, const Factor *factor) {
     return length;
 }
 
-static bool read_scopes(Reader *reader, Preamble *preamble) {
+static bool read_scopes(UaiReader *reader, Preamble *preamble) {
     TRY(read_count(reader, "the number of factors", &preamble->factor_count));
     preamble->factors =
         allocate_words(reader, &preamble->arena, preamble->factor_count, sizeof(Factor));
@@ -142,7 +142,7 @@ static bool read_scopes(Reader *reader, Preamble *preamble) {
     return true;
 }
 
-static bool read_logarithm(Reader *reader, double *cost) {
+static bool read_logarithm(UaiReader *reader, double *cost) {
     double entry = -INFINITY;
     if (text_number(reader->word, &entry) != reader->at && !word_is(reader, "-inf") &&
         !word_is(reader, "-infinity"))
@@ -154,7 +154,7 @@ static bool read_logarithm(Reader *reader, double *cost) {
     return true;
 }
 
-static bool read_potential(Reader *reader, double *cost) {
+static bool read_potential(UaiReader *reader, double *cost) {
     double entry = 0;
     if (text_number(reader->word, &entry) != reader->at)
         return fail_expected(reader, "a table entry");
@@ -169,7 +169,7 @@ static bool read_potential(Reader *reader, double *cost) {
     return true;
 }
 
-static bool read_tables(Reader *reader, Preamble *preamble, bool logarithms) {
+static bool read_tables(UaiReader *reader, Preamble *preamble, bool logarithms) {
     double *cost = allocate_words(reader, &preamble->arena, preamble->entry_count, sizeof *cost);
     TRY(arena_ok(&preamble->arena, reader->error));
     for (uint32_t f = 0; f < preamble->factor_count; f++) {
@@ -190,7 +190,7 @@ static bool read_tables(Reader *reader, Preamble *preamble, bool logarithms) {
 
 bool uai_parse(const char *data, size_t size, bool logarithms, Field *field, Error *error) {
     *field = (Field){0};
-    Reader reader;
+    UaiReader reader;
     TRY(reader_begin(&reader, data, size, error));
     TRY(expect_word(&reader, "MARKOV"));
     if (!word_is(&reader, "MARKOV") && !word_is(&reader, "BAYES"))
@@ -205,10 +205,10 @@ bool uai_parse(const char *data, size_t size, bool logarithms, Field *field, Err
 }
 
 bool uai_parse_evidence(const char *data, size_t size, Field *field, Error *error) {
-    Reader reader;
+    UaiReader reader;
     TRY(reader_begin(&reader, data, size, error));
     size_t words = 0;
-    for (Reader ahead = reader; next_word(&ahead);)
+    for (UaiReader ahead = reader; next_word(&ahead);)
         words++;
     uint32_t count = 0;
     TRY(read_count(&reader, "the number of observed variables", &count));

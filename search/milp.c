@@ -25,7 +25,7 @@ typedef struct {
     double excluded; // and over those that were cut off
     double *point, *values;
     Column *columns;
-} Search;
+} MilpSearch;
 
 // CBC branches blindly without an objective, so it is sent to where the comparisons hold best.
 static void aim_at_comparisons(Lowered *lowered) {
@@ -36,11 +36,11 @@ static void aim_at_comparisons(Lowered *lowered) {
                 program->cost[program->columns[k]] += program->values[k];
 }
 
-static bool optimizing(const Search *search) {
+static bool optimizing(const MilpSearch *search) {
     return search->problem->sense != SENSE_NONE;
 }
 
-static bool keep_if_better(Search *search, Error *error) {
+static bool keep_if_better(MilpSearch *search, Error *error) {
     const Problem *problem = search->problem;
     Answer *answer = search->answer;
     double objective =
@@ -58,11 +58,11 @@ static bool keep_if_better(Search *search, Error *error) {
     return true;
 }
 
-static double bound_of(const Search *search) {
+static double bound_of(const MilpSearch *search) {
     return lesser(lesser(search->searched, search->excluded), search->best);
 }
 
-static bool is_solved(const Search *search) {
+static bool is_solved(const MilpSearch *search) {
     return search->answer->values &&
            (!optimizing(search) ||
             search->best - bound_of(search) <=
@@ -70,7 +70,7 @@ static bool is_solved(const Search *search) {
 }
 
 // Cuts off the assignment of binaries in `point`, which it overwrites.
-static void exclude_assignment(Search *search) {
+static void exclude_assignment(MilpSearch *search) {
     Program *program = &search->lowered.program;
     size_t count = 0;
     double ones = 0;
@@ -85,7 +85,7 @@ static void exclude_assignment(Search *search) {
 }
 
 // CBC's point may lean on its tolerances. Its assignment of binaries is then settled as an LP.
-static bool examine_point(Search *search, const double *columns, Error *error) {
+static bool examine_point(MilpSearch *search, const double *columns, Error *error) {
     const Problem *problem = search->problem;
     memcpy(search->point, columns, search->lowered.program.column_count * sizeof(double));
     bool holds = false;
@@ -105,7 +105,7 @@ static bool examine_point(Search *search, const double *columns, Error *error) {
 }
 
 // CBC takes its gap as absolute or relative, whichever is looser.
-static double cbc_gap(const Search *search) {
+static double cbc_gap(const MilpSearch *search) {
     if (!optimizing(search))
         return 0;
     double typical = isfinite(search->best) ? search->best : search->searched;
@@ -115,7 +115,7 @@ static double cbc_gap(const Search *search) {
     return spread_allowance(&spread, search->gap, typical) / greater(size, 1) / 2;
 }
 
-static bool search_rounds(Search *search, Error *error) {
+static bool search_rounds(MilpSearch *search, Error *error) {
     Answer *answer = search->answer;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         MilpSettings settings = {.has_cutoff = isfinite(search->best),
@@ -145,7 +145,7 @@ static bool search_rounds(Search *search, Error *error) {
     return true;
 }
 
-static bool search_lowered(Search *search, Error *error) {
+static bool search_lowered(MilpSearch *search, Error *error) {
     Program *program = &search->lowered.program;
     Arena arena = {0};
     search->point = NEW(&arena, double, program->column_count);
@@ -171,7 +171,7 @@ static double first_bound(const Problem *problem) {
 }
 
 // Takes only the point, so that any proof is CBC's alone.
-static bool attack(Search *search, Error *error) {
+static bool attack(MilpSearch *search, Error *error) {
     Answer found;
     SearchSettings settings = {.attack = true, .gap = search->gap, .no_branching = true};
     TRY(search_solve(search->problem, &settings, search->job, &found, error));
@@ -181,7 +181,7 @@ static bool attack(Search *search, Error *error) {
     return true;
 }
 
-static bool lower_and_search(Search *search, LowerSettings settings, Error *error) {
+static bool lower_and_search(MilpSearch *search, LowerSettings settings, Error *error) {
     settings.for_worker = true;
     if (!lower_problem(search->problem, &settings, search->job, &search->lowered, error)) {
         search->answer->outcome = OUTCOME_TIMED_OUT;
@@ -194,7 +194,7 @@ static bool lower_and_search(Search *search, LowerSettings settings, Error *erro
     return ok;
 }
 
-static void conclude(const Search *search) {
+static void conclude(const MilpSearch *search) {
     Answer *answer = search->answer;
     if (optimizing(search) && answer->values)
         answer->objective = search->sign * search->best;
@@ -212,15 +212,15 @@ bool milp_solve(const Problem *problem, const MilpRoute *route, const Job *job, 
     *answer = (Answer){.method = "MILP", .objective = NAN, .bound = NAN};
     double sign = sense_sign(problem->sense);
 
-    Search search = {.problem = problem,
+    MilpSearch search = {.problem = problem,
 
-                     .job = job,
-                     .answer = answer,
-                     .sign = sign,
-                     .gap = route->gap,
-                     .best = INFINITY,
-                     .searched = first_bound(problem),
-                     .excluded = INFINITY};
+                         .job = job,
+                         .answer = answer,
+                         .sign = sign,
+                         .gap = route->gap,
+                         .best = INFINITY,
+                         .searched = first_bound(problem),
+                         .excluded = INFINITY};
     TRY(!optimizing(&search) || spread_measure(problem, &search.spread, error));
     TRY(!route->attack || attack(&search, error));
     if (answer->values && !optimizing(&search)) {

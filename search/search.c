@@ -32,7 +32,7 @@ typedef struct {
     Translation translation;
     Wire objective;
     Portfolio portfolio;
-} Query;
+} GroupSearch;
 
 static bool is_whole_region(const Box *region, const Box *box) {
     for (size_t i = 0; i < box->size; i++)
@@ -41,7 +41,7 @@ static bool is_whole_region(const Box *region, const Box *box) {
 }
 
 // The box stands for a bound on an input, unless it has only that strict end left.
-static bool needs_wires(const Solve *solve, const Query *query, const Formula *formula) {
+static bool needs_wires(const Solve *solve, const GroupSearch *query, const Formula *formula) {
     return !formula_is_input_bound(formula) ||
            (formula->kind == FORMULA_BELOW && solve->problem->sense == SENSE_NONE &&
             strict_is_refuted(&solve->problem->graph, query->translation.bounds,
@@ -49,7 +49,8 @@ static bool needs_wires(const Solve *solve, const Query *query, const Formula *f
 }
 
 // Appends a conjunct's wires to a list. The box or the circuit may stand for it already.
-static void append_wires(Solve *solve, Query *query, size_t index, Wire *list, size_t *count) {
+static void append_wires(Solve *solve, GroupSearch *query, size_t index, Wire *list,
+                         size_t *count) {
     const Formula *formula = solve->cases.formulas[index];
     Conjunct *conjunct = &solve->conjuncts[index];
     if (conjunct->circuit != solve->circuit_count)
@@ -63,7 +64,7 @@ static void append_wires(Solve *solve, Query *query, size_t index, Wire *list, s
 
 // In a verification every inequality is a margin, so that the search prefers points with room to
 // be rounded. An equation leaves no room.
-static Goal make_goal(Solve *solve, Query *query, const Case *item) {
+static Goal make_goal(Solve *solve, GroupSearch *query, const Case *item) {
     const Cases *cases = &solve->cases;
     Circuit *circuit = &query->translation.circuit;
     size_t conjuncts = cases->shared_count + item->count;
@@ -90,7 +91,7 @@ static bool mentions_outputs(const Formula *comparison) {
     return false;
 }
 
-static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, Query *query,
+static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, GroupSearch *query,
                         Error *error) {
     const Problem *problem = solve->problem;
     const Cases *cases = &solve->cases;
@@ -123,7 +124,7 @@ static bool search_group(Solve *solve, const Group *group, bool branch, const Jo
         group_box(&solve->cases, group, &solve->inner_region, &solve->inner_box, scratch, error));
     Arena arena = {0};
     Bounds bounds = problem->bounds;
-    Query query = {0};
+    GroupSearch query = {0};
     solve->record.translation = &query.translation;
     bool ok = (is_whole_region(&solve->region, &solve->box) ||
                intervals_over_box(&problem->graph, &solve->box, &arena, &bounds, error)) &&

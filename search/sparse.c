@@ -19,7 +19,8 @@ typedef struct {
     size_t *place; // per slot, one more than its place in the row
 } Row;
 
-static void add_sum(Program *program, const Cone *cone, const Step *step, Tap output, Row *row) {
+static void add_sum(Program *program, const Cone *cone, const ConeStep *step, Tap output,
+                    Row *row) {
     size_t count = 0;
     for (const Tap *tap = step->inputs.taps; tap < step->inputs.taps + step->inputs.count; tap++) {
         if (!row->place[tap->element]) {
@@ -80,7 +81,7 @@ bool sparse_from_cone(Program *program, const Cone *cone, const Range *box, cons
                NEW(&program->arena, size_t, cone->slot_count)};
     TRY(arena_ok(&program->arena, error) && add_columns(program, cone, box, error));
     for (size_t s = cone->step_count; s-- > 0;) {
-        const Step *step = &cone->steps[s];
+        const ConeStep *step = &cone->steps[s];
         for (size_t k = 0; k < step->outputs.count; k++)
             add_sum(program, cone, step, step->outputs.taps[k], &row);
         for (size_t n = step->first; n < step->end; n++)

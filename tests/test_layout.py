@@ -1,6 +1,7 @@
 """The folders include one another in the order that docs/architecture.md gives."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,11 @@ def test_a_folder_includes_only_those_before_it(folder):
 def test_the_command_reaches_the_library_through_its_header():
     outside = {name for name in includes("cli") if not name.startswith("cli/")}
     assert outside == {"milpc.h", "support/decimal.h"}
+
+
+def test_one_name_means_one_type():
+    sources = [path for folder in [*ORDER, "cli"] for path in (ROOT / folder).rglob("*.[ch]")]
+    pattern = re.compile(r"^(?:\}|typedef [^(\n]*?) (\w+);", re.MULTILINE)
+    names = Counter(name for path in sources for name in set(pattern.findall(path.read_text())))
+    assert "Graph" in names
+    assert [name for name, count in names.items() if count > 1] == []

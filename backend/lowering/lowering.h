@@ -20,7 +20,7 @@ typedef struct {
 
     uint32_t *places; // per column: 1 + its place in the form, or 0
     size_t capacity;
-} Sum;
+} FormBuilder;
 
 enum { READ_TO_THE_END = INT32_MAX };
 
@@ -35,7 +35,7 @@ typedef struct {
     Program *program;
     Arena arena;
     Scratch scratch;
-    Sum sum;
+    FormBuilder sum;
     const char *stem; // starts the current names; NULL if there are none
     size_t selector_capacity, branch_count;
 

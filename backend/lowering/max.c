@@ -9,7 +9,7 @@ typedef struct {
     double second_upper; // the largest upper bound but one
     bool constant;       // none depends on a column
     Element best;        // then the largest of them; also a lone survivor
-} Group;
+} Survivors;
 
 bool candidate_survives(const Lowering *lowering, const Node *node, uint32_t candidate) {
     return lowering->settings->full_max ||
@@ -23,9 +23,9 @@ size_t count_survivors(const Lowering *lowering, const Node *node, size_t group)
     return count;
 }
 
-static Group survey(const Lowering *lowering, const Node *node, size_t index) {
+static Survivors survey(const Lowering *lowering, const Node *node, size_t index) {
     const Form *forms = lowering->forms;
-    Group group = {-INFINITY, -INFINITY, -INFINITY, .constant = true};
+    Survivors group = {-INFINITY, -INFINITY, -INFINITY, .constant = true};
     for (uint32_t k = node->max.starts[index]; k < node->max.starts[index + 1]; k++) {
         if (!candidate_survives(lowering, node, k))
             continue;
@@ -58,7 +58,7 @@ static Column add_selector(Lowering *lowering, const Node *node, size_t index, u
     return column;
 }
 
-static Column add_output(Lowering *lowering, const Node *node, size_t index, Group group) {
+static Column add_output(Lowering *lowering, const Node *node, size_t index, Survivors group) {
     Element element = node->first + (Element)index;
     bool full = lowering->settings->full_max;
     // The candidates are summed only to lend the column their size.
@@ -72,7 +72,7 @@ static Column add_output(Lowering *lowering, const Node *node, size_t index, Gro
     return y;
 }
 
-static void select_largest(Lowering *lowering, const Node *node, size_t index, Group group) {
+static void select_largest(Lowering *lowering, const Node *node, size_t index, Survivors group) {
     Column y = add_output(lowering, node, index, group);
     for (uint32_t k = node->max.starts[index]; k < node->max.starts[index + 1]; k++) {
         if (!candidate_survives(lowering, node, k))
@@ -126,7 +126,7 @@ void lower_max(Lowering *lowering, const Node *node, NodeReport *report) {
     for (size_t i = 0; i < node->size; i++) {
         if (!lowering->uses[node->first + i])
             continue;
-        Group group = survey(lowering, node, i);
+        Survivors group = survey(lowering, node, i);
         bool lone = count_survivors(lowering, node, i) == 1;
         if (lowering->settings->full_max || !(lone || group.constant))
             select_largest(lowering, node, i, group);

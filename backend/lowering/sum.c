@@ -11,13 +11,13 @@ static const double LEAST_BIG_M_SHARE = 1e-6;
 static const double LEAST_MAGNITUDE_SHARE = 1.0 / 64;
 
 void sum_clear(Lowering *lowering) {
-    Sum *sum = &lowering->sum;
+    FormBuilder *sum = &lowering->sum;
     for (size_t k = 0; k < sum->form.count; k++)
         sum->places[sum->form.columns[k]] = 0;
     sum->form = (Form){.values = sum->form.values, .columns = sum->form.columns};
 }
 
-static void accumulate(Sum *sum, double weight, Column column) {
+static void accumulate(FormBuilder *sum, double weight, Column column) {
     if (sum->places[column]) {
         sum->form.values[sum->places[column] - 1] += weight;
         return;
@@ -63,7 +63,7 @@ void sum_constrain(Lowering *lowering, Relation relation, const char *name) {
 // Keeps room in the sum for every column.
 static Column add_column(Lowering *lowering, double lower, double upper, bool integer,
                          const char *name) {
-    Sum *sum = &lowering->sum;
+    FormBuilder *sum = &lowering->sum;
     Arena *arena = &lowering->arena;
     size_t needed = lowering->program->column_count + 1;
     size_t old[] = {sum->capacity, sum->capacity};

@@ -51,7 +51,7 @@ static _Noreturn void verify_in_child(const Batch *batch, const milpc_instance *
     own.instance = instance;
     own.values[OPTION_JSON].given = false;
     double timeout = timeout_of(batch, instance);
-    own.values[OPTION_TIMEOUT] = (Value){isfinite(timeout), .number = timeout};
+    own.values[OPTION_TIMEOUT] = (OptionValue){isfinite(timeout), .number = timeout};
     watch_begin(&own);
     // An instance that is cut short must not pass for one that ran out of time.
     signal(SIGINT, SIG_DFL);
@@ -143,7 +143,7 @@ static Status run_instance(Batch *batch, size_t index, milpc_record record) {
 static uint32_t checksum_of_options(const Arguments *arguments) {
     uint32_t sum = 0;
     for (const OptionId *id = OPTION_LIST(MODEL_OPTIONS); *id; id++) {
-        const Value *value = &arguments->values[*id];
+        const OptionValue *value = &arguments->values[*id];
         for (size_t k = 0; k < (value->texts ? value->count : value->given); k++)
             for (const char *at = value->texts ? value->texts[k] : value->text; *at; at++)
                 sum = (sum + *id + k) * 16777619U + (unsigned char)*at;

@@ -9,14 +9,14 @@ enum { MOST_TERMS = 64, MOST_EXPANSIONS = 64 };
 // A coefficient in d, and in a − b.
 typedef struct {
     Inexact test, gap;
-} Pair;
+} TestAndGap;
 
 // Both as affine forms over the same elements.
 typedef struct {
     Element elements[MOST_TERMS];
-    Pair pairs[MOST_TERMS];
+    TestAndGap pairs[MOST_TERMS];
     size_t count;
-    Pair constant;
+    TestAndGap constant;
 } Forms;
 
 typedef struct {
@@ -25,26 +25,26 @@ typedef struct {
     int steps;
 } Prover;
 
-static void add_multiple(Pair *sum, Pair pair, Inexact factor) {
+static void add_multiple(TestAndGap *sum, TestAndGap pair, Inexact factor) {
     sum->test = inexact_add(sum->test, inexact_multiply(pair.test, factor));
     sum->gap = inexact_add(sum->gap, inexact_multiply(pair.gap, factor));
 }
 
-static bool add_term(Forms *forms, Element element, Pair pair, Inexact factor) {
+static bool add_term(Forms *forms, Element element, TestAndGap pair, Inexact factor) {
     size_t k = 0;
     while (k < forms->count && forms->elements[k] != element)
         k++;
     if (k == forms->count) {
         TRY(k < MOST_TERMS);
         forms->elements[forms->count] = element;
-        forms->pairs[forms->count++] = (Pair){0};
+        forms->pairs[forms->count++] = (TestAndGap){0};
     }
     add_multiple(&forms->pairs[k], pair, factor);
     return true;
 }
 
-static Pair remove_term(Forms *forms, size_t k) {
-    Pair pair = forms->pairs[k];
+static TestAndGap remove_term(Forms *forms, size_t k) {
+    TestAndGap pair = forms->pairs[k];
     forms->elements[k] = forms->elements[--forms->count];
     forms->pairs[k] = forms->pairs[forms->count];
     return pair;
@@ -55,7 +55,7 @@ static const Node *next_term(const Graph *graph, const Forms *forms, bool relus,
     const Node *found = NULL;
     for (size_t k = 0; k < forms->count; k++) {
         const Node *node = graph_owner(graph, forms->elements[k]);
-        const Pair *pair = &forms->pairs[k];
+        const TestAndGap *pair = &forms->pairs[k];
         bool relu = relus && node->kind == OP_ACTIVATION &&
                     node->activation.kind == ACTIVATION_RELU && pair->test.value == 0 &&
                     pair->gap.value != 0;
@@ -87,7 +87,7 @@ static bool expand_affine(Prover *prover, const Node *node, Forms *forms, size_t
         error.absolute = error.absolute * (1 + growth) + flushed;
         bias.bias_error += growth * (bias.positive + bias.negative + bias.bias_error) + flushed;
     }
-    Pair pair = remove_term(forms, term);
+    TestAndGap pair = remove_term(forms, term);
     add_multiple(&forms->constant, pair, (Inexact){bias.lower, bias.bias_error});
     for (uint32_t k = affine->starts[row]; k < affine->starts[row + 1]; k++)
         TRY(add_term(forms, affine->sources[k], pair, stored_weight(&error, affine->weights[k])));
@@ -96,8 +96,8 @@ static bool expand_affine(Prover *prover, const Node *node, Forms *forms, size_t
 
 // The ratio of gap to test at the largest coefficient in d, as a pair that is scaled so that
 // products with it cannot underflow.
-static Pair find_pivot(const Forms *forms) {
-    Pair pivot = {0};
+static TestAndGap find_pivot(const Forms *forms) {
+    TestAndGap pivot = {0};
     for (size_t k = 0; k < forms->count; k++)
         pivot = fabs(forms->pairs[k].test.value) > fabs(pivot.test.value) ? forms->pairs[k] : pivot;
     int exponent = 0;
@@ -106,13 +106,13 @@ static Pair find_pivot(const Forms *forms) {
     return pivot;
 }
 
-static bool parallel(Pair a, Pair b) {
+static bool parallel(TestAndGap a, TestAndGap b) {
     return a.gap.value * b.test.value == b.gap.value * a.test.value &&
            isfinite(a.gap.value * b.test.value);
 }
 
 // Whether the gap is a multiple of d, but for a constant.
-static bool terms_parallel(const Forms *forms, Pair pivot) {
+static bool terms_parallel(const Forms *forms, TestAndGap pivot) {
     for (size_t k = 0; k < forms->count; k++)
         TRY(parallel(forms->pairs[k], pivot));
     return pivot.test.value != 0;
@@ -129,7 +129,7 @@ static bool keep(Continuity *proof, Element element, Inexact weight) {
     return true;
 }
 
-static Inexact beyond_multiple(Pair pair, double multiple) {
+static Inexact beyond_multiple(TestAndGap pair, double multiple) {
     return inexact_add(pair.gap, inexact_multiply(pair.test, (Inexact){-multiple, 0}));
 }
 
@@ -152,13 +152,13 @@ static bool express_in_test(Prover *prover, Forms forms, Element element, double
     for (size_t k = 0; k < forms.count; k++)
         forms.pairs[k].gap = (Inexact){0};
     forms.constant.gap = (Inexact){0};
-    TRY(add_term(&forms, element, (Pair){.gap.value = 1}, (Inexact){1, 0}));
+    TRY(add_term(&forms, element, (TestAndGap){.gap.value = 1}, (Inexact){1, 0}));
     while (!terms_parallel(&forms, find_pivot(&forms))) {
         size_t term = 0;
         const Node *node = next_term(prover->importer->graph, &forms, false, &term);
         TRY(node && expand_affine(prover, node, &forms, term));
     }
-    Pair pivot = find_pivot(&forms);
+    TestAndGap pivot = find_pivot(&forms);
     *slope = pivot.gap.value / pivot.test.value;
     *offset = beyond_multiple(forms.constant, *slope).value;
     return isfinite(*offset) && keep_doubts(prover->proof, &forms, *slope, *offset, scale);
@@ -167,7 +167,7 @@ static bool express_in_test(Prover *prover, Forms forms, Element element, double
 static bool expand_relu(Prover *prover, const Node *node, Forms *forms, size_t term) {
     Element relu = forms->elements[term];
     Element source = node->activation.source + (relu - node->first);
-    Pair pair = forms->pairs[term];
+    TestAndGap pair = forms->pairs[term];
     forms->pairs[term].gap = (Inexact){0};
     pair.test = (Inexact){0};
     double slope = 0;
@@ -193,7 +193,7 @@ static bool is_sure(const Forms *forms) {
 static bool prove(Prover *prover, Forms *forms) {
     Continuity *proof = prover->proof;
     for (;;) {
-        Pair pivot = find_pivot(forms);
+        TestAndGap pivot = find_pivot(forms);
         if (pivot.test.value == 0) {
             *proof = (Continuity){.decided = true, .test = forms->constant.test.value};
             return is_sure(forms);
@@ -210,7 +210,7 @@ static bool prove(Prover *prover, Forms *forms) {
 }
 
 bool prove_continuous(Call *call, const Operand operands[4], Continuity *proof) {
-    static const Pair signs[] = {
+    static const TestAndGap signs[] = {
         {.test.value = 1}, {.test.value = -1}, {.gap.value = 1}, {.gap.value = -1}};
     Forms forms = {0};
     for (size_t k = 0; k < 4; k++) {

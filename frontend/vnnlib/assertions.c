@@ -101,12 +101,12 @@ static bool push(Assertions *assertions, const Formula *formula) {
     return true;
 }
 
-static Group open_group(const Assertions *assertions, bool conjunction) {
-    return (Group){conjunction ? FORMULA_AND : FORMULA_OR, assertions->count, 0};
+static OpenConnective open_group(const Assertions *assertions, bool conjunction) {
+    return (OpenConnective){conjunction ? FORMULA_AND : FORMULA_OR, assertions->count, 0};
 }
 
 // Takes the group's children off the stack.
-static bool close_group(Assertions *assertions, const Group *group, Formula *formula) {
+static bool close_group(Assertions *assertions, const OpenConnective *group, Formula *formula) {
     size_t count = assertions->count - group->first;
     const Formula *first = count ? &assertions->stack[group->first] : NULL;
     const Formula *children = COPY(assertions->scope->arena, Formula, first, count);
@@ -116,7 +116,7 @@ static bool close_group(Assertions *assertions, const Group *group, Formula *for
 }
 
 // Makes `child`, the top of the stack, a part of `parent`.
-OUT_OF_LINE static bool join(Assertions *assertions, Group *parent, Group child) {
+OUT_OF_LINE static bool join(Assertions *assertions, OpenConnective *parent, OpenConnective child) {
     if (assertions->count - child.first == 1) {
         const Formula *only = &assertions->stack[child.first];
         // A `true` in an `and`, or a `false` in an `or`, says nothing.
@@ -134,8 +134,8 @@ OUT_OF_LINE static bool join(Assertions *assertions, Group *parent, Group child)
 }
 
 // Adds left − right ≤ 0, < 0 or = 0 to `group`; without a variable, that is true or false.
-static bool add_comparison(Assertions *assertions, Group *group, FormulaKind kind, Sum left,
-                           Sum right) {
+static bool add_comparison(Assertions *assertions, OpenConnective *group, FormulaKind kind,
+                           Sum left, Sum right) {
     assertions->terms_made += left.count + right.count;
     if (assertions->terms_made > MAX_QUERY_TERMS ||
         ++assertions->comparisons_made > MAX_QUERY_TERMS)
@@ -168,7 +168,7 @@ static bool type_side(Assertions *assertions, Sum *side, Sum other) {
     return true;
 }
 
-static bool compare(Assertions *assertions, Group *group, unsigned signs, Sum a, Sum b) {
+static bool compare(Assertions *assertions, OpenConnective *group, unsigned signs, Sum a, Sum b) {
     if (assertions->typed)
         TRY(type_side(assertions, &a, b) && type_side(assertions, &b, a) &&
             typed_compare(assertions->type, a, b, assertions->scanner->error));
@@ -179,7 +179,7 @@ static bool compare(Assertions *assertions, Group *group, unsigned signs, Sum a,
         return add_comparison(assertions, group, kind, a, b);
     if (!(signs & LESS))
         return add_comparison(assertions, group, kind, b, a);
-    Group either = open_group(assertions, false);
+    OpenConnective either = open_group(assertions, false);
     TRY(add_comparison(assertions, &either, kind, a, b));
     TRY(add_comparison(assertions, &either, kind, b, a));
     return join(assertions, group, either);
@@ -202,7 +202,7 @@ static bool read_operands(Assertions *assertions, size_t *count) {
 // The type shows only in the variables, so operands with arithmetic are read again once it is
 // known.
 static bool read_typed_operands(Assertions *assertions, size_t *count) {
-    Scope *scope = assertions->scope;
+    Declarations *scope = assertions->scope;
     const char *start = assertions->scanner->at;
     assertions->typed = false;
     scope->types_named = 0;
@@ -224,7 +224,7 @@ static bool read_typed_operands(Assertions *assertions, size_t *count) {
 
 // As in SMT-LIB, a chain compares neighbours, and `distinct` every pair.
 OUT_OF_LINE static bool read_comparison(Assertions *assertions, unsigned signs, bool negated,
-                                        Group *group) {
+                                        OpenConnective *group) {
     size_t count = 0;
     TRY(read_typed_operands(assertions, &count));
     bool all_pairs = signs == (LESS | GREATER);
@@ -237,12 +237,13 @@ OUT_OF_LINE static bool read_comparison(Assertions *assertions, unsigned signs, 
     return true;
 }
 
-static bool read_formula(Assertions *assertions, bool negated, Group *group);
+static bool read_formula(Assertions *assertions, bool negated, OpenConnective *group);
 
-static bool read_connective(Assertions *assertions, bool conjunction, bool negated, Group *group) {
+static bool read_connective(Assertions *assertions, bool conjunction, bool negated,
+                            OpenConnective *group) {
     *group = open_group(assertions, conjunction != negated);
     for (bool first = true; scan_peek(assertions->scanner) != ')'; first = false) {
-        Group child;
+        OpenConnective child;
         TRY(read_formula(assertions, negated, &child));
         if (first && scan_peek(assertions->scanner) == ')')
             *group = child;
@@ -253,16 +254,16 @@ static bool read_connective(Assertions *assertions, bool conjunction, bool negat
 }
 
 // (=> a b) is (or (not a) b).
-static bool read_implication(Assertions *assertions, bool negated, Group *group) {
+static bool read_implication(Assertions *assertions, bool negated, OpenConnective *group) {
     *group = open_group(assertions, negated);
-    Group part;
+    OpenConnective part;
     TRY(read_formula(assertions, !negated, &part) && join(assertions, group, part));
     TRY(read_formula(assertions, negated, &part) && join(assertions, group, part));
     return scan_peek(assertions->scanner) == ')' ||
            scan_fail(assertions->scanner, "')' after the two sides of '=>'");
 }
 
-static bool read_arguments(Assertions *assertions, Word head, bool negated, Group *group) {
+static bool read_arguments(Assertions *assertions, Word head, bool negated, OpenConnective *group) {
     for (size_t i = 0; i < sizeof COMPARISONS / sizeof *COMPARISONS; i++)
         if (*head.at == *COMPARISONS[i].symbol && word_is(head, COMPARISONS[i].symbol))
             return read_comparison(assertions, COMPARISONS[i].signs, negated, group);
@@ -275,7 +276,7 @@ static bool read_arguments(Assertions *assertions, Word head, bool negated, Grou
     return fail_operator(assertions->scanner->error, head, "a comparison, and, or, not or =>");
 }
 
-static bool read_formula(Assertions *assertions, bool negated, Group *group) {
+static bool read_formula(Assertions *assertions, bool negated, OpenConnective *group) {
     static const char WANTED[] = "a formula, such as (<= Y_0 1)";
     Scanner *scanner = assertions->scanner;
     Word word;
@@ -288,13 +289,13 @@ static bool read_formula(Assertions *assertions, bool negated, Group *group) {
            fail_operator(scanner->error, word, WANTED);
 }
 
-Assertions assertions_begin(Scope *scope) {
+Assertions assertions_begin(Declarations *scope) {
     return (Assertions){scope->scanner, scope, .all.kind = FORMULA_AND,
                         .terms.arena = scope->scratch};
 }
 
 bool assertions_read(Assertions *assertions) {
-    Group group;
+    OpenConnective group;
     return read_formula(assertions, false, &group) && join(assertions, &assertions->all, group);
 }
 

@@ -11,14 +11,14 @@ typedef struct {
     FormulaKind kind;
     size_t first;
     int depth; // of its deepest child
-} Group;
+} OpenConnective;
 
 typedef struct {
     Scanner *scanner;
-    Scope *scope;
+    Declarations *scope;
     Formula *stack; // from malloc
     size_t count, capacity;
-    Group all; // the conjunction of the assertions so far
+    OpenConnective all; // the conjunction of the assertions so far
     TermStack terms;
     Sum *operands; // of the comparison being read
     size_t operand_capacity;
@@ -30,7 +30,7 @@ typedef struct {
     size_t stop_at;          // fail at this one of them, from 1, and leave the message as it is
 } Assertions;
 
-Assertions assertions_begin(Scope *scope);
+Assertions assertions_begin(Declarations *scope);
 // Reads the argument of an `assert`.
 bool assertions_read(Assertions *assertions);
 // Makes the conjunction of all that were read, in the query's arena.

@@ -37,7 +37,7 @@ static bool fail_mixed_versions(Error *error) {
     return FAIL(error, "declare-const (VNN-LIB 1.0) and declare-network (2.0) cannot be mixed");
 }
 
-bool declare_constant(Scope *scope, bool as_function) {
+bool declare_constant(Declarations *scope, bool as_function) {
     Error *error = scope->scanner->error;
     if (scope->networks)
         return fail_mixed_versions(error);
@@ -60,13 +60,13 @@ bool declare_constant(Scope *scope, bool as_function) {
     return true;
 }
 
-static size_t current_line(Scope *scope) {
+static size_t current_line(Declarations *scope) {
     scope->line += text_line(scope->counted, scope->scanner->last) - 1;
     scope->counted = scope->scanner->last;
     return scope->line;
 }
 
-static bool is_declared(const Scope *scope, Word name) {
+static bool is_declared(const Declarations *scope, Word name) {
     for (size_t i = 0; i < scope->name_count; i++)
         if (word_is(name, scope->names[i]))
             return true;
@@ -82,7 +82,7 @@ static bool is_valid_name(Word name) {
     return true;
 }
 
-static bool read_new_name(Scope *scope, const char **copy) {
+static bool read_new_name(Declarations *scope, const char **copy) {
     Error *error = scope->scanner->error;
     Word name;
     TRY(scan_word(scope->scanner, "a name", &name));
@@ -103,7 +103,7 @@ static bool names_type(Word word, const char *type) {
     return word.length == strlen(type) && strncasecmp(word.at, type, word.length) == 0;
 }
 
-static bool read_tensor_type(Scope *scope, DeclaredTensor *tensor, uint8_t *bit) {
+static bool read_tensor_type(Declarations *scope, DeclaredTensor *tensor, uint8_t *bit) {
     static const FloatType FLOATS[] = {FLOAT_16, FLOAT_32, FLOAT_64};
     Error *error = scope->scanner->error;
     Word type;
@@ -123,7 +123,7 @@ static bool read_tensor_type(Scope *scope, DeclaredTensor *tensor, uint8_t *bit)
                 WORD_TEXT(type));
 }
 
-static bool declare_tensor(Scope *scope, Role role, DeclaredNetwork *network) {
+static bool declare_tensor(Declarations *scope, Role role, DeclaredNetwork *network) {
     Scanner *scanner = scope->scanner;
     size_t *count = &scope->query->variable_count[role];
     DeclaredTensor tensor = {.role = role, .first = *count, .line = current_line(scope)};
@@ -147,7 +147,8 @@ static bool declare_tensor(Scope *scope, Role role, DeclaredNetwork *network) {
     return true;
 }
 
-static bool declare_relation(Scope *scope, NetworkRelation relation, DeclaredNetwork *network) {
+static bool declare_relation(Declarations *scope, NetworkRelation relation,
+                             DeclaredNetwork *network) {
     Error *error = scope->scanner->error;
     Word name;
     TRY(scan_word(scope->scanner, "a network's name", &name));
@@ -166,7 +167,7 @@ static bool declare_relation(Scope *scope, NetworkRelation relation, DeclaredNet
     return true;
 }
 
-static bool declare_part(Scope *scope, Word keyword, DeclaredNetwork *network) {
+static bool declare_part(Declarations *scope, Word keyword, DeclaredNetwork *network) {
     if (word_is(keyword, "declare-input"))
         return declare_tensor(scope, ROLE_INPUT, network);
     if (word_is(keyword, "declare-hidden"))
@@ -201,7 +202,7 @@ static bool same_tensors(const DeclaredNetwork *network, const DeclaredNetwork *
     }
 }
 
-static bool check_network(const Scope *scope, const DeclaredNetwork *network) {
+static bool check_network(const Declarations *scope, const DeclaredNetwork *network) {
     Error *error = scope->scanner->error;
     if (!network_tensor(network, ROLE_INPUT, 0) || !network_tensor(network, ROLE_OUTPUT, 0))
         return FAIL(error, "network '%s' needs an input that is not initialized, and an output",
@@ -215,7 +216,7 @@ static bool check_network(const Scope *scope, const DeclaredNetwork *network) {
 }
 
 // Sized for the limit, since networks point into the tensors.
-static bool reserve_networks(Scope *scope) {
+static bool reserve_networks(Declarations *scope) {
     Query *query = scope->query;
     if (query->variable_count[ROLE_INPUT] || query->variable_count[ROLE_OUTPUT])
         return fail_mixed_versions(scope->scanner->error);
@@ -228,7 +229,7 @@ static bool reserve_networks(Scope *scope) {
            FAIL_MEMORY(scope->scanner->error);
 }
 
-bool declare_network(Scope *scope) {
+bool declare_network(Declarations *scope) {
     Scanner *scanner = scope->scanner;
     TRY(scope->networks || reserve_networks(scope));
     const char *keyword = scanner->last;
@@ -260,7 +261,7 @@ static bool find_element(Scanner *scanner, const DeclaredTensor *tensor, size_t 
                           shape_text(&tensor->shape).text);
 }
 
-bool scope_find(Scope *scope, Word name, Role *role, size_t *index) {
+bool scope_find(Declarations *scope, Word name, Role *role, size_t *index) {
     Error *error = scope->scanner->error;
     if (!scope->networks && split_constant_name(name, role, index) &&
         *index < scope->query->variable_count[*role] &&

@@ -26,12 +26,12 @@ typedef struct {
     size_t name_count;
     const char *counted; // `line` is the line of this place
     size_t line;
-} Scope;
+} Declarations;
 
 // Each reads the arguments of its command, up to the ')'. A function is a constant with "()".
-bool declare_constant(Scope *scope, bool as_function);
-bool declare_network(Scope *scope);
+bool declare_constant(Declarations *scope, bool as_function);
+bool declare_network(Declarations *scope);
 // Finds the variable that `name` starts, taking its indices if it has any.
-bool scope_find(Scope *scope, Word name, Role *role, size_t *index);
+bool scope_find(Declarations *scope, Word name, Role *role, size_t *index);
 
 #endif

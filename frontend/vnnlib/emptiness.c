@@ -10,16 +10,16 @@ enum { MOST_INPUTS = MAX_QUERY_TERMS };
 
 typedef struct {
     const Formula **slot, *before;
-} Change;
+} TrailEntry;
 
 typedef struct {
     Arena *arena;
     const Formula **tightest; // by input and side
-    Change *trail;            // undoes the bounds of a branch
+    TrailEntry *trail;        // undoes the bounds of a branch
     size_t trail_count, trail_capacity;
     const Formula *clash[SIDES];
     bool in_branch; // the clash is between a branch and the bounds around it
-} Bounds;
+} InputEnds;
 
 // Where rounding leaves doubt, the limit is moved outwards.
 static double limit_of(const Formula *bound, int side) {
@@ -47,24 +47,24 @@ static bool clashes(const Formula *lower, const Formula *upper) {
     return least > greatest || (least == greatest && strict);
 }
 
-static bool remember(Bounds *bounds, const Formula **slot) {
-    Change *trail = arena_grow(bounds->arena, bounds->trail, &bounds->trail_capacity,
-                               bounds->trail_count + 1, sizeof *trail);
+static bool remember(InputEnds *bounds, const Formula **slot) {
+    TrailEntry *trail = arena_grow(bounds->arena, bounds->trail, &bounds->trail_capacity,
+                                   bounds->trail_count + 1, sizeof *trail);
     TRY(trail);
     bounds->trail = trail;
-    trail[bounds->trail_count++] = (Change){slot, *slot};
+    trail[bounds->trail_count++] = (TrailEntry){slot, *slot};
     return true;
 }
 
-static void undo(Bounds *bounds, size_t mark) {
+static void undo(InputEnds *bounds, size_t mark) {
     while (bounds->trail_count > mark) {
-        Change change = bounds->trail[--bounds->trail_count];
+        TrailEntry change = bounds->trail[--bounds->trail_count];
         *change.slot = change.before;
     }
 }
 
 // Like those below, it fails on a clash, or when the arena is exhausted.
-static bool apply(Bounds *bounds, const Formula *bound, bool for_good) {
+static bool apply(InputEnds *bounds, const Formula *bound, bool for_good) {
     const Term *term = bound->expression.terms;
     if (term->index >= MOST_INPUTS)
         return true;
@@ -83,7 +83,7 @@ static bool apply(Bounds *bounds, const Formula *bound, bool for_good) {
     return false;
 }
 
-static bool apply_children(Bounds *bounds, const Formula *conjunction, bool for_good) {
+static bool apply_children(InputEnds *bounds, const Formula *conjunction, bool for_good) {
     for (size_t c = 0; c < conjunction->child_count; c++)
         if (formula_is_input_bound(&conjunction->children[c]))
             TRY(apply(bounds, &conjunction->children[c], for_good));
@@ -91,7 +91,7 @@ static bool apply_children(Bounds *bounds, const Formula *conjunction, bool for_
 }
 
 // Each conjunction below `formula`, by its own bounds alone.
-static bool branches_are_consistent(Bounds *bounds, const Formula *formula) {
+static bool branches_are_consistent(InputEnds *bounds, const Formula *formula) {
     for (size_t c = 0; c < formula->child_count; c++) {
         const Formula *child = &formula->children[c];
         TRY(child->kind != FORMULA_AND || apply_children(bounds, child, false));
@@ -101,16 +101,16 @@ static bool branches_are_consistent(Bounds *bounds, const Formula *formula) {
     return true;
 }
 
-static bool has_room(Bounds *bounds, const Formula *formula);
+static bool has_room(InputEnds *bounds, const Formula *formula);
 
-static bool groups_have_room(Bounds *bounds, const Formula *conjunction) {
+static bool groups_have_room(InputEnds *bounds, const Formula *conjunction) {
     for (size_t c = 0; c < conjunction->child_count; c++)
         TRY(!conjunction->children[c].child_count || has_room(bounds, &conjunction->children[c]));
     return true;
 }
 
 // A `false` is meant, so it passes.
-static bool has_room(Bounds *bounds, const Formula *formula) {
+static bool has_room(InputEnds *bounds, const Formula *formula) {
     size_t mark = bounds->trail_count;
     bool room = !formula->child_count;
     if (formula_is_input_bound(formula))
@@ -124,7 +124,7 @@ static bool has_room(Bounds *bounds, const Formula *formula) {
     return room;
 }
 
-static void find_later_bound(const Bounds *bounds, const Formula *formula, size_t *seen,
+static void find_later_bound(const InputEnds *bounds, const Formula *formula, size_t *seen,
                              size_t *later) {
     *seen += formula_is_comparison(formula);
     if (formula == bounds->clash[LOWER] || formula == bounds->clash[UPPER])
@@ -152,7 +152,7 @@ static void append_element(const Query *query, size_t input, Error *error) {
     }
 }
 
-static bool fail_clash(const Query *query, const Bounds *bounds, Error *error) {
+static bool fail_clash(const Query *query, const InputEnds *bounds, Error *error) {
     const Formula *lower = bounds->clash[LOWER];
     const Formula *upper = bounds->clash[UPPER];
     size_t input = lower->expression.terms->index;
@@ -172,7 +172,7 @@ bool check_input_bounds(const Query *query, Arena *scratch, size_t *blamed, Erro
     const Formula *root = &query->property;
     size_t inputs = query->variable_count[ROLE_INPUT];
     inputs = inputs < MOST_INPUTS ? inputs : MOST_INPUTS;
-    Bounds bounds = {scratch, .tightest = NEW(scratch, const Formula *, SIDES *inputs)};
+    InputEnds bounds = {scratch, .tightest = NEW(scratch, const Formula *, SIDES *inputs)};
     TRY(arena_ok(scratch, error));
     if (branches_are_consistent(&bounds, root) && apply_children(&bounds, root, true)) {
         bounds.in_branch = true;

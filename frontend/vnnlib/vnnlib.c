@@ -8,10 +8,10 @@
 
 typedef struct {
     Scanner scanner;
-    Scope scope;
+    Declarations scope;
     Assertions assertions;
     bool asked; // by check-sat or exit, after which an assertion would start another query
-} Reader;
+} VnnlibReader;
 
 static bool read_version(Scanner *scanner) {
     Word version;
@@ -32,7 +32,7 @@ static bool is_remark(Word command) {
     return false;
 }
 
-static bool read_arguments(Reader *reader, Word command) {
+static bool read_arguments(VnnlibReader *reader, Word command) {
     Error *error = reader->scanner.error;
     if (word_is(command, "assert"))
         return reader->asked
@@ -50,7 +50,7 @@ static bool read_arguments(Reader *reader, Word command) {
     return reader->asked || FAIL(error, "the command '%s' is not supported", WORD_TEXT(command));
 }
 
-static bool read_command(Reader *reader) {
+static bool read_command(VnnlibReader *reader) {
     Scanner *scanner = &reader->scanner;
     const char *start = scanner->last = scanner->at;
     Word command;
@@ -67,7 +67,7 @@ static bool read_command(Reader *reader) {
     return FAIL(scanner->error, "a '(' of this command is never closed");
 }
 
-static bool read_commands(Reader *reader, const char *start, const char *source) {
+static bool read_commands(VnnlibReader *reader, const char *start, const char *source) {
     Error *error = reader->scanner.error;
     while (scan_peek(&reader->scanner)) {
         if (!read_command(reader)) {
@@ -83,9 +83,9 @@ static bool read_commands(Reader *reader, const char *start, const char *source)
 static bool read_query(const char *start, bool over_reals, size_t stop_at, Arena *arena,
                        Query *query, Error *error) {
     Arena scratch = {0};
-    Reader reader = {.scanner = {.at = start, .last = start, .error = error}};
-    reader.scope =
-        (Scope){&reader.scanner, query, arena, &scratch, over_reals, .counted = start, .line = 1};
+    VnnlibReader reader = {.scanner = {.at = start, .last = start, .error = error}};
+    reader.scope = (Declarations){&reader.scanner,  query,    arena, &scratch, over_reals,
+                                  .counted = start, .line = 1};
     reader.assertions = assertions_begin(&reader.scope);
     reader.assertions.stop_at = stop_at;
     bool ok = read_commands(&reader, start, query->source);

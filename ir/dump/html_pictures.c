@@ -7,7 +7,7 @@ enum { COLOURS = 3, SMALLEST_SIDE = 4, SMALLEST_FLAT_SIDE = 8, BMP_HEADER_BYTES 
 typedef struct {
     size_t height, width;
     size_t pixel_stride, colour_stride; // the latter is 0 for a grey image
-} Layout;
+} PictureLayout;
 
 // Shows values − base, or the values themselves, from `least` (dark) to `greatest` (bright).
 typedef struct {
@@ -16,10 +16,10 @@ typedef struct {
 } Picture;
 
 // Dense networks take their square images flat.
-static bool find_flat_layout(size_t size, Layout *layout) {
+static bool find_flat_layout(size_t size, PictureLayout *layout) {
     for (size_t colours = 1; colours <= COLOURS; colours += COLOURS - 1) {
         size_t side = (size_t)lround(sqrt((double)size / (double)colours));
-        *layout = (Layout){side, side, 1, colours == 1 ? 0 : side * side};
+        *layout = (PictureLayout){side, side, 1, colours == 1 ? 0 : side * side};
         if (side >= SMALLEST_FLAT_SIDE && side * side * colours == size)
             return true;
     }
@@ -27,7 +27,7 @@ static bool find_flat_layout(size_t size, Layout *layout) {
 }
 
 // Channels that are not three colours are stacked, one above the next.
-static bool find_layout(const Shape *given, Layout *layout) {
+static bool find_layout(const Shape *given, PictureLayout *layout) {
     Shape shape = shape_squeeze(given);
     size_t size = shape_size(&shape);
     if (shape.rank < 2 || !size)
@@ -36,16 +36,16 @@ static bool find_layout(const Shape *given, Layout *layout) {
     size_t second = (size_t)shape.dims[1];
     size_t last = (size_t)shape.dims[shape.rank - 1];
     if (shape.rank == 3 && first == COLOURS)
-        *layout = (Layout){second, last, 1, second * last};
+        *layout = (PictureLayout){second, last, 1, second * last};
     else if (shape.rank == 3 && last == COLOURS)
-        *layout = (Layout){first, second, COLOURS, 1};
+        *layout = (PictureLayout){first, second, COLOURS, 1};
     else
-        *layout = (Layout){size / last, last, 1, 0};
+        *layout = (PictureLayout){size / last, last, 1, 0};
     return layout->height >= SMALLEST_SIDE && layout->width >= SMALLEST_SIDE;
 }
 
 // `colour` is 0 for red, 1 for green and 2 for blue.
-static double brightness(const Layout *layout, const Picture *picture, size_t pixel,
+static double brightness(const PictureLayout *layout, const Picture *picture, size_t pixel,
                          size_t colour) {
     size_t index = pixel * layout->pixel_stride + colour * layout->colour_stride;
     double value = picture->values[index] - (picture->base ? picture->base[index] : 0);
@@ -62,7 +62,7 @@ static void print_bytes(FILE *stream, size_t value, size_t count) {
         fprintf(stream, "%%%02zx", value >> (8 * i) & 0xffU);
 }
 
-static void print_bitmap(FILE *stream, const Layout *layout, const Picture *picture) {
+static void print_bitmap(FILE *stream, const PictureLayout *layout, const Picture *picture) {
     size_t padding = layout->width % 4; // rows end on a multiple of four bytes
     size_t bytes = layout->height * (COLOURS * layout->width + padding);
     // The file header, then a BITMAPINFOHEADER for one plane of 24 bits.
@@ -91,7 +91,7 @@ static void print_bitmap(FILE *stream, const Layout *layout, const Picture *pict
     }
 }
 
-static void print_figure(FILE *stream, const Layout *layout, const Picture *picture,
+static void print_figure(FILE *stream, const PictureLayout *layout, const Picture *picture,
                          const char *name) {
     fprintf(stream, "<figure><img alt=\"%s\" src=\"", name);
     print_bitmap(stream, layout, picture);
@@ -103,7 +103,7 @@ static void print_figure(FILE *stream, const Layout *layout, const Picture *pict
 
 bool html_pictures(FILE *stream, const Shape *shape, const double *center,
                    const double *counterexample) {
-    Layout layout;
+    PictureLayout layout;
     TRY(find_layout(shape, &layout));
     const double *other = counterexample ? counterexample : center;
     Picture picture = {center, NULL, 0, DBL_MIN};

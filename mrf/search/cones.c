@@ -12,9 +12,9 @@
 enum { MAX_PAIRS = MAX_CLIQUE * (MAX_CLIQUE - 1) / 2 };
 
 typedef struct {
-    uint32_t p, q; // places in `Cone.vertices`
+    uint32_t p, q; // places in `Clique.vertices`
     const Arc *arc;
-} Pair;
+} CliqueEdge;
 
 typedef struct {
     const FractionalGraph *graph;
@@ -23,11 +23,11 @@ typedef struct {
     size_t row_limit;
     uint32_t size, pair_count;
     const Vertex *vertices[MAX_CLIQUE];
-    Pair pairs[MAX_PAIRS];
+    CliqueEdge pairs[MAX_PAIRS];
     bool square; // a chordless cycle of four, and otherwise a clique
-} Cone;
+} Clique;
 
-static bool must_stop(const Cone *cone) {
+static bool must_stop(const Clique *cone) {
     return cone->model->program.row_count >= cone->row_limit || job_expired(cone->job);
 }
 
@@ -45,26 +45,26 @@ static const Arc *find_arc(const Vertex *from, uint32_t to) {
 }
 
 // Each bit of `signing` negates a node. A square then has one link turned, for an odd number of +1.
-static double pair_sign(const Cone *cone, uint32_t k, uint32_t signing) {
-    const Pair *pair = &cone->pairs[k];
+static double pair_sign(const Clique *cone, uint32_t k, uint32_t signing) {
+    const CliqueEdge *pair = &cone->pairs[k];
     bool negative = ((signing >> pair->p) ^ (signing >> pair->q)) & 1U;
     return negative != (cone->square && k == 0) ? -1 : 1;
 }
 
-static double diagonal(const Cone *cone) {
+static double diagonal(const Clique *cone) {
     return cone->square ? M_SQRT2 : 1; // M_SQRT2 is rounded upwards
 }
 
-static double spin(const Cone *cone, uint32_t p) {
+static double spin(const Clique *cone, uint32_t p) {
     return 2 * cone->vertices[p]->weight - 1;
 }
 
-static double violation(const Cone *cone, uint32_t signing) {
+static double violation(const Clique *cone, uint32_t signing) {
     double excess = 0;
     for (uint32_t p = 0; p < cone->size; p++)
         excess += diagonal(cone) * (spin(cone, p) * spin(cone, p) - 1);
     for (uint32_t k = 0; k < cone->pair_count; k++) {
-        const Pair *pair = &cone->pairs[k];
+        const CliqueEdge *pair = &cone->pairs[k];
         excess += 2 * pair_sign(cone, k, signing) *
                   (spin(cone, pair->p) * spin(cone, pair->q) - (1 - 2 * pair->arc->disagreement));
     }
@@ -72,11 +72,11 @@ static double violation(const Cone *cone, uint32_t signing) {
 }
 
 // With g = Cx̄: 2 g·x − g·x̄ ≤ λc + 2 Σ σX, written in y and z and divided by 4.
-static void add_tangent(const Cone *cone, uint32_t signing) {
+static void add_tangent(const Clique *cone, uint32_t signing) {
     double slope[MAX_CLIQUE] = {0};
     double limit = diagonal(cone) * cone->size;
     for (uint32_t k = 0; k < cone->pair_count; k++) {
-        const Pair *pair = &cone->pairs[k];
+        const CliqueEdge *pair = &cone->pairs[k];
         double sign = pair_sign(cone, k, signing);
         slope[pair->p] += sign * spin(cone, pair->q);
         slope[pair->q] += sign * spin(cone, pair->p);
@@ -93,7 +93,7 @@ static void add_tangent(const Cone *cone, uint32_t signing) {
     model_add_cut(cone->model, limit / 4 + 1e-11);
 }
 
-static void separate_cone(const Cone *cone) {
+static void separate_cone(const Clique *cone) {
     uint32_t worst = 0;
     double most = -INFINITY;
     for (uint32_t signing = 0; signing < (1U << cone->size) / 2; signing++) {
@@ -108,7 +108,7 @@ static void separate_cone(const Cone *cone) {
 }
 
 // Separates the cliques of `smallest` to `largest` nodes that extend the cone's by later vertices.
-static void extend_clique(Cone *cone, uint32_t smallest, uint32_t largest) {
+static void extend_clique(Clique *cone, uint32_t smallest, uint32_t largest) {
     uint32_t size = cone->size;
     uint32_t pair_count = cone->pair_count;
     if (size >= smallest)
@@ -120,7 +120,8 @@ static void extend_clique(Cone *cone, uint32_t smallest, uint32_t largest) {
         const Vertex *next = &cone->graph->vertices[arc->to];
         bool joined = next > last;
         for (uint32_t p = 0; p < size && joined; p++) {
-            cone->pairs[pair_count + p] = (Pair){p, size, find_arc(cone->vertices[p], arc->to)};
+            cone->pairs[pair_count + p] =
+                (CliqueEdge){p, size, find_arc(cone->vertices[p], arc->to)};
             joined = cone->pairs[pair_count + p].arc;
         }
         if (!joined)
@@ -132,7 +133,7 @@ static void extend_clique(Cone *cone, uint32_t smallest, uint32_t largest) {
     }
 }
 
-static void separate_cliques(Cone *cone, uint32_t smallest, uint32_t largest) {
+static void separate_cliques(Clique *cone, uint32_t smallest, uint32_t largest) {
     for (uint32_t v = 0; v < cone->graph->count; v++) {
         cone->vertices[0] = &cone->graph->vertices[v];
         cone->size = 1;
@@ -142,12 +143,12 @@ static void separate_cliques(Cone *cone, uint32_t smallest, uint32_t largest) {
 }
 
 // Whether a square may have the two as opposite corners.
-static bool are_apart(const Cone *cone, const Vertex *vertex, uint32_t other) {
+static bool are_apart(const Clique *cone, const Vertex *vertex, uint32_t other) {
     return vertex->variable != cone->graph->vertices[other].variable && !find_arc(vertex, other);
 }
 
 // The squares whose lowest vertex is `corner`, with `left` the lower of its two arcs.
-static void separate_squares(Cone *cone, const Vertex *corner, const Arc *left) {
+static void separate_squares(Clique *cone, const Vertex *corner, const Arc *left) {
     const Vertex *vertices = cone->graph->vertices;
     const Vertex *beside = &vertices[left->to];
     for (const Arc *far = beside->arcs; far < beside->arcs_end; far++) {
@@ -162,19 +163,19 @@ static void separate_squares(Cone *cone, const Vertex *corner, const Arc *left) 
             const Arc *sides[] = {left, far, closing, right};
             for (uint32_t k = 0; k < 4; k++) {
                 cone->vertices[k] = around[k];
-                cone->pairs[k] = (Pair){k, (k + 1) % 4, sides[k]};
+                cone->pairs[k] = (CliqueEdge){k, (k + 1) % 4, sides[k]};
             }
             separate_cone(cone);
         }
     }
 }
 
-static Cone empty_cone(const FractionalGraph *graph, FieldModel *model, const Job *job) {
-    return (Cone){graph, model, job, .row_limit = model->program.row_count + graph->cut_limit};
+static Clique empty_cone(const FractionalGraph *graph, FieldModel *model, const Job *job) {
+    return (Clique){graph, model, job, .row_limit = model->program.row_count + graph->cut_limit};
 }
 
 void separate_cycle_cones(const FractionalGraph *graph, FieldModel *model, const Job *job) {
-    Cone cone = empty_cone(graph, model, job);
+    Clique cone = empty_cone(graph, model, job);
     separate_cliques(&cone, 3, 3);
     cone.square = true;
     cone.size = cone.pair_count = 4;
@@ -188,6 +189,6 @@ void separate_cycle_cones(const FractionalGraph *graph, FieldModel *model, const
 
 void separate_clique_cones(const FractionalGraph *graph, uint32_t largest, FieldModel *model,
                            const Job *job) {
-    Cone cone = empty_cone(graph, model, job);
+    Clique cone = empty_cone(graph, model, job);
     separate_cliques(&cone, MIN_CLIQUE, largest);
 }

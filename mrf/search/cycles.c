@@ -22,7 +22,7 @@ enum {
 typedef struct {
     double distance;
     uint32_t state;
-} Entry;
+} QueuedState;
 
 typedef struct {
     double distance;
@@ -35,34 +35,34 @@ typedef struct {
     const Arc *arc;
     bool crossed;
     uint32_t to;
-} Step;
+} WalkStep;
 
 typedef struct {
     const FractionalGraph *graph;
     FieldModel *model;
     State *states;
-    Entry *heap;
+    QueuedState *heap;
     size_t heap_count;
     uint32_t *settled, settled_count, search;
     uint32_t *visits; // per vertex
     bool *clear;      // per vertex: no violated cycle passes through it
-    Step *walk;
+    WalkStep *walk;
     uint32_t *position; // per vertex: 1 + the number of steps after which the walk was there
     uint64_t *seen;     // fingerprints of this round's cuts, in an open-addressed table
     size_t seen_capacity, cut_count;
 } Separator;
 
-static void heap_push(Separator *work, Entry entry) {
+static void heap_push(Separator *work, QueuedState entry) {
     size_t at = work->heap_count++;
     for (; at && work->heap[(at - 1) / 2].distance > entry.distance; at = (at - 1) / 2)
         work->heap[at] = work->heap[(at - 1) / 2];
     work->heap[at] = entry;
 }
 
-static Entry heap_pop(Separator *work) {
-    Entry *heap = work->heap;
-    Entry top = heap[0];
-    Entry last = heap[--work->heap_count];
+static QueuedState heap_pop(Separator *work) {
+    QueuedState *heap = work->heap;
+    QueuedState top = heap[0];
+    QueuedState last = heap[--work->heap_count];
     size_t at = 0;
     for (size_t child = 1; child < work->heap_count; at = child, child = 2 * child + 1) {
         child += child + 1 < work->heap_count && heap[child + 1].distance < heap[child].distance;
@@ -74,10 +74,10 @@ static Entry heap_pop(Separator *work) {
     return top;
 }
 
-static bool is_new(Separator *work, const Step *steps, size_t count) {
+static bool is_new(Separator *work, const WalkStep *steps, size_t count) {
     const Field *field = work->model->field;
     uint64_t fingerprint = 0;
-    for (const Step *step = steps; step < steps + count; step++) {
+    for (const WalkStep *step = steps; step < steps + count; step++) {
         Link link = step->arc->link;
         uint64_t index = edge_link(field, &field->edges[link.edge], link.i, link.j);
         fingerprint += random_bits(&(Random){2 * index + step->crossed});
@@ -90,11 +90,11 @@ static bool is_new(Separator *work, const Step *steps, size_t count) {
     return true;
 }
 
-static void add_cycle(Separator *work, const Step *steps, size_t count) {
+static void add_cycle(Separator *work, const WalkStep *steps, size_t count) {
     if (work->cut_count >= work->graph->cut_limit || !is_new(work, steps, count))
         return;
     double limit = -1;
-    for (const Step *step = steps; step < steps + count; step++) {
+    for (const WalkStep *step = steps; step < steps + count; step++) {
         model_sum_disagreement(work->model, step->arc->link, step->crossed ? 1 : -1);
         limit += step->crossed;
     }
@@ -105,7 +105,7 @@ static void add_cycle(Separator *work, const Step *steps, size_t count) {
 // Erases the even loops of a closed walk with an odd number of crossings, until it meets an odd
 // one.
 static void add_odd_loop(Separator *work, size_t length) {
-    Step *walk = work->walk;
+    WalkStep *walk = work->walk;
     uint32_t start = walk[length - 1].to;
     uint32_t kept = 0;
     work->position[start] = 1;
@@ -133,18 +133,18 @@ static void add_odd_loop(Separator *work, size_t length) {
 }
 
 // From the source to `from`, over `bridge`, and from `mirror` back to the source.
-static void close_walk(Separator *work, uint32_t from, Step bridge, uint32_t mirror) {
+static void close_walk(Separator *work, uint32_t from, WalkStep bridge, uint32_t mirror) {
     const State *states = work->states;
     size_t length = 0;
     for (uint32_t s = from; states[s].arc; s = states[s].parent)
         length++;
     size_t at = length;
     for (uint32_t s = from; states[s].arc; s = states[s].parent)
-        work->walk[--at] = (Step){states[s].arc, (s ^ states[s].parent) & 1U, s / 2};
+        work->walk[--at] = (WalkStep){states[s].arc, (s ^ states[s].parent) & 1U, s / 2};
     work->walk[length++] = bridge;
     for (uint32_t s = mirror; states[s].arc; s = states[s].parent)
         work->walk[length++] =
-            (Step){states[s].arc, (s ^ states[s].parent) & 1U, states[s].parent / 2};
+            (WalkStep){states[s].arc, (s ^ states[s].parent) & 1U, states[s].parent / 2};
     add_odd_loop(work, length);
 }
 
@@ -154,7 +154,7 @@ static void reach(Separator *work, uint32_t state, double distance, uint32_t par
     if (distance >= 0.5 || (known->reached == work->search && known->distance <= distance))
         return;
     *known = (State){distance, work->search, known->settled, parent, arc};
-    heap_push(work, (Entry){distance, state});
+    heap_push(work, (QueuedState){distance, state});
 }
 
 // Returns whether a violated cycle was in reach.
@@ -165,7 +165,7 @@ static bool search_from(Separator *work, uint32_t source) {
     double shortest = 1 - CUT_TOLERANCE;
     int found = 0;
     while (work->heap_count && 2 * work->heap->distance < shortest && found < CUTS_PER_SOURCE) {
-        Entry entry = heap_pop(work);
+        QueuedState entry = heap_pop(work);
         if (work->states[entry.state].settled == work->search)
             continue;
         work->states[entry.state].settled = work->search;
@@ -179,7 +179,7 @@ static bool search_from(Separator *work, uint32_t source) {
                 const State *mirror = &work->states[state ^ 1U];
                 if (mirror->settled == work->search &&
                     distance + mirror->distance < 1 - CUT_TOLERANCE) {
-                    close_walk(work, entry.state, (Step){arc, crossed, arc->to}, state ^ 1U);
+                    close_walk(work, entry.state, (WalkStep){arc, crossed, arc->to}, state ^ 1U);
                     shortest = lesser(distance + mirror->distance, shortest);
                     found++;
                 }
@@ -198,11 +198,11 @@ bool separate_cycles(const FractionalGraph *graph, FieldModel *model, const Job 
     Separator work = {.graph = graph,
                       .model = model,
                       .states = NEW(arena, State, 2 * count),
-                      .heap = NEW(arena, Entry, 4 * arcs + 1),
+                      .heap = NEW(arena, QueuedState, 4 * arcs + 1),
                       .settled = NEW(arena, uint32_t, 2 * count),
                       .visits = NEW(arena, uint32_t, count),
                       .clear = NEW(arena, bool, count),
-                      .walk = NEW(arena, Step, 4 * count),
+                      .walk = NEW(arena, WalkStep, 4 * count),
                       .position = NEW(arena, uint32_t, count),
                       .seen = NEW(arena, uint64_t, 2 * graph->cut_limit),
                       .seen_capacity = 2 * graph->cut_limit};

@@ -14,7 +14,7 @@ typedef struct {
     // Adam's weights on the new gradient and its square, which make its moments unbiased averages.
     float mean_weight, square_weight;
     float rate, primal_weight;
-} Pass;
+} AscentPass;
 
 void ascent_reserve(Ascent *ascent, Cone *cone, size_t most_constraints, Arena *arena) {
     *ascent = (Ascent){.cone = cone,
@@ -65,7 +65,7 @@ static inline float slope_of(float coefficient, float lower, float upper, float 
 }
 
 VECTORIZED static void relax(const Cone *cone, size_t first, size_t end, void *context) {
-    Pass *pass = context;
+    AscentPass *pass = context;
     Lanes constant = pass->constant;
     Lanes error = pass->error;
     for (size_t n = first; n < end; n++) {
@@ -94,7 +94,7 @@ VECTORIZED static void relax(const Cone *cone, size_t first, size_t end, void *c
 
 void ascent_evaluate(Ascent *ascent, Lanes *bounds) {
     const Cone *cone = ascent->cone;
-    Pass pass = {.ascent = ascent};
+    AscentPass pass = {.ascent = ascent};
     cone_clear(cone);
     // What meets in a slot may cancel, so each seed pays for its own share of the rounding.
     for (int l = 0; l < LANES; l++) {
@@ -131,7 +131,7 @@ static inline float clamp(float value, float low, float high) {
 
 // Runs the minimizing corner through the chosen lines: its values are the gradients.
 VECTORIZED static void climb(const Cone *cone, size_t first, size_t end, void *context) {
-    const Pass pass = *(const Pass *)context;
+    const AscentPass pass = *(const AscentPass *)context;
     FloatLanes typical = {{0}};
     for (size_t n = first; n < end; n++)
         FOR_LANES(l) {
@@ -167,7 +167,7 @@ VECTORIZED static void climb(const Cone *cone, size_t first, size_t end, void *c
     }
 }
 
-static void climb_constraints(const Pass *pass) {
+static void climb_constraints(const AscentPass *pass) {
     const Ascent *ascent = pass->ascent;
     for (size_t c = 0; c < ascent->constraint_count; c++) {
         AscentConstraint *constraint = &ascent->constraints[c];
@@ -195,7 +195,7 @@ static bool record_bounds(Ascent *ascent) {
 }
 
 void ascent_run(Ascent *ascent, Schedule schedule, const Job *job) {
-    Pass pass = {.ascent = ascent, .rate = schedule.first_rate};
+    AscentPass pass = {.ascent = ascent, .rate = schedule.first_rate};
     float decay = powf(schedule.last_rate / schedule.first_rate, 1.0F / (float)schedule.steps);
     float mean_total = 0;
     float square_total = 0;

@@ -1,5 +1,5 @@
 // α,β-CROWN (Xu, Wang et al.): raises sixteen bounds by gradient steps on the dual of the triangle
-// relaxation. Each lane has its own objective and its own ranges for the open neurons.
+// relaxation. Each lane has its own objective and its own ranges for the unstable neurons.
 //
 // α picks a neuron's lower line. β is a multiplier on its range, on the lower end if positive and
 // the upper if negative, so a split is just a range that ends at zero. Any values give a valid

@@ -230,10 +230,10 @@ void circuit_aim_probe(Circuit *circuit, Wire probe, Wire wire) {
     circuit_refresh(circuit, probe, probe + 1);
 }
 
-size_t circuit_open_count(const Circuit *circuit, const Range *ranges) {
+size_t circuit_unstable_count(const Circuit *circuit, const Range *ranges) {
     size_t count = 0;
     for (size_t n = 0; n < circuit->neuron_count; n++)
-        count += range_is_open(ranges[n]);
+        count += range_is_unstable(ranges[n]);
     return count;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     double lower, upper;
 } Range;
 
-static inline bool range_is_open(Range range) {
+static inline bool range_is_unstable(Range range) {
     return range.lower < 0 && range.upper > 0;
 }
 
@@ -25,7 +25,7 @@ typedef struct {
     double slope, intercept;
 } Chord;
 
-// The line above relu over an open range. Its intercept is taken from the rounded slope, so the
+// The line above relu over an unstable range. Its intercept is taken from the rounded slope, so the
 // slope's own rounding costs nothing.
 static inline Chord range_chord(Range range) {
     double slope = range.upper / (range.upper - range.lower);
@@ -107,7 +107,7 @@ void circuit_reserve_local(Circuit *local, const Circuit *circuit, Arena *arena)
 // Makes `local` the circuit over a part of its region, where smaller values round less.
 void circuit_localize(Circuit *local, const Circuit *circuit, const Range *box,
                       const Range *ranges);
-size_t circuit_open_count(const Circuit *circuit, const Range *ranges);
+size_t circuit_unstable_count(const Circuit *circuit, const Range *ranges);
 void circuit_free(Circuit *circuit);
 
 static inline Range circuit_range(const Circuit *circuit, Wire wire) {

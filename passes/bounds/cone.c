@@ -15,7 +15,7 @@ void cone_reserve(Cone *cone, const Circuit *circuit, Arena *arena) {
         .bias = NEW(arena, double, slots),
         .noise = NEW(arena, double, slots),
         .slot_of = NEW(arena, Slot, circuit->wire_count),
-        .steps = NEW(arena, Step, circuit->gate_count + circuit->neuron_count),
+        .steps = NEW(arena, ConeStep, circuit->gate_count + circuit->neuron_count),
         .neurons = NEW(arena, ConeNeuron, circuit->neuron_count),
         .inputs = NEW(arena, Tap, circuit->input_count),
         .taps = NEW(arena, Tap, circuit->tap_count + 1),
@@ -53,7 +53,7 @@ static Slot add_slot(Cone *cone, Wire wire) {
 static Slot resolve(Cone *cone, Wire wire) {
     const Circuit *circuit = cone->circuit;
     const WireInfo *info = &circuit->wires[wire];
-    if (info->kind != WIRE_RELU || range_is_open(cone->ranges[info->source]))
+    if (info->kind != WIRE_RELU || range_is_unstable(cone->ranges[info->source]))
         return cone->slot_of[wire] = add_slot(cone, wire);
     Wire pre = circuit->neurons[info->source].pre;
     cone->stable[cone->stable_count++] = wire;
@@ -84,9 +84,9 @@ static void add_gate(Cone *cone, const Block *gate) {
         *next = (Tap){need(cone, tap->element), tap->weight};
         next += next->element != ZERO_SLOT;
     }
-    Step step = {.weights = gate->weights,
-                 .outputs = {outputs, (size_t)(inputs - outputs)},
-                 .inputs = {inputs, (size_t)(next - inputs)}};
+    ConeStep step = {.weights = gate->weights,
+                     .outputs = {outputs, (size_t)(inputs - outputs)},
+                     .inputs = {inputs, (size_t)(next - inputs)}};
     cone->tap_count += (size_t)(next - outputs);
     cone->products += step.outputs.count * step.inputs.count;
     cone->steps[cone->step_count++] = step;
@@ -95,7 +95,7 @@ static void add_gate(Cone *cone, const Block *gate) {
 static void add_neuron(Cone *cone, uint32_t index) {
     const Neuron *neuron = &cone->circuit->neurons[index];
     if (cone->step_count == 0 || cone->steps[cone->step_count - 1].weights)
-        cone->steps[cone->step_count++] = (Step){.first = cone->neuron_count};
+        cone->steps[cone->step_count++] = (ConeStep){.first = cone->neuron_count};
     cone->neurons[cone->neuron_count++] =
         (ConeNeuron){index, need(cone, neuron->pre), cone->slot_of[neuron->out]};
     cone->steps[cone->step_count - 1].end = cone->neuron_count;
@@ -147,7 +147,7 @@ VECTORIZED static void sum_biases(const Cone *cone, Lanes *constant, Lanes *erro
 
 void cone_backward(const Cone *cone, NeuronPass *pass, void *context, Lanes *constant,
                    Lanes *error) {
-    for (const Step *step = cone->steps; step < cone->steps + cone->step_count; step++) {
+    for (const ConeStep *step = cone->steps; step < cone->steps + cone->step_count; step++) {
         if (step->weights)
             lanes_product(cone->slots, step->weights, step->inputs, step->outputs);
         else
@@ -203,7 +203,7 @@ VECTORIZED static void start_sums(const Cone *cone) {
 void cone_forward(const Cone *cone, NeuronPass *pass, void *context) {
     start_sums(cone);
     for (size_t s = cone->step_count; s-- > 0;) {
-        const Step *step = &cone->steps[s];
+        const ConeStep *step = &cone->steps[s];
         if (step->weights)
             lanes_product(cone->slots, step->weights, step->outputs, step->inputs);
         else

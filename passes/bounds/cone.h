@@ -19,12 +19,12 @@ typedef struct {
     Slot pre, out;
 } ConeNeuron;
 
-// A product, or without weights a run of the cone's open neurons.
+// A product, or without weights a run of the cone's unstable neurons.
 typedef struct {
     const double *weights;
     Taps outputs, inputs;
     size_t first, end;
-} Step;
+} ConeStep;
 
 typedef struct {
     const Circuit *circuit;
@@ -38,14 +38,14 @@ typedef struct {
     Slot *slot_of; // per wire
     Wire *stable;  // the outputs of stable neurons that have an entry there
     size_t stable_count;
-    Step *steps; // last first, like `neurons`
+    ConeStep *steps; // last first, like `neurons`
     ConeNeuron *neurons;
     Tap *inputs; // the slot and, as its `weight`, the wire
     Tap *taps;
     uint64_t *pending; // a bit per wire that has a slot but no step yet
 } Cone;
 
-// What a pass does at the open neurons from `first` up to `end`.
+// What a pass does at the unstable neurons from `first` up to `end`.
 typedef void NeuronPass(const Cone *cone, size_t first, size_t end, void *context);
 
 // Makes room for any cone of the circuit; check the arena afterwards.

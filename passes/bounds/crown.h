@@ -1,4 +1,4 @@
-// CROWN (Zhang et al.): linear bounds by one backward pass, with fixed lines at open neurons.
+// CROWN (Zhang et al.): linear bounds by one backward pass, with fixed lines at unstable neurons.
 #ifndef MILPC_PASSES_BOUNDS_CROWN_H
 #define MILPC_PASSES_BOUNDS_CROWN_H
 

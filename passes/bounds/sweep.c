@@ -244,7 +244,7 @@ static bool can_gain(const Sweep *sweep, Wire wire) {
     return false;
 }
 
-// Sets the marks of the open neurons that the wires depend on.
+// Sets the marks of the unstable neurons that the wires depend on.
 static void mark_reached(const Sweep *sweep, const Wire *wires, size_t count, bool *marks,
                          bool mark) {
     Cone *cone = &sweep->workspaces->cone;
@@ -266,7 +266,8 @@ static size_t list_targets(const Sweep *sweep, size_t stage, const bool *spared,
     size_t count = 0;
     for (size_t n = circuit_stage_start(circuit, stage); n < circuit->stage_ends[stage]; n++) {
         const Neuron *neuron = &circuit->neurons[n];
-        if (spared[n] || sweep->ignored[n] || !range_is_open(circuit_range(circuit, neuron->pre)))
+        if (spared[n] || sweep->ignored[n] ||
+            !range_is_unstable(circuit_range(circuit, neuron->pre)))
             continue;
         const Wire wires[] = {neuron->pre, neuron->left, neuron->right};
         for (int k = 0; k < 3; k++)

@@ -46,7 +46,8 @@ bool sweep_open(Sweep *sweep, Circuit *circuit, const Job *job, size_t most_cons
                 Error *error);
 // From now on, leaves alone the neurons that none of these wires depends on.
 void sweep_focus(Sweep *sweep, const Wire *wires, size_t count);
-// Bounds the open neurons of the stages from `first` up to `end`, and carries the gains onwards.
+// Bounds the unstable neurons of the stages from `first` up to `end`, and carries the gains
+// onwards.
 bool sweep_neurons(Sweep *sweep, Bounder bounder, size_t first, size_t end, Error *error);
 // Bounds the wires, which it sorts.
 bool sweep_wires(Sweep *sweep, Bounder bounder, Wire *wires, size_t count, Error *error);

@@ -141,7 +141,7 @@ static AffineForm maximum(Zonotope *zonotope, const AffineForm *a, const AffineF
     Range range = form_range(&difference);
     if (!isfinite(range.upper - range.lower))
         zonotope->stopped = true;
-    if (!range_is_open(range))
+    if (!range_is_unstable(range))
         return range.upper <= 0 ? *a : *b;
     double slope = (1 + range_chord(range).slope) - 1; // so that 1 − slope is exact
     double gap = round_up(greater(-slope * range.lower, (1 - slope) * range.upper)) / 2;

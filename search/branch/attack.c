@@ -18,7 +18,7 @@ typedef struct {
     size_t goal_count;
     Slot *slots[LANES];      // per goal
     Lanes *point, *velocity; // per input of the cone
-    FloatLanes *slopes;      // per open neuron, at the point
+    FloatLanes *slopes;      // per unstable neuron, at the point
     // The slope that each lane gives an inactive neuron, fading as it goes. Half the lanes start
     // with one, which leads out of regions where a whole layer is dead.
     FloatLanes leak;

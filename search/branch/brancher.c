@@ -17,7 +17,7 @@ bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t mo
     Arena *arena = &brancher->arena;
     size_t inputs = circuit->input_count;
     size_t neurons = circuit->neuron_count;
-    brancher->open = NEW(arena, uint32_t, neurons);
+    brancher->unstable = NEW(arena, uint32_t, neurons);
     brancher->domain = (Domain){.box = NEW(arena, Range, inputs),
                                 .ranges = NEW(arena, Range, neurons),
                                 .guarded = NEW(arena, bool, neurons)};
@@ -27,8 +27,8 @@ bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t mo
     brancher->influence = NEW(arena, float, inputs <= MOST_SPLIT_INPUTS ? neurons * inputs : 0);
     TRY(arena_ok(arena, error));
     for (uint32_t n = 0; n < neurons; n++)
-        if (range_is_open(circuit->ranges[n]) && !sweep->ignored[n])
-            brancher->open[brancher->open_count++] = n;
+        if (range_is_unstable(circuit->ranges[n]) && !sweep->ignored[n])
+            brancher->unstable[brancher->unstable_count++] = n;
     brancher_reset_domain(brancher);
     return true;
 }
@@ -68,7 +68,7 @@ void brancher_reset_domain(Brancher *brancher) {
     domain->bound = -INFINITY;
 }
 
-// The box, then the open neurons' ranges, then their guards.
+// The box, then the unstable neurons' ranges, then their guards.
 typedef struct {
     Subproblem head;
     Range ranges[];
@@ -78,11 +78,11 @@ void brancher_load_domain(Brancher *brancher, const Subproblem *stored) {
     Domain *domain = &brancher->domain;
     const Range *box = ((const StoredDomain *)stored)->ranges;
     const Range *ranges = box + brancher->circuit->input_count;
-    const bool *guarded = (const bool *)(ranges + brancher->open_count);
+    const bool *guarded = (const bool *)(ranges + brancher->unstable_count);
     memcpy(domain->box, box, brancher->circuit->input_count * sizeof(Range));
-    for (size_t k = 0; k < brancher->open_count; k++) {
-        domain->ranges[brancher->open[k]] = ranges[k];
-        domain->guarded[brancher->open[k]] = guarded[k];
+    for (size_t k = 0; k < brancher->unstable_count; k++) {
+        domain->ranges[brancher->unstable[k]] = ranges[k];
+        domain->guarded[brancher->unstable[k]] = guarded[k];
     }
     domain->bound = stored->bound;
 }
@@ -90,17 +90,17 @@ void brancher_load_domain(Brancher *brancher, const Subproblem *stored) {
 bool brancher_store_domain(Brancher *brancher) {
     const Domain *domain = &brancher->domain;
     size_t inputs = brancher->circuit->input_count;
-    size_t bytes = sizeof(StoredDomain) + (inputs + brancher->open_count) * sizeof(Range) +
-                   brancher->open_count * sizeof(bool);
+    size_t bytes = sizeof(StoredDomain) + (inputs + brancher->unstable_count) * sizeof(Range) +
+                   brancher->unstable_count * sizeof(bool);
     StoredDomain *stored =
         (StoredDomain *)brancher_add_child(brancher, SUBPROBLEM_DOMAIN, bytes, domain->bound);
     TRY(stored);
     Range *ranges = stored->ranges + inputs;
-    bool *guarded = (bool *)(ranges + brancher->open_count);
+    bool *guarded = (bool *)(ranges + brancher->unstable_count);
     memcpy(stored->ranges, domain->box, inputs * sizeof(Range));
-    for (size_t k = 0; k < brancher->open_count; k++) {
-        ranges[k] = domain->ranges[brancher->open[k]];
-        guarded[k] = domain->guarded[brancher->open[k]];
+    for (size_t k = 0; k < brancher->unstable_count; k++) {
+        ranges[k] = domain->ranges[brancher->unstable[k]];
+        guarded[k] = domain->guarded[brancher->unstable[k]];
     }
     return true;
 }

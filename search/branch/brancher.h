@@ -32,9 +32,10 @@ typedef struct {
     Error *error;
     Arena arena;
 
-    // The open neurons that a goal depends on, in order: all that a stored domain need describe.
-    uint32_t *open;
-    size_t open_count;
+    // The unstable neurons that a goal depends on, in order: all that a stored domain need
+    // describe.
+    uint32_t *unstable;
+    size_t unstable_count;
     Domain domain;
     Slot *slots;      // of the goal's wires
     double *scratch;  // for `goal_try_lanes`

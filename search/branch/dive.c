@@ -19,7 +19,7 @@ enum { STEPS_PER_DIVE = 200, CENTERING_SOLVES = 16 };
 
 typedef struct {
     Triangle triangle;
-    bool *fixed; // per open neuron
+    bool *fixed; // per unstable neuron
     double *center;
     size_t steps_left;
 } Dive;

@@ -8,7 +8,7 @@
 #include <string.h>
 
 // Halving a box takes a split of every input, so the more inputs, the sooner a dive is cheaper.
-enum { OPEN_PER_INPUT = 8 };
+enum { UNSTABLE_PER_INPUT = 8 };
 
 static bool splits_inputs(const Brancher *brancher) {
     return brancher->circuit->input_count <= MOST_SPLIT_INPUTS;
@@ -38,20 +38,20 @@ static bool rebound(Brancher *brancher, const uint32_t *neurons, size_t count) {
         *range =
             (Range){greater(found[k].lower, range->lower), lesser(found[k].upper, range->upper)};
         TRY(range->lower <= range->upper);
-        if (splits_inputs(brancher) && range_is_open(*range))
+        if (splits_inputs(brancher) && range_is_unstable(*range))
             note_influence(brancher, neurons[k], 2 * k);
     }
     return true;
 }
 
 // Returns false if the domain is empty.
-static bool rebound_open_neurons(Brancher *brancher) {
+static bool rebound_unstable_neurons(Brancher *brancher) {
     const uint32_t *stage_end = brancher->circuit->stage_ends;
     uint32_t batch[WIRES_PER_PASS];
     size_t count = 0;
-    for (size_t k = 0; k < brancher->open_count; k++) {
-        uint32_t neuron = brancher->open[k];
-        if (!range_is_open(brancher->domain.ranges[neuron]))
+    for (size_t k = 0; k < brancher->unstable_count; k++) {
+        uint32_t neuron = brancher->unstable[k];
+        if (!range_is_unstable(brancher->domain.ranges[neuron]))
             continue;
         if (count == WIRES_PER_PASS || (count && neuron >= *stage_end)) {
             if (job_expired(brancher->job))
@@ -95,7 +95,7 @@ static double clip(Brancher *brancher, int lane, double constant, double limit) 
     return least;
 }
 
-// Shares what each open neuron costs a lane's bound among the inputs that widen its range.
+// Shares what each unstable neuron costs a lane's bound among the inputs that widen its range.
 static void add_blame(const Brancher *brancher, int lane, double weight, double *blame) {
     const Cone *cone = brancher->cone;
     const Range *box = brancher->domain.box;
@@ -172,12 +172,12 @@ static size_t choose_input(const Brancher *brancher, const double *blame) {
 static bool bound_and_split(Brancher *brancher) {
     double blame[MOST_SPLIT_INPUTS] = {0};
     brancher->processed++;
-    if (!rebound_open_neurons(brancher) || !bound_goal(brancher, blame))
+    if (!rebound_unstable_neurons(brancher) || !bound_goal(brancher, blame))
         return true;
     size_t inputs = brancher->circuit->input_count;
     size_t input = choose_input(brancher, blame);
-    bool few_open = brancher->cone->neuron_count <= OPEN_PER_INPUT * inputs;
-    if (input < inputs && !few_open)
+    bool few_unstable = brancher->cone->neuron_count <= UNSTABLE_PER_INPUT * inputs;
+    if (input < inputs && !few_unstable)
         return split_input(brancher, input);
     if (triangle_size(brancher) <= LARGEST_TABLEAU)
         return dive_domain(brancher);

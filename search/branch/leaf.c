@@ -84,7 +84,7 @@ bool leaf_seek_point(Brancher *brancher, bool *hopeless) {
     return ok;
 }
 
-// The open neuron that the relaxation's optimum leaves furthest above its ReLU, or NULL.
+// The unstable neuron that the relaxation's optimum leaves furthest above its ReLU, or NULL.
 static const ConeNeuron *loosest_neuron(const Brancher *brancher, const double *values) {
     const Cone *cone = brancher->cone;
     const ConeNeuron *loosest = NULL;
@@ -92,7 +92,7 @@ static const ConeNeuron *loosest_neuron(const Brancher *brancher, const double *
     for (const ConeNeuron *at = cone->neurons; at < cone->neurons + cone->neuron_count; at++) {
         Range range = brancher->domain.ranges[at->neuron];
         double excess = values ? values[at->out] - greater(values[at->pre], 0) : range.upper;
-        if (range_is_open(range) && excess > greater(EXACT_ENOUGH * range.upper, most)) {
+        if (range_is_unstable(range) && excess > greater(EXACT_ENOUGH * range.upper, most)) {
             most = excess;
             loosest = at;
         }

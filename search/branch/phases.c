@@ -118,7 +118,7 @@ static bool store_as_domain(Brancher *brancher, int lane) {
         domain->ranges[index] =
             (Range){greater(neuron->lower.at[lane], domain->ranges[index].lower),
                     lesser(neuron->upper.at[lane], domain->ranges[index].upper)};
-        domain->guarded[index] = !range_is_open(domain->ranges[index]);
+        domain->guarded[index] = !range_is_unstable(domain->ranges[index]);
     }
     domain->bound = brancher->ascent->bound.at[lane];
     return brancher_store_domain(brancher);

@@ -10,9 +10,9 @@ size_t triangle_size(Brancher *brancher) {
     cone_begin(cone, brancher->domain.ranges);
     for (size_t k = 0; k < brancher->goal->count; k++)
         brancher->slots[k] = cone_need(cone, brancher->goal->wires[k]);
-    for (size_t k = 0; k < brancher->open_count; k++)
-        if (brancher->domain.guarded[brancher->open[k]]) {
-            cone_need(cone, brancher->circuit->neurons[brancher->open[k]].pre);
+    for (size_t k = 0; k < brancher->unstable_count; k++)
+        if (brancher->domain.guarded[brancher->unstable[k]]) {
+            cone_need(cone, brancher->circuit->neurons[brancher->unstable[k]].pre);
             rows++;
         }
     cone_finish(cone);
@@ -37,7 +37,7 @@ static Slot slot_of(const Triangle *triangle, size_t form) {
     return cone_need(brancher->cone, brancher->circuit->neurons[triangle->neuron_at[form]].pre);
 }
 
-// An open neuron's output is a column, so the coefficient stays on it.
+// An unstable neuron's output is a column, so the coefficient stays on it.
 static void stop_here(const Cone *cone, size_t first, size_t end, void *context) {
     (void)cone, (void)first, (void)end, (void)context;
 }
@@ -146,15 +146,15 @@ bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena) {
                            cone->input_count,
                            cone->neuron_count,
                            0,
-                           NEW(arena, uint32_t, brancher->open_count),
-                           NEW(arena, Offset, brancher->open_count + brancher->goal->count),
+                           NEW(arena, uint32_t, brancher->unstable_count),
+                           NEW(arena, Offset, brancher->unstable_count + brancher->goal->count),
                            NEW(arena, double, cone->input_count + cone->neuron_count)};
     TRY(arena_ok(arena, brancher->error));
     for (size_t n = 0; n < triangle->neurons; n++)
         triangle->neuron_at[n] = open_neuron(triangle, n)->neuron;
-    for (size_t k = 0; k < brancher->open_count; k++)
-        if (domain->guarded[brancher->open[k]])
-            triangle->neuron_at[triangle->neurons + triangle->guards++] = brancher->open[k];
+    for (size_t k = 0; k < brancher->unstable_count; k++)
+        if (domain->guarded[brancher->unstable[k]])
+            triangle->neuron_at[triangle->neurons + triangle->guards++] = brancher->unstable[k];
     size_t forms = triangle->neurons + triangle->guards + brancher->goal->count;
     Simplex *simplex = triangle->simplex;
     TRY(simplex_resize(simplex, forms + triangle->neurons, triangle_margin(triangle) + 1,

@@ -1,7 +1,8 @@
-// The triangle relaxation of a domain, as a dense program over its inputs and open neurons alone.
+// The triangle relaxation of a domain, as a dense program over its inputs and unstable neurons
+// alone.
 //
-// Columns: the cone's inputs, then each open neuron's output y, then t, the greatest margin.
-// Rows: for each open neuron y − v ≥ 0 and its chord, then the guards, then the goal's wires.
+// Columns: the cone's inputs, then each unstable neuron's output y, then t, the greatest margin.
+// Rows: for each unstable neuron y − v ≥ 0 and its chord, then the guards, then the goal's wires.
 // Either phase of a neuron is just an upper bound of zero, on y or on y − v.
 #ifndef MILPC_SEARCH_BRANCH_TRIANGLE_H
 #define MILPC_SEARCH_BRANCH_TRIANGLE_H
@@ -17,8 +18,8 @@ typedef struct {
     Brancher *brancher;
     Simplex *simplex;
     size_t inputs, neurons, guards;
-    uint32_t *neuron_at; // the circuit's index of each open neuron, then of each guard
-    Offset *offsets;     // per open neuron, guard and wire of the goal
+    uint32_t *neuron_at; // the circuit's index of each unstable neuron, then of each guard
+    Offset *offsets;     // per unstable neuron, guard and wire of the goal
     double *trial;       // scratch, per column
 } Triangle;
 
@@ -26,7 +27,8 @@ typedef struct {
 size_t triangle_size(Brancher *brancher);
 // Builds the program for the cone that `triangle_size` left, minimizing t.
 bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena);
-// Confines an open neuron to a phase. Returns the bound that it changed; `previous` gets its value.
+// Confines an unstable neuron to a phase. Returns the bound that it changed; `previous` gets its
+// value.
 double *triangle_fix(Triangle *triangle, size_t neuron, bool active, double *previous);
 // How far the last solution's y lies above relu(v), beyond what v's error explains.
 double triangle_excess(const Triangle *triangle, size_t neuron, bool *active);

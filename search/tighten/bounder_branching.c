@@ -34,8 +34,9 @@ static void offer(Incumbent *incumbent, const double *point, double value) {
 static bool minimize(const Sweep *sweep, Brancher *brancher, const Wire *wires, bool exact,
                      double *bound) {
     Range range = circuit_range(sweep->circuit, wires[0]);
-    Extreme extreme = {{sweep->signs_suffice && range_is_open(range) ? 0 : INFINITY, offer, NULL},
-                       (exact ? EXACT : CLOSE_ENOUGH) * (range.upper - range.lower) + FLT_MIN};
+    Extreme extreme = {
+        {sweep->signs_suffice && range_is_unstable(range) ? 0 : INFINITY, offer, NULL},
+        (exact ? EXACT : CLOSE_ENOUGH) * (range.upper - range.lower) + FLT_MIN};
     Goal goal = {wires, sweep->constraint_count + 1, 1, &extreme.incumbent};
     Job job = {sweep->job->deadline, sweep->job->cancelled, 1, NULL, NULL};
     Tree tree = tree_new(goal, *bound, FRONTIER_BYTES);
@@ -68,7 +69,7 @@ static bool bound_by_branching(const Sweep *sweep, int thread, const Wire *wire,
     TRY(minimize(sweep, brancher, wires, direction < 0, &negated));
     found->upper = -negated;
     wires[0] = *wire;
-    return (sweep->signs_suffice && !range_is_open(*found)) ||
+    return (sweep->signs_suffice && !range_is_unstable(*found)) ||
            minimize(sweep, brancher, wires, direction > 0, &found->lower);
 }
 

@@ -130,7 +130,7 @@ static bool write_back(Ladder *ladder, Error *error) {
     for (const CandidatePair *pair = ladder->pairs; pair < ladder->pairs + ladder->pair_count;
          pair++) {
         Range range = circuit_range(circuit, pair->difference);
-        if (pair_is_open(ladder, pair) && !range_is_open(range))
+        if (pair_is_open(ladder, pair) && !range_is_unstable(range))
             bounds->dominated[range.upper <= 0 ? pair->a : pair->b] = true;
     }
     return intervals_refresh(&problem->graph, bounds, error);
@@ -151,17 +151,18 @@ static bool climb(Ladder *ladder, Bounder bounder, Error *error) {
     for (const CandidatePair *pair = ladder->pairs; pair < ladder->pairs + ladder->pair_count;
          pair++)
         if (pair_is_open(ladder, pair) &&
-            range_is_open(circuit_range(&ladder->translation.circuit, pair->difference)))
+            range_is_unstable(circuit_range(&ladder->translation.circuit, pair->difference)))
             ladder->targets[count++] = pair->difference;
     return sweep_wires(&ladder->sweep, bounder, ladder->targets, count, error) &&
            write_back(ladder, error);
 }
 
-// About the multiplications of one backward pass from each open neuron, pair and output.
+// About the multiplications of one backward pass from each unstable neuron, pair and output.
 static double sweep_cost(const Ladder *ladder) {
     const Circuit *circuit = &ladder->translation.circuit;
     size_t outputs = ladder->problem->graph.variable_count[ROLE_OUTPUT];
-    return (double)(circuit_open_count(circuit, circuit->ranges) + ladder->pair_count + outputs) *
+    return (double)(circuit_unstable_count(circuit, circuit->ranges) + ladder->pair_count +
+                    outputs) *
            (double)(circuit->products + SLOT_COST * circuit->wire_count);
 }
 
