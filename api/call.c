@@ -117,10 +117,13 @@ bool call_begin(ApiCall *call, const milpc_options *options, milpc_error *error)
         .report = call->options.progress ? forward_progress : NULL,
         .listener = call,
     };
-    return check_options(&call->options, &call->error);
+    TRY(check_options(&call->options, &call->error));
+    call->job.pool = thread_pool_new(call->job.threads);
+    return call->job.pool || FAIL_MEMORY(&call->error);
 }
 
 milpc_status call_end(ApiCall *call, bool ok, void *result_address) {
+    thread_pool_free(call->job.pool);
     ok = ok && (!call->result || arena_ok(result_arena(call->result), &call->error));
     if (!ok) {
         milpc_free(call->result);

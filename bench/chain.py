@@ -27,8 +27,8 @@ def save_chain(path: Path, layers: int) -> None:
         ]
         nodes.append(helper.make_node("Gemm", [value, f"w{i}", f"b{i}"], [f"v{i}"]))
         nodes.append(helper.make_node("Relu", [f"v{i}"], [value := f"r{i}"]))
-    ends = ([helper.make_tensor_value_info(name, 1, [1, WIDTH])] for name in ("x", value))
-    graph = helper.make_graph(nodes, "chain", *ends, tensors)
+    x, y = (helper.make_tensor_value_info(name, 1, [1, WIDTH]) for name in ("x", value))
+    graph = helper.make_graph(nodes, "chain", [x], [y], tensors)
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
 
 

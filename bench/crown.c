@@ -29,29 +29,33 @@ static double median(double *seconds) {
 static bool bound_and_count(const Sweep *sweep, int thread, const Wire *wires, size_t count,
                             Range *found) {
     Cone *cone = &sweep->workspaces[thread].cone;
-    crown_bound(cone, sweep->circuit->ranges, sweep->box, wires, count, found);
+    crown_bound(cone, sweep->bounds->ranges, sweep->box, wires, count, found);
     *(atomic_size_t *)sweep->bounder.context += 2 * (2 * count) * cone->products;
     return true;
 }
 
 static bool time_crown(const Problem *problem, int threads, double *seconds, double *flops,
                        Error *error) {
-    Job job = {.deadline = INFINITY, .threads = threads};
+    Job job = {.deadline = INFINITY, .threads = threads, .pool = thread_pool_new(threads)};
     atomic_size_t counted = 0;
     Bounder bounder = crown_bounder();
     bounder.bound = bound_and_count;
     bounder.context = &counted;
     Translation translation;
     Circuit *circuit = &translation.circuit;
+    CircuitBounds bounds;
     Sweep sweep = {0};
     bool ok = translate_graph(&translation, problem, &problem->bounds, error) &&
-              circuit_finish(circuit, error) && sweep_open(&sweep, circuit, &job, 0, error);
+              circuit_finish(circuit, 0, error) &&
+              circuit_bounds_open(&bounds, circuit, &job, &circuit->arena, error) &&
+              sweep_open(&sweep, &bounds, &job, 0, error);
     double start = clock_now();
     ok = ok && sweep_neurons(&sweep, bounder, 0, circuit->stage_count, error);
     *seconds = clock_now() - start;
     *flops = (double)counted;
     sweep_close(&sweep);
     circuit_free(circuit);
+    thread_pool_free(job.pool);
     return ok;
 }
 

@@ -1,9 +1,8 @@
 #include "search/cases.h"
 
-#include <string.h>
+#include "support/tuning.h"
 
-// One disjunction may give any number of cases; a product of several, only this many.
-enum { LARGEST_PRODUCT = 256 };
+#include <string.h>
 
 typedef struct {
     Case *items;
@@ -100,7 +99,7 @@ bool cases_split(Cases *cases, const Formula *property, Error *error) {
     bool ok = enrol_comparisons(cases, property, false);
     cases->shared_count = cases->formula_count;
     ok = ok && case_since(cases, cases->formula_count, &product) &&
-         multiply_disjunctions(cases, property, LARGEST_PRODUCT, true, &product);
+         multiply_disjunctions(cases, property, MOST_JOINT_CASES, true, &product);
     cases->items = product.items;
     cases->count = product.count;
     return ok || FAIL_MEMORY(error);

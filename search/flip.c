@@ -2,14 +2,9 @@
 
 #include "ir/replay.h"
 #include "passes/bounds/box.h"
+#include "support/tuning.h"
 
 #include <string.h>
-
-// The distance grows by 0, then by a share that doubles up to 2^−4.
-enum { FIRST_PUSH = -23, LAST_PUSH = -4 };
-
-// Of the largest output at the centre.
-#define CLEAR_LEAD 1e-6
 
 static void make_strict(Formula *formula, double margin, Arena *arena) {
     if (formula->kind == FORMULA_AT_MOST && !formula_compares_inputs(formula)) {

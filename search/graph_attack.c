@@ -2,22 +2,16 @@
 
 #include "ir/gradient.h"
 #include "ir/replay.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-// Among many classes, it aims at the nearest few.
-enum { TARGETS = 3, STEPS = 6 };
-// Each step is this share of the one before. The first goes from the centre to a corner.
-#define STEP_DECAY 0.6
-// A target is given up if its margin is this many times what the gradient promises over the box.
-#define HOPELESS 3
 
 typedef struct {
     const Problem *problem;
     const Box *box;
     double *x, *values, *gradient;
-    const Formula *tried[TARGETS]; // comparisons that earlier descents began with
+    const Formula *tried[GRAPH_ATTACK_TARGETS]; // comparisons that earlier descents began with
     size_t tried_count;
 } GraphAttack;
 
@@ -85,7 +79,8 @@ static bool descend(GraphAttack *attack, const Job *job, const Formula **first, 
     for (int steps = 0; !job_expired(job); steps++) {
         TRY(graph_evaluate(&problem->graph, attack->x, attack->values, error));
         Margin margin = margin_of(attack, &problem->property);
-        job_report(job, (Progress){"attack", (size_t)steps, STEPS, 0, NAN, margin.margin});
+        job_report(job,
+                   (Progress){"attack", (size_t)steps, GRAPH_ATTACK_STEPS, 0, NAN, margin.margin});
         if (margin.margin <= 0) {
             // The gradient's array is free until the next step.
             TRY(replay_point(problem, box->lower, box->upper, attack->x, attack->gradient, holds,
@@ -93,11 +88,11 @@ static bool descend(GraphAttack *attack, const Job *job, const Formula **first, 
             if (*holds)
                 return true;
         }
-        if (steps == STEPS || !margin.comparison || !varies)
+        if (steps == GRAPH_ATTACK_STEPS || !margin.comparison || !varies)
             return true;
         double promise = 0;
-        TRY(step(attack, margin.comparison, pow(STEP_DECAY, steps), &promise, error));
-        if (margin.margin > HOPELESS * promise)
+        TRY(step(attack, margin.comparison, pow(GRAPH_ATTACK_DECAY, steps), &promise, error));
+        if (margin.margin > HOPELESS_MARGIN * promise)
             return true;
         *first = steps ? *first : margin.comparison;
     }
@@ -112,7 +107,7 @@ bool graph_attack(const Problem *problem, const Box *box, const Job *job, double
                           .gradient = calloc(elements, sizeof(double))};
     bool ok = (attack.x && attack.values && attack.gradient) || FAIL_MEMORY(error);
     bool holds = false;
-    while (ok && !holds && attack.tried_count < TARGETS) {
+    while (ok && !holds && attack.tried_count < GRAPH_ATTACK_TARGETS) {
         const Formula *first = NULL;
         ok = descend(&attack, job, &first, &holds, error);
         if (!first)

@@ -4,12 +4,10 @@
 #include "search/search.h"
 #include "search/spread.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-// How many of CBC's points may fail replay before the question counts as a boundary case.
-enum { MOST_ROUNDS = 32 };
 
 // Objectives and bounds in here are multiplied by `sign`, so that less is better.
 typedef struct {
@@ -117,7 +115,7 @@ static double cbc_gap(const MilpSearch *search) {
 
 static bool search_rounds(MilpSearch *search, Error *error) {
     Answer *answer = search->answer;
-    for (int round = 0; round < MOST_ROUNDS; round++) {
+    for (int round = 0; round < CBC_MOST_ROUNDS; round++) {
         MilpSettings settings = {.has_cutoff = isfinite(search->best),
                                  .cutoff = search->sign * search->best,
                                  .gap = cbc_gap(search),

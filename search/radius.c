@@ -7,17 +7,9 @@
 #include "search/execution.h"
 #include "search/flip.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
-
-// Relative to the largest coordinate of the centre, or to 1 at the origin.
-#define FIRST_RADIUS 1e-3
-#define LAST_RADIUS 1e9
-// The first bisection ends within this share of the radius; later ones go to the gap.
-#define FIRST_RESOLUTION 0.02
-#define FIRST_SECONDS 0.25
-// A counterexample that has no flip this near, as a share of its distance, is a tie.
-#define TIE_SHARE 1e-5
 
 typedef struct {
     const Problem *problem;
@@ -196,7 +188,7 @@ static bool hunt_once(RadiusSearch *search) {
 static bool hunt_radius(RadiusSearch *search, Answer *answer) {
     *answer = (Answer){.outcome = OUTCOME_TIMED_OUT, .method = "intervals", .objective = NAN};
     search->answer = answer;
-    search->seconds = FIRST_SECONDS;
+    search->seconds = RADIUS_FIRST_SECONDS;
     search->resolution = FIRST_RESOLUTION;
     search->reach = INFINITY;
     TRY(search_ball(search, search->problem, 0, false, &(Outcome){0}));

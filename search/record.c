@@ -3,11 +3,9 @@
 #include "ir/replay.h"
 #include "search/answer.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
-
-// Keeps the reported gap inside the one asked for, whatever rounds on the way.
-#define GAP_SHARE 0.9
 
 static void keep(Record *record) {
     const Problem *problem = record->problem;

@@ -3,15 +3,7 @@
 #include "ir/operator.h"
 #include "passes/bounds/zonotope.h"
 #include "search/graph_attack.h"
-
-// Multiplications in one evaluation. Below this, the circuit is built in a few milliseconds.
-#define LARGE_NETWORK 1e7
-// Below this, CROWN on each unstable neuron is as quick as a zonotope, and tighter.
-#define VERY_LARGE_NETWORK 1e8
-// A zonotope's cost is its generators times the network's multiplications, and its memory theirs
-// times a layer's elements.
-#define ZONOTOPE_WORK 3e12
-enum { MOST_ZONOTOPE_INPUTS = 256, MOST_GENERATORS = 4096, ZONOTOPE_BYTES = 1200 << 20 };
+#include "support/tuning.h"
 
 bool screen_pays(const Graph *graph) {
     return graph_products(graph) >= LARGE_NETWORK;

@@ -113,7 +113,7 @@ static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, 
     for (size_t k = 0; k < cases->shared_count; k++)
         if (!mentions_outputs(cases->formulas[k]))
             append_wires(solve, query, k, constraints, &portfolio->constraint_count);
-    return circuit_finish(circuit, error);
+    return true;
 }
 
 static bool search_group(Solve *solve, const Group *group, bool branch, const Job *job,
@@ -129,6 +129,7 @@ static bool search_group(Solve *solve, const Group *group, bool branch, const Jo
     bool ok = (is_whole_region(&solve->region, &solve->box) ||
                intervals_over_box(&problem->graph, &solve->box, &arena, &bounds, error)) &&
               build_query(solve, group, &bounds, &query, error) &&
+              circuit_finish(&query.translation.circuit, (size_t)job->threads, error) &&
               portfolio_search(&query.portfolio, branch, job, &solve->remainder, error);
     solve->record.translation = NULL;
     circuit_free(&query.translation.circuit);

@@ -66,7 +66,7 @@ static bool add_columns(Program *program, const Cone *cone, const Range *box, Er
     for (Slot slot = 1; slot < cone->slot_count; slot++) {
         Wire wire = cone->wire_at[slot];
         Range range =
-            wire < cone->circuit->input_count ? box[wire] : circuit_range(cone->circuit, wire);
+            wire < cone->circuit->input_count ? box[wire] : wire_range(cone->bounds, wire);
         program_add_column(program, range.lower, range.upper, false, NULL);
         TRY(program_ok(program, error));
         program->magnitude[slot] = greater(greater(-range.lower, range.upper), FLT_MIN);

@@ -1,8 +1,6 @@
 #include "support/job.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <stdlib.h>
 #include <time.h>
 
 double clock_now(void) {
@@ -27,29 +25,13 @@ Job job_slice(const Job *job, double seconds) {
     return slice;
 }
 
-typedef struct {
-    pthread_t handle;
-    void (*work)(void *shared, int thread);
-    void *shared;
-    int index;
-} Thread;
-
-static void *start_thread(void *argument) {
-    Thread *thread = argument;
-    thread->work(thread->shared, thread->index);
-    return NULL;
+Job job_alone(const Job *job) {
+    return (Job){.deadline = job->deadline, .cancelled = job->cancelled, .threads = 1};
 }
 
-void run_on_threads(int threads, void (*work)(void *shared, int thread), void *shared) {
-    Thread *others = threads > 1 ? calloc((size_t)threads - 1, sizeof *others) : NULL;
-    int started = 0;
-    for (; others && started < threads - 1; started++) {
-        others[started] = (Thread){.work = work, .shared = shared, .index = started + 1};
-        if (pthread_create(&others[started].handle, NULL, start_thread, &others[started]))
-            break;
-    }
-    work(shared, 0);
-    for (int i = 0; i < started; i++)
-        pthread_join(others[i].handle, NULL);
-    free(others);
+void job_share(const Job *job, SharedWork *work, void *shared) {
+    if (job->threads > 1)
+        thread_pool_run(job->pool, work, shared);
+    else
+        work(shared, 0);
 }

@@ -2,6 +2,8 @@
 #ifndef MILPC_SUPPORT_JOB_H
 #define MILPC_SUPPORT_JOB_H
 
+#include "support/threads.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -19,6 +21,7 @@ typedef struct {
     // May be NULL. Called often, and only on the thread that started the job.
     void (*report)(void *listener, const Progress *progress);
     void *listener;
+    ThreadPool *pool; // of `threads` threads; may be NULL if that is 1
 } Job;
 
 // Seconds on a monotonic clock.
@@ -27,8 +30,9 @@ bool job_expired(const Job *job);
 void job_report(const Job *job, Progress progress);
 // The same job, ending after `seconds` at the latest.
 Job job_slice(const Job *job, double seconds);
-// Runs `work` on up to `threads` threads and waits. Thread 0 is the caller's own, and the only one
-// that is sure to run, so `work` must draw its tasks from a shared supply.
-void run_on_threads(int threads, void (*work)(void *shared, int thread), void *shared);
+// The job for a task that runs on one of its threads: it has no others, and does not report.
+Job job_alone(const Job *job);
+// Runs `work` on all of the job's threads, and waits.
+void job_share(const Job *job, SharedWork *work, void *shared);
 
 #endif

@@ -1,12 +1,7 @@
 #include "passes/bounds/ascent.h"
 
 #include "support/rounding.h"
-
-// Adam's decay rates, shorter than usual since a run has only ten or twenty steps.
-#define MEAN_MEMORY 0.6F
-#define SQUARE_MEMORY 0.95F
-// β moves in units of the coefficients around it, and of itself so that it can grow quickly.
-#define BETA_RATE 0.75F
+#include "support/tuning.h"
 
 typedef struct {
     Ascent *ascent;
@@ -201,8 +196,8 @@ void ascent_run(Ascent *ascent, Schedule schedule, const Job *job) {
     float square_total = 0;
     for (int step = 0; !record_bounds(ascent) && step < schedule.steps && !job_expired(job);
          step++) {
-        mean_total = 1 + MEAN_MEMORY * mean_total;
-        square_total = 1 + SQUARE_MEMORY * square_total;
+        mean_total = 1 + ADAM_MEAN_MEMORY * mean_total;
+        square_total = 1 + ADAM_SQUARE_MEMORY * square_total;
         pass.mean_weight = 1 / mean_total;
         pass.square_weight = 1 / square_total;
         pass.primal_weight = 2 / (float)(step + 2);
@@ -214,23 +209,23 @@ void ascent_run(Ascent *ascent, Schedule schedule, const Job *job) {
     }
 }
 
-static double width(const Circuit *circuit, Wire wire) {
-    return circuit->upper[wire] - circuit->lower[wire];
+static double width(const CircuitBounds *bounds, Wire wire) {
+    return bounds->upper[wire] - bounds->lower[wire];
 }
 
 void ascent_bound(Ascent *ascent, const Range *box, const Wire *wires, size_t count,
                   const Wire *constraints, size_t constraint_count, Schedule schedule,
                   const Job *job, Range *found) {
     Cone *cone = ascent->cone;
-    const Circuit *circuit = cone->circuit;
-    cone_begin(cone, circuit->ranges);
+    const CircuitBounds *bounds = cone->bounds;
+    cone_begin(cone, bounds->ranges);
     Slot slots[WIRES_PER_PASS];
     for (size_t k = 0; k < count; k++)
         slots[k] = cone_need(cone, wires[k]);
     for (size_t c = 0; c < constraint_count; c++)
         ascent->constraints[c] = (AscentConstraint){.slot = cone_need(cone, constraints[c])};
     cone_finish(cone);
-    ascent_begin(ascent, circuit->ranges, box);
+    ascent_begin(ascent, bounds->ranges, box);
     ascent->constraint_count = constraint_count;
     for (size_t l = 0; l < 2 * count; l++) {
         ascent->objective[l] = slots[l / 2];
@@ -238,7 +233,7 @@ void ascent_bound(Ascent *ascent, const Range *box, const Wire *wires, size_t co
         ascent->enough.at[l] = INFINITY;
         for (size_t c = 0; c < constraint_count; c++)
             ascent->constraints[c].unit.at[l] =
-                (float)(width(circuit, wires[l / 2]) / (width(circuit, constraints[c]) + FLT_MIN));
+                (float)(width(bounds, wires[l / 2]) / (width(bounds, constraints[c]) + FLT_MIN));
     }
     if (cone->neuron_count == 0 && constraint_count == 0)
         schedule.steps = 0;

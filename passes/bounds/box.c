@@ -1,11 +1,9 @@
 #include "passes/bounds/box.h"
 
 #include "support/inexact.h"
+#include "support/tuning.h"
 
 #include <string.h>
-
-// Constraints that tie inputs together pass bounds on; this many links of a chain are followed.
-enum { PROPAGATION_ROUNDS = 4 };
 
 static bool constrains_inputs(const Formula *formula) {
     if (formula_is_comparison(formula))

@@ -2,20 +2,16 @@
 
 #include "support/rounding.h"
 
-#include <string.h>
-
 static bool reserve_wires(Circuit *circuit, size_t count) {
     Arena *arena = &circuit->arena;
     size_t needed = circuit->wire_count + count;
-    size_t capacities[] = {circuit->wire_capacity, circuit->wire_capacity};
+    size_t capacity = circuit->wire_capacity;
     TRY(!arena->exhausted);
-    double *lower = arena_grow(arena, circuit->lower, &capacities[0], needed, sizeof *lower);
-    double *upper = arena_grow(arena, circuit->upper, &capacities[1], needed, sizeof *upper);
+    Range *known = arena_grow(arena, circuit->known, &capacity, needed, sizeof *known);
     WireInfo *wires =
         arena_grow(arena, circuit->wires, &circuit->wire_capacity, needed, sizeof *wires);
-    TRY(lower && upper && wires);
-    circuit->lower = lower;
-    circuit->upper = upper;
+    TRY(known && wires);
+    circuit->known = known;
     circuit->wires = wires;
     return true;
 }
@@ -23,8 +19,7 @@ static bool reserve_wires(Circuit *circuit, size_t count) {
 static Wire add_wire(Circuit *circuit, WireKind kind, size_t source, Range range) {
     Wire wire = (Wire)circuit->wire_count++;
     circuit->wires[wire] = (WireInfo){.kind = kind, .source = (uint32_t)source};
-    circuit->lower[wire] = range.lower;
-    circuit->upper[wire] = range.upper;
+    circuit->known[wire] = range;
     return wire;
 }
 
@@ -90,7 +85,7 @@ void circuit_set_bias(Circuit *circuit, Wire sum, Range range) {
 Wire circuit_add_constant(Circuit *circuit, Range range) {
     Wire wire = circuit_add_sum(circuit, NULL, NULL, 0, 0);
     circuit_set_bias(circuit, wire, range);
-    circuit_narrow(circuit, wire, range);
+    circuit_assume(circuit, wire, range);
     return wire;
 }
 
@@ -131,110 +126,36 @@ void circuit_end_stage(Circuit *circuit) {
     ends[circuit->stage_count++] = (uint32_t)circuit->neuron_count;
 }
 
-// Under constraints that nothing meets, bounds may cross. They collapse instead, which is as true.
-void circuit_narrow(Circuit *circuit, Wire wire, Range range) {
-    if (circuit->arena.exhausted)
+void circuit_end_layer(Circuit *circuit, const Node *node) {
+    size_t count = circuit->layer_count;
+    Layer layer = {node, count ? circuit->layers[count - 1].end : 0, (Wire)circuit->wire_count, 0};
+    Layer *layers = arena_grow(&circuit->arena, circuit->layers, &circuit->layer_capacity,
+                               count + 1, sizeof *layers);
+    if (!layers)
         return;
-    circuit->lower[wire] = lesser(greater(range.lower, circuit->lower[wire]), circuit->upper[wire]);
-    circuit->upper[wire] = greater(lesser(range.upper, circuit->upper[wire]), circuit->lower[wire]);
+    circuit->layers = layers;
+    if (layer.first == layer.end)
+        return;
+    for (const WireInfo *at = circuit->wires + layer.first; at < circuit->wires + layer.end; at++)
+        layer.products += at->kind == WIRE_SUM ? circuit->gates[at->source].block.input_count : 0;
+    layers[circuit->layer_count++] = layer;
 }
 
-bool circuit_finish(Circuit *circuit, Error *error) {
-    circuit->ranges = NEW(&circuit->arena, Range, circuit->neuron_count);
-    TRY(arena_ok(&circuit->arena, error));
+void circuit_assume(Circuit *circuit, Wire wire, Range range) {
+    if (!circuit->arena.exhausted)
+        circuit->known[wire] = range_narrow(circuit->known[wire], range);
+}
+
+bool circuit_finish(Circuit *circuit, size_t probe_count, Error *error) {
+    circuit_end_stage(circuit);
+    circuit_end_layer(circuit, NULL);
     // A coefficient gathers at most one product from each wire, and the bound a few terms; only a
-    // gate that names a wire twice, which tap_count counts, can add to that.
+    // gate that names a wire twice, which tap_count counts, can add to that. Probes are left out,
+    // so that the number of threads changes no bound.
     circuit->rounding = sum_error(4 * circuit->wire_count + circuit->tap_count);
-    circuit_refresh(circuit, 0, (Wire)circuit->wire_count);
-    return true;
-}
-
-static double magnitude(const Circuit *circuit, Wire wire) {
-    return greater(-circuit->lower[wire], circuit->upper[wire]);
-}
-
-// Returns the size of the terms with the error, which pays for rounding the error too.
-static double refresh_sum(Circuit *circuit, Wire wire, double *error) {
-    const WireInfo *info = &circuit->wires[wire];
-    const Gate *gate = &circuit->gates[info->source];
-    size_t index = wire - gate->block.outputs->element;
-    RowSum terms =
-        block_row(&gate->block, gate->block.outputs[index], circuit->lower, circuit->upper);
-    RowSum bias = row_of_bias(info->bias, fabs(info->bias), 0);
-    RowSum row = row_join(&bias, &terms);
-    *error = info->slack;
-    if (gate->rounding) {
-        RowSum whole = gate->folded ? row_join(&gate->folded[index], &terms) : row;
-        *error += row_error(&whole, gate->rounding);
-    }
-    Range range;
-    row_enclose(&row, *error, &range.lower, &range.upper);
-    circuit_narrow(circuit, wire, range);
-    return row.positive + row.negative + *error;
-}
-
-static double refresh_relu(Circuit *circuit, Wire wire) {
-    uint32_t index = circuit->wires[wire].source;
-    const Neuron *neuron = &circuit->neurons[index];
-    Range pre = circuit->ranges[index] = circuit_range(circuit, neuron->pre);
-    circuit_narrow(circuit, wire, (Range){greater(pre.lower, 0), greater(pre.upper, 0)});
-    if (neuron->maximum != NO_WIRE) {
-        Range left = circuit_range(circuit, neuron->left);
-        Range right = circuit_range(circuit, neuron->right);
-        circuit_narrow(circuit, neuron->maximum,
-                       (Range){greater(left.lower, right.lower), greater(left.upper, right.upper)});
-    }
-    // For the chord, whose intercept may underflow.
-    return 2 * magnitude(circuit, neuron->pre) + UNDERFLOW_SLACK;
-}
-
-void circuit_refresh(Circuit *circuit, Wire first, Wire end) {
-    for (Wire wire = first; wire < end; wire++) {
-        WireInfo *info = &circuit->wires[wire];
-        double error = 0;
-        double terms = info->kind == WIRE_SUM    ? refresh_sum(circuit, wire, &error)
-                       : info->kind == WIRE_RELU ? refresh_relu(circuit, wire)
-                                                 : 0;
-        info->noise = error + circuit->rounding * (terms + magnitude(circuit, wire));
-    }
-}
-
-void circuit_reserve_local(Circuit *local, const Circuit *circuit, Arena *arena) {
-    *local = *circuit;
-    local->arena = (Arena){0};
-    local->wires = COPY(arena, WireInfo, circuit->wires, circuit->wire_count);
-    local->lower = NEW(arena, double, circuit->wire_count);
-    local->upper = NEW(arena, double, circuit->wire_count);
-    local->ranges = NEW(arena, Range, circuit->neuron_count);
-}
-
-void circuit_localize(Circuit *local, const Circuit *circuit, const Range *box,
-                      const Range *ranges) {
-    memcpy(local->lower, circuit->lower, circuit->wire_count * sizeof *local->lower);
-    memcpy(local->upper, circuit->upper, circuit->wire_count * sizeof *local->upper);
-    for (Wire input = 0; input < circuit->input_count; input++)
-        circuit_narrow(local, input, box[input]);
-    for (size_t n = 0; n < circuit->neuron_count; n++)
-        circuit_narrow(local, circuit->neurons[n].pre, ranges[n]);
-    circuit_refresh(local, 0, (Wire)circuit->wire_count);
-}
-
-Wire circuit_add_probe(Circuit *circuit) {
-    return circuit_add_sum(circuit, (Wire[]){(Wire)circuit->wire_count - 1}, (double[]){-1}, 1, 0);
-}
-
-void circuit_aim_probe(Circuit *circuit, Wire probe, Wire wire) {
-    circuit->gates[circuit->wires[probe].source].block.inputs->element = wire;
-    circuit->lower[probe] = -INFINITY;
-    circuit->upper[probe] = INFINITY;
-    circuit_refresh(circuit, probe, probe + 1);
-}
-
-size_t circuit_unstable_count(const Circuit *circuit, const Range *ranges) {
-    size_t count = 0;
-    for (size_t n = 0; n < circuit->neuron_count; n++)
-        count += range_is_unstable(ranges[n]);
-    return count;
+    for (; circuit->probe_count < probe_count && reserve_wires(circuit, 1); circuit->probe_count++)
+        add_wire(circuit, WIRE_PROBE, circuit->probe_count, (Range){0, 0});
+    return arena_ok(&circuit->arena, error) && circuit_check(circuit, error);
 }
 
 void circuit_free(Circuit *circuit) {

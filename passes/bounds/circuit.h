@@ -3,6 +3,8 @@
 //
 // Its values are wires, numbered in an order of evaluation. The first wires are the inputs that
 // are not fixed, or all if all are; every other is the output of a gate or of a neuron.
+// Gates borrow their layer's weights, so a convolution is stored once. A finished circuit never
+// changes: what is learnt of its wires goes into a `CircuitBounds`.
 #ifndef MILPC_PASSES_BOUNDS_CIRCUIT_H
 #define MILPC_PASSES_BOUNDS_CIRCUIT_H
 
@@ -21,6 +23,13 @@ static inline bool range_is_unstable(Range range) {
     return range.lower < 0 && range.upper > 0;
 }
 
+// Under constraints that nothing meets, ranges may miss each other. The result then collapses,
+// which is as true. A NaN in `by` narrows nothing.
+static inline Range range_narrow(Range range, Range by) {
+    double lower = lesser(greater(by.lower, range.lower), range.upper);
+    return (Range){lower, greater(lesser(by.upper, range.upper), lower)};
+}
+
 typedef struct {
     double slope, intercept;
 } Chord;
@@ -32,16 +41,14 @@ static inline Chord range_chord(Range range) {
     return (Chord){slope, greater(-slope * range.lower, (1 - slope) * range.upper)};
 }
 
-typedef enum { WIRE_INPUT, WIRE_SUM, WIRE_RELU } WireKind;
+// A probe is the negative of whichever wire a `CircuitBounds` aims it at.
+typedef enum { WIRE_INPUT, WIRE_SUM, WIRE_RELU, WIRE_PROBE } WireKind;
 
 typedef struct {
     WireKind kind;
-    uint32_t source; // the index of its gate or neuron
+    uint32_t source; // the index of its gate, neuron or probe
     // A sum's true value lies within `slack`, and its gate's error, of its bias plus its terms.
     double bias, slack;
-    // What a backward pass must give up for each unit of its coefficient on this wire: those two,
-    // and all the rounding that the coefficient takes part in.
-    double noise;
 } WireInfo;
 
 typedef struct {
@@ -58,19 +65,27 @@ typedef struct {
     Wire left, right, maximum; // NO_WIRE outside a maximum
 } Neuron;
 
+// The wires that one node of the graph became. Those of a linear node do not depend on each other.
+typedef struct {
+    const Node *node; // NULL for the inputs, and for what the property adds
+    Wire first, end;
+    size_t products;
+} Layer;
+
 typedef struct {
     Arena arena;
     size_t input_count, wire_count, gate_count, neuron_count, stage_count, tap_count;
+    size_t layer_count, probe_count;
     size_t products; // multiplications in one pass over all gates
     WireInfo *wires;
-    double *lower, *upper; // per wire
+    Range *known; // per wire, from the bounds of the graph
+    Layer *layers;
     Gate *gates;
     Neuron *neurons;
     // Stage s is the neurons from stage_ends[s − 1] up to stage_ends[s]. None depends on another.
     uint32_t *stage_ends;
-    Range *ranges;   // per neuron, of `pre`; kept by `circuit_refresh`
     double rounding; // the relative error of any sum in a backward pass
-    size_t wire_capacity, gate_capacity, neuron_capacity, stage_capacity;
+    size_t wire_capacity, gate_capacity, neuron_capacity, stage_capacity, layer_capacity;
 } Circuit;
 
 // Building. After a failure to allocate, these return wire 0 and `circuit_finish` fails.
@@ -91,27 +106,19 @@ Wire circuit_add_relu(Circuit *circuit, Wire pre);
 // One round of a tournament: halves the list, and returns its new length.
 size_t circuit_pair_off(Circuit *circuit, Wire *wires, size_t count);
 void circuit_end_stage(Circuit *circuit);
-// Narrows a wire's bounds.
-void circuit_narrow(Circuit *circuit, Wire wire, Range range);
-bool circuit_finish(Circuit *circuit, Error *error);
+// Makes a layer of the wires since the last one, if there are any.
+void circuit_end_layer(Circuit *circuit, const Node *node);
+// Narrows what is known of a wire.
+void circuit_assume(Circuit *circuit, Wire wire, Range range);
+// Adds the probes, which are the last wires, and checks the circuit.
+bool circuit_finish(Circuit *circuit, size_t probe_count, Error *error);
 
-// A probe is a spare wire that one thread may aim at any other, to get its negative. Probes are
-// added to a finished circuit, so that the number of threads does not change its rounding.
-Wire circuit_add_probe(Circuit *circuit);
-void circuit_aim_probe(Circuit *circuit, Wire probe, Wire wire);
-
-// Narrows the wires from `first` up to `end` by intervals, and updates their noise.
-void circuit_refresh(Circuit *circuit, Wire first, Wire end);
-// Makes room for `circuit_localize`; check the arena afterwards.
-void circuit_reserve_local(Circuit *local, const Circuit *circuit, Arena *arena);
-// Makes `local` the circuit over a part of its region, where smaller values round less.
-void circuit_localize(Circuit *local, const Circuit *circuit, const Range *box,
-                      const Range *ranges);
-size_t circuit_unstable_count(const Circuit *circuit, const Range *ranges);
+// Checks the order of the wires, and that gates, neurons, stages and layers are what they claim.
+bool circuit_check(const Circuit *circuit, Error *error);
 void circuit_free(Circuit *circuit);
 
-static inline Range circuit_range(const Circuit *circuit, Wire wire) {
-    return (Range){circuit->lower[wire], circuit->upper[wire]};
+static inline Wire circuit_probe(const Circuit *circuit, size_t index) {
+    return (Wire)(circuit->wire_count - circuit->probe_count + index);
 }
 
 static inline size_t circuit_stage_start(const Circuit *circuit, size_t stage) {

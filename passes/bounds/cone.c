@@ -6,19 +6,22 @@
 
 #define NO_SLOT UINT32_MAX
 
-void cone_reserve(Cone *cone, const Circuit *circuit, Arena *arena) {
+void cone_reserve(Cone *cone, const CircuitBounds *bounds, Arena *arena) {
+    const Circuit *circuit = bounds->circuit;
     size_t slots = circuit->wire_count + 1;
     *cone = (Cone){
         .circuit = circuit,
+        .bounds = bounds,
         .slots = NEW(arena, Lanes, slots),
         .wire_at = NEW(arena, Wire, slots),
         .bias = NEW(arena, double, slots),
         .noise = NEW(arena, double, slots),
         .slot_of = NEW(arena, Slot, circuit->wire_count),
-        .steps = NEW(arena, ConeStep, circuit->gate_count + circuit->neuron_count),
+        .steps = NEW(arena, ConeStep,
+                     circuit->gate_count + circuit->neuron_count + circuit->probe_count),
         .neurons = NEW(arena, ConeNeuron, circuit->neuron_count),
         .inputs = NEW(arena, Tap, circuit->input_count),
-        .taps = NEW(arena, Tap, circuit->tap_count + 1),
+        .taps = NEW(arena, Tap, circuit->tap_count + 2 * circuit->probe_count + 1),
         .pending = NEW(arena, uint64_t, circuit->wire_count / 64 + 1),
         .stable = NEW(arena, Wire, circuit->neuron_count),
     };
@@ -39,12 +42,10 @@ void cone_begin(Cone *cone, const Range *ranges) {
 }
 
 static Slot add_slot(Cone *cone, Wire wire) {
-    const WireInfo *info = &cone->circuit->wires[wire];
     Slot slot = (Slot)cone->slot_count++;
     cone->wire_at[slot] = wire;
-    cone->bias[slot] = info->bias;
-    cone->noise[slot] = info->noise;
-    cone->total_noise += info->noise;
+    cone->bias[slot] = cone->circuit->wires[wire].bias;
+    cone->total_noise += cone->noise[slot] = cone->bounds->noise[wire];
     cone->pending[wire / 64] |= (uint64_t)1 << (wire % 64);
     return slot;
 }
@@ -92,6 +93,12 @@ static void add_gate(Cone *cone, const Block *gate) {
     cone->steps[cone->step_count++] = step;
 }
 
+static void add_probe(Cone *cone, Wire probe) {
+    Tap output = {probe, 0};
+    Block gate = probe_gate(cone->bounds, &output);
+    add_gate(cone, &gate);
+}
+
 static void add_neuron(Cone *cone, uint32_t index) {
     const Neuron *neuron = &cone->circuit->neurons[index];
     if (cone->step_count == 0 || cone->steps[cone->step_count - 1].weights)
@@ -113,6 +120,8 @@ void cone_finish(Cone *cone) {
                 add_gate(cone, &circuit->gates[info->source].block);
             else if (info->kind == WIRE_RELU)
                 add_neuron(cone, info->source);
+            else if (info->kind == WIRE_PROBE)
+                add_probe(cone, wire);
             else
                 cone->inputs[cone->input_count++] = (Tap){cone->slot_of[wire], wire};
         }

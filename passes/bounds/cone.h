@@ -7,7 +7,8 @@
 #define MILPC_PASSES_BOUNDS_CONE_H
 
 #include "ir/kernels/lanes.h"
-#include "passes/bounds/circuit.h"
+#include "passes/bounds/circuit_bounds.h"
+#include "support/tuning.h"
 
 typedef uint32_t Slot;
 
@@ -28,6 +29,7 @@ typedef struct {
 
 typedef struct {
     const Circuit *circuit;
+    const CircuitBounds *bounds;
     const Range *ranges; // per neuron, borrowed from `cone_begin` to `cone_finish`
     Lanes *slots;        // coefficients after a backward pass, values after a forward one
     size_t slot_count, step_count, neuron_count, input_count, tap_count;
@@ -49,14 +51,11 @@ typedef struct {
 typedef void NeuronPass(const Cone *cone, size_t first, size_t end, void *context);
 
 // Makes room for any cone of the circuit; check the arena afterwards.
-void cone_reserve(Cone *cone, const Circuit *circuit, Arena *arena);
+void cone_reserve(Cone *cone, const CircuitBounds *bounds, Arena *arena);
 // A cone is made by `cone_begin`, `cone_need` for each wire, and `cone_finish`.
 void cone_begin(Cone *cone, const Range *ranges);
 Slot cone_need(Cone *cone, Wire wire);
 void cone_finish(Cone *cone);
-
-// Multiplications that take as long as all else that a pass does for a slot.
-enum { SLOT_COST = 16 };
 
 // The work of a pass in one lane, in multiplications or what takes as long.
 static inline size_t cone_cost(const Cone *cone) {

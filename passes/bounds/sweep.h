@@ -1,4 +1,4 @@
-// Tightens a circuit stage by stage, on all threads, with any way of bounding wires.
+// Tightens a circuit's bounds stage by stage, on all threads, with any way of bounding wires.
 #ifndef MILPC_PASSES_BOUNDS_SWEEP_H
 #define MILPC_PASSES_BOUNDS_SWEEP_H
 
@@ -9,7 +9,6 @@ typedef struct {
     Arena arena;
     Cone cone;
     Ascent ascent;
-    Wire probe;
     Error error;
 } Workspace;
 
@@ -25,8 +24,10 @@ typedef struct {
 } Bounder;
 
 struct Sweep {
-    Circuit *circuit;
+    const Circuit *circuit;
+    CircuitBounds *bounds;
     const Job *job;
+    Arena arena;
     Range *box; // per input wire
     // Bounds need hold only where none of these is positive.
     const Wire *constraints;
@@ -41,8 +42,8 @@ struct Sweep {
 Bounder crown_bounder(void);
 Bounder alpha_bounder(int steps);
 
-// The circuit is finished. Workspaces have room for `most_constraints` in an ascent.
-bool sweep_open(Sweep *sweep, Circuit *circuit, const Job *job, size_t most_constraints,
+// Workspaces have room for `most_constraints` in an ascent.
+bool sweep_open(Sweep *sweep, CircuitBounds *bounds, const Job *job, size_t most_constraints,
                 Error *error);
 // From now on, leaves alone the neurons that none of these wires depends on.
 void sweep_focus(Sweep *sweep, const Wire *wires, size_t count);

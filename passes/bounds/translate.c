@@ -11,7 +11,7 @@ static Range element_range(const Translation *translation, Element element) {
 static void assign(Translation *translation, Element element, Wire wire) {
     translation->wire_of[element] = wire;
     if (wire != NO_WIRE)
-        circuit_narrow(&translation->circuit, wire, element_range(translation, element));
+        circuit_assume(&translation->circuit, wire, element_range(translation, element));
 }
 
 Wire translate_element(Translation *translation, Element element) {
@@ -179,6 +179,7 @@ static void translate_node(Translation *translation, const Node *node, Blocks *b
     if (node->kind == OP_MAX)
         translate_max(translation, node, scratch);
     circuit_end_stage(&translation->circuit);
+    circuit_end_layer(&translation->circuit, node);
 }
 
 static bool translate_nodes(Translation *translation, Arena *scratch, Error *error) {
@@ -233,6 +234,7 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
             wire = circuit_add_input(&translation->circuit, range);
         assign(translation, input, wire);
     }
+    circuit_end_layer(&translation->circuit, NULL);
     return true;
 }
 

@@ -180,7 +180,7 @@ static void map_node(Zonotope *zonotope, const Node *node, const Box *box) {
     zonotope->node = node;
     zonotope->next_block = 0;
     if (node_is_linear(node))
-        run_on_threads(zonotope->job->threads, map_blocks, zonotope);
+        job_share(zonotope->job, map_blocks, zonotope);
     else if (node->kind == OP_INPUT)
         map_inputs(zonotope, node, box);
     else

@@ -2,14 +2,7 @@
 
 #include "support/random.h"
 #include "support/rounding.h"
-
-// Steps are fractions of each input's range.
-#define FIRST_STEP 0.3
-#define LAST_STEP 0.01
-#define MOMENTUM 0.6
-#define LARGEST_LEAK 0.4
-// The noise along a point's gradient is a first-order estimate of what any bound gives up there.
-#define SURE_NOISE 0.9
+#include "support/tuning.h"
 
 typedef struct {
     Cone *cone;
@@ -73,7 +66,7 @@ VECTORIZED static void move(const Attack *attack, double step) {
         double *point = attack->point[i].at;
         double *velocity = attack->velocity[i].at;
         FOR_LANES(l) {
-            velocity[l] = MOMENTUM * velocity[l] + slot[l];
+            velocity[l] = ATTACK_MOMENTUM * velocity[l] + slot[l];
             double moved = point[l] + (velocity[l] < 0 ? length : velocity[l] > 0 ? -length : 0);
             slot[l] = point[l] = lesser(greater(moved, side.lower), side.upper);
         }
@@ -105,7 +98,7 @@ static void report_obstacles(const Attack *attack, const Lanes *values, const La
 static void descend(Attack *attack, Brancher *brancher, int steps) {
     Cone *cone = attack->cone;
     const Incumbent *incumbent = attack->goals[0]->incumbent;
-    double decay = pow(LAST_STEP / FIRST_STEP, 1.0 / steps);
+    double decay = pow(ATTACK_LAST_STEP / ATTACK_FIRST_STEP, 1.0 / steps);
     scatter(attack);
     for (int l = 0; l < LANES; l++)
         attack->leak.at[l] =
@@ -133,7 +126,7 @@ static void descend(Attack *attack, Brancher *brancher, int steps) {
         cone_backward(cone, differentiate, attack->slopes, weigh ? &(Lanes){{0}} : NULL, &noise);
         if (weigh)
             report_obstacles(attack, &values, &noise);
-        move(attack, FIRST_STEP * pow(decay, step));
+        move(attack, ATTACK_FIRST_STEP * pow(decay, step));
         for (int l = 0; l < LANES; l++)
             attack->leak.at[l] *= (float)decay;
     }
@@ -144,7 +137,7 @@ bool attack_goals(Brancher *brancher, const Goal *const *goals, size_t count, in
     Cone *cone = brancher->cone;
     Attack attack = {cone, brancher->root_box, goals, count, .random = {seed}};
     Arena arena = {0};
-    cone_begin(cone, brancher->circuit->ranges);
+    cone_begin(cone, brancher->root->ranges);
     for (size_t g = 0; g < count; g++) {
         attack.slots[g] = NEW(&arena, Slot, goals[g]->count);
         for (size_t k = 0; attack.slots[g] && k < goals[g]->count; k++)

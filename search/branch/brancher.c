@@ -10,6 +10,7 @@ bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t mo
     const Circuit *circuit = sweep->circuit;
     Workspace *workspace = &sweep->workspaces[thread];
     *brancher = (Brancher){.circuit = circuit,
+                           .root = sweep->bounds,
                            .root_box = sweep->box,
                            .cone = &workspace->cone,
                            .ascent = &workspace->ascent,
@@ -27,7 +28,7 @@ bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t mo
     brancher->influence = NEW(arena, float, inputs <= MOST_SPLIT_INPUTS ? neurons * inputs : 0);
     TRY(arena_ok(arena, error));
     for (uint32_t n = 0; n < neurons; n++)
-        if (range_is_unstable(circuit->ranges[n]) && !sweep->ignored[n])
+        if (range_is_unstable(brancher->root->ranges[n]) && !sweep->ignored[n])
             brancher->unstable[brancher->unstable_count++] = n;
     brancher_reset_domain(brancher);
     return true;
@@ -63,7 +64,7 @@ void brancher_reset_domain(Brancher *brancher) {
     const Circuit *circuit = brancher->circuit;
     Domain *domain = &brancher->domain;
     memcpy(domain->box, brancher->root_box, circuit->input_count * sizeof(Range));
-    memcpy(domain->ranges, circuit->ranges, circuit->neuron_count * sizeof(Range));
+    memcpy(domain->ranges, brancher->root->ranges, circuit->neuron_count * sizeof(Range));
     memset(domain->guarded, 0, circuit->neuron_count);
     domain->bound = -INFINITY;
 }

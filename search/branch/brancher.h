@@ -7,6 +7,7 @@
 #include "search/branch/frontier.h"
 #include "search/branch/goal.h"
 #include "search/simplex/simplex.h"
+#include "support/tuning.h"
 
 #include <math.h>
 
@@ -19,11 +20,9 @@ typedef struct {
     double bound;
 } Domain;
 
-// Input splitting needs far fewer inputs than this to pay; it keeps a row of this many per neuron.
-enum { MOST_SPLIT_INPUTS = 20 };
-
 typedef struct {
     const Circuit *circuit;
+    const CircuitBounds *root;
     const Range *root_box;
     const Goal *goal;
     const Job *job;
@@ -50,7 +49,7 @@ typedef struct {
     size_t ascent_work;     // the part spent on phases, ever
     // A runtime's rounding may decide the goal, so it is worth weighing closely.
     bool weighs_rounding;
-    Circuit local; // over the domain in hand; without wires until it is needed
+    CircuitBounds local; // over the domain in hand; empty until it is needed
 } Brancher;
 
 // `most_wires` is the largest count of any goal. Takes the circuit's ranges as they stand.

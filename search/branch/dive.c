@@ -3,19 +3,9 @@
 #include "search/branch/triangle.h"
 #include "support/random.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <string.h>
-
-// An output this close to relu(v), relative to the neuron's range, is exact.
-#define EXACT_ENOUGH 1e-11
-
-// Ranks the neurons whose chords have no dual, below all others.
-#define TIE_BREAK 1e-6
-// A gap this large between the tableau's objective and the proven one, relative to its range.
-#define DRIFT 1e-8
-
-// What a dive leaves is bounded and linearized afresh, and shared with the other threads.
-enum { STEPS_PER_DIVE = 200, CENTERING_SOLVES = 16 };
 
 typedef struct {
     Triangle triangle;
@@ -31,7 +21,7 @@ static double solve(Dive *dive) {
     Simplex *simplex = dive->triangle.simplex;
     SimplexStatus status = simplex_solve(simplex, goal_limit(brancher->goal, 0), brancher->job);
     double bound = simplex_proven_bound(simplex);
-    bool drifted = simplex->objective - bound > DRIFT * simplex->cost_scale;
+    bool drifted = simplex->objective - bound > TABLEAU_DRIFT * simplex->cost_scale;
     if (brancher_closes(brancher, bound) || (status == SIMPLEX_OPTIMAL && !drifted))
         return bound;
     if (drifted || status != SIMPLEX_CUT_OFF)
@@ -51,10 +41,10 @@ static size_t choose_neuron(const Dive *dive, bool *active) {
         double excess = triangle_excess(triangle, n, &leaning);
         double scale = simplex->scale[simplex->columns + 2 * n];
         if (dive->fixed[n] ||
-            (simplex->status == SIMPLEX_OPTIMAL && excess <= EXACT_ENOUGH * scale))
+            (simplex->status == SIMPLEX_OPTIMAL && excess <= DIVE_EXACT_SHARE * scale))
             continue;
-        double score =
-            excess * (fabs(simplex->duals[2 * n + 1]) + TIE_BREAK * simplex->cost_scale / scale);
+        double score = excess * (fabs(simplex->duals[2 * n + 1]) +
+                                 NEURON_TIE_BREAK * simplex->cost_scale / scale);
         if (chosen == triangle->neurons || score > best) {
             best = score;
             chosen = n;

@@ -4,11 +4,9 @@
 #include "search/branch/leaf.h"
 #include "search/branch/triangle.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <string.h>
-
-// Halving a box takes a split of every input, so the more inputs, the sooner a dive is cheaper.
-enum { UNSTABLE_PER_INPUT = 8 };
 
 static bool splits_inputs(const Brancher *brancher) {
     return brancher->circuit->input_count <= MOST_SPLIT_INPUTS;
@@ -155,14 +153,12 @@ static bool split_input(Brancher *brancher, size_t input) {
 
 // The input to split, or `input_count` if none is worth it.
 static size_t choose_input(const Brancher *brancher, const double *blame) {
-    // Past this, neurons that stay open meet in a point, and no box will part them.
-    const double narrowest = 1e-9;
     size_t inputs = brancher->circuit->input_count;
     size_t chosen = inputs;
     for (size_t i = 0; i < inputs && splits_inputs(brancher); i++) {
         Range side = brancher->domain.box[i];
         double scale = brancher->root_box[i].upper - brancher->root_box[i].lower + fabs(side.upper);
-        if (side.upper - side.lower > narrowest * scale && blame[i] > 0 &&
+        if (side.upper - side.lower > NARROWEST_SIDE * scale && blame[i] > 0 &&
             (chosen == inputs || blame[i] > blame[chosen]))
             chosen = i;
     }
@@ -187,13 +183,13 @@ static bool bound_and_split(Brancher *brancher) {
 bool domain_search(Brancher *brancher) {
     if (!brancher->weighs_rounding || !splits_inputs(brancher))
         return bound_and_split(brancher);
-    if (!brancher->local.wires)
-        circuit_reserve_local(&brancher->local, brancher->circuit, &brancher->arena);
+    if (!brancher->local.circuit)
+        circuit_bounds_reserve(&brancher->local, brancher->circuit, &brancher->arena);
     TRY(arena_ok(&brancher->arena, brancher->error));
-    circuit_localize(&brancher->local, brancher->circuit, brancher->domain.box,
-                     brancher->domain.ranges);
-    brancher->cone->circuit = &brancher->local;
+    circuit_bounds_localize(&brancher->local, brancher->root, brancher->domain.box,
+                            brancher->domain.ranges);
+    brancher->cone->bounds = &brancher->local;
     bool ok = bound_and_split(brancher);
-    brancher->cone->circuit = brancher->circuit;
+    brancher->cone->bounds = brancher->root;
     return ok;
 }

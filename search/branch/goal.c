@@ -2,9 +2,7 @@
 
 #include "passes/bounds/crown.h"
 #include "support/rounding.h"
-
-// Only decides which points are worth a replay, which has the last word.
-#define NEARLY_FEASIBLE 1e-7
+#include "support/tuning.h"
 
 double goal_value(const Goal *goal, const double *values) {
     double worst = -INFINITY;

@@ -2,9 +2,7 @@
 
 #include "search/sparse.h"
 #include "support/rounding.h"
-
-// Clp's own tolerance, relative to a neuron's range.
-#define EXACT_ENOUGH 1e-7
+#include "support/tuning.h"
 
 // Minimizes a new column that lies above every margin. Returns false if a constraint cannot hold.
 static bool add_goal(const Brancher *brancher, Program *program) {
@@ -37,11 +35,9 @@ static void offer(Brancher *brancher, const Solution *solution) {
                                      solution->objective);
 }
 
-// CBC gives false answers on badly scaled programs, and scaling by loose bounds does not cure that.
 static bool prepare_for_cbc(Program *program) {
-    const double largest_trusted = 1e5;
     for (size_t j = 0; j < program->column_count; j++) {
-        TRY(program->magnitude[j] <= largest_trusted);
+        TRY(program->magnitude[j] <= CBC_LARGEST_VALUE);
         program->magnitude[j] = lesser(program->magnitude[j], 1);
     }
     return program_integer_count(program) > 0;
@@ -54,7 +50,7 @@ static bool load(Brancher *brancher, Program *program, bool exact) {
     if (!brancher->solver)
         return FAIL_MEMORY(brancher->error);
     // The circuit's own ranges keep the guarded neurons in the cone.
-    goal_cone(brancher->goal, brancher->cone, brancher->circuit->ranges, brancher->slots);
+    goal_cone(brancher->goal, brancher->cone, brancher->root->ranges, brancher->slots);
     TRY(sparse_from_cone(program, brancher->cone, domain->box, domain->ranges, exact,
                          brancher->error));
     if (!add_goal(brancher, program))
@@ -92,7 +88,7 @@ static const ConeNeuron *loosest_neuron(const Brancher *brancher, const double *
     for (const ConeNeuron *at = cone->neurons; at < cone->neurons + cone->neuron_count; at++) {
         Range range = brancher->domain.ranges[at->neuron];
         double excess = values ? values[at->out] - greater(values[at->pre], 0) : range.upper;
-        if (range_is_unstable(range) && excess > greater(EXACT_ENOUGH * range.upper, most)) {
+        if (range_is_unstable(range) && excess > greater(CLP_EXACT_SHARE * range.upper, most)) {
             most = excess;
             loosest = at;
         }

@@ -2,6 +2,7 @@
 
 #include "search/branch/dive.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <string.h>
 
@@ -9,14 +10,8 @@
 enum { CANDIDATES = 4 };
 _Static_assert(1 << CANDIDATES == LANES, "one parent's children must fit the lanes");
 
-// A neuron that the bound passes on its lower line is rarely worth a split.
-#define LOWER_LINE_WEIGHT 0.01F
-// A generation stalls if it closes less than this share of the gap.
-#define STALL 1e-3
-enum { MOST_STALLS = 6 };
-
-static const Schedule ROOT_SCHEDULE = {15, 0.5F, 0.1F};
-static const Schedule CHILD_SCHEDULE = {10, 0.25F, 0.05F};
+static const Schedule ROOT_SCHEDULE = {ROOT_STEPS, ROOT_FIRST_RATE, ROOT_LAST_RATE};
+static const Schedule CHILD_SCHEDULE = {CHILD_STEPS, CHILD_FIRST_RATE, CHILD_LAST_RATE};
 
 // Neurons to branch on, best first.
 typedef struct {
@@ -38,7 +33,7 @@ typedef struct {
 } Phases;
 
 static double width(const Brancher *brancher, size_t index) {
-    Range range = circuit_range(brancher->circuit, brancher->goal->wires[index]);
+    Range range = wire_range(brancher->root, brancher->goal->wires[index]);
     return range.upper - range.lower + FLT_MIN;
 }
 
@@ -47,8 +42,8 @@ static double width(const Brancher *brancher, size_t index) {
 static void begin(Brancher *brancher) {
     const Goal *goal = brancher->goal;
     Ascent *ascent = brancher->ascent;
-    goal_cone(goal, brancher->cone, brancher->circuit->ranges, brancher->slots);
-    ascent_begin(ascent, brancher->circuit->ranges, brancher->root_box);
+    goal_cone(goal, brancher->cone, brancher->root->ranges, brancher->slots);
+    ascent_begin(ascent, brancher->root->ranges, brancher->root_box);
     ascent->constraint_count = goal->count - 1;
     for (size_t k = 1; k < goal->count; k++) {
         ascent->constraints[k - 1] = (AscentConstraint){.slot = brancher->slots[k]};
@@ -208,7 +203,7 @@ static bool store_lane(Brancher *brancher, int lane, const Phases *parent,
     if (brancher_closes(brancher, bound))
         return true;
     double gap = goal_limit(brancher->goal, 0) - bound;
-    int stalls = parent && bound - parent->head.bound < STALL * gap ? parent->stalls + 1 : 0;
+    int stalls = parent && bound - parent->head.bound < STALL_SHARE * gap ? parent->stalls + 1 : 0;
     bool affordable =
         TABLEAU_ENTRY_COST * brancher->simplex.work < brancher->ascent_work &&
         2 * cone->neuron_count * (cone->neuron_count + cone->input_count) <= LARGEST_TABLEAU / 2;

@@ -5,12 +5,10 @@
 #include "search/branch/phases.h"
 #include "search/branch/triangle.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <pthread.h>
 #include <stdlib.h>
-
-// Up to this many entries a dive beats gradient steps from the root on.
-enum { SMALL_TABLEAU = 8000 };
 
 Tree tree_new(Goal goal, double bound, size_t byte_limit) {
     return (Tree){.goal = goal,
@@ -140,7 +138,7 @@ bool tree_run(Tree *tree, Brancher *branchers, Turn turn, const Job *job, Error 
     if (!tree->started && !plant(tree, branchers))
         crew.failure = branchers->error;
     if (tree_is_open(tree))
-        run_on_threads(job->threads, work, &crew);
+        job_share(job, work, &crew);
     if (crew.failure)
         *error = *crew.failure;
     return !crew.failure;

@@ -36,7 +36,10 @@ bool search_attack(Search *search, size_t rounds, int steps, double until) {
     if (!search->portfolio->attack)
         return true;
     Attacks shared = {.search = search, .rounds = rounds, .steps = steps, .until = until};
-    run_on_threads(rounds > 1 ? search->job->threads : 1, run_attacks, &shared);
+    if (rounds > 1)
+        job_share(search->job, run_attacks, &shared);
+    else
+        run_attacks(&shared, 0);
     search->attacks += shared.next;
     const Record *record = search->portfolio->record;
     if (record->found && record->problem->sense == SENSE_NONE)

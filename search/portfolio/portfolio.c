@@ -2,16 +2,14 @@
 
 #include "search/portfolio/state.h"
 #include "support/rounding.h"
-
-// Gradient steps in the attacks before any bound, and after CROWN.
-enum { GLANCE_STEPS = 5, ROOT_ATTACK_STEPS = 25 };
+#include "support/tuning.h"
 
 static bool run_ladder(Search *search, bool branch) {
     search_note(search, BY_INTERVALS);
     if (!search_review(search))
         return true;
     const Portfolio *portfolio = search->portfolio;
-    TRY(sweep_open(&search->sweep, portfolio->circuit, search->job, search->most_wires,
+    TRY(sweep_open(&search->sweep, &search->bounds, search->job, search->most_wires,
                    search->error));
     search->sweep.constraints = portfolio->constraints;
     search->sweep.constraint_count = portfolio->constraint_count;
@@ -24,12 +22,12 @@ static bool run_ladder(Search *search, bool branch) {
         return true;
     if (portfolio->circuit->input_count > MOST_SPLIT_INPUTS) {
         search_note(search, BY_ALPHA);
-        TRY(search_bound_goals(search, alpha_bounder(ALPHA_STEPS)));
+        TRY(search_bound_goals(search, alpha_bounder(SEARCH_ALPHA_STEPS)));
     }
     if (search_review(search))
         TRY(search_attack(search, 2, ROOT_ATTACK_STEPS, INFINITY));
     if (branch && portfolio->circuit->input_count > MOST_SPLIT_INPUTS && search_review(search))
-        TRY(search_tighten(search, alpha_bounder(ALPHA_STEPS), 0));
+        TRY(search_tighten(search, alpha_bounder(SEARCH_ALPHA_STEPS), 0));
     return !search_review(search) || !branch || search_branch(search);
 }
 
@@ -53,7 +51,9 @@ static bool plant_trees(Search *search) {
 bool portfolio_search(const Portfolio *portfolio, bool branch, const Job *job, Remainder *remainder,
                       Error *error) {
     Search search = {.portfolio = portfolio, .job = job, .error = error, .remainder = remainder};
-    bool ok = plant_trees(&search) && run_ladder(&search, branch);
+    bool ok = plant_trees(&search) &&
+              circuit_bounds_open(&search.bounds, portfolio->circuit, job, &search.arena, error) &&
+              run_ladder(&search, branch);
     for (size_t t = 0; search.trees && t < portfolio->goal_count; t++) {
         remainder->bound = lesser(tree_bound(&search.trees[t]), remainder->bound);
         remainder->interrupted |= ok && tree_is_open(&search.trees[t]);

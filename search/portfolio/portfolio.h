@@ -7,7 +7,7 @@
 #include "search/record.h"
 
 typedef struct {
-    Circuit *circuit; // finished
+    const Circuit *circuit; // with a probe for each thread
     // Wires that every goal keeps from being positive, and that say something of the inputs.
     const Wire *constraints;
     size_t constraint_count;

@@ -24,10 +24,9 @@ static int compare_trees(const void *a, const void *b) {
 }
 
 bool search_review(Search *search) {
-    const Circuit *circuit = search->portfolio->circuit;
     for (Tree *tree = search->trees; tree < search->trees + search->open_count; tree++)
         for (size_t k = 0; k < tree->goal.count; k++) {
-            double lower = circuit->lower[tree->goal.wires[k]];
+            double lower = search->bounds.lower[tree->goal.wires[k]];
             if (k < tree->goal.margin_count || lower > 0)
                 tree->root_bound =
                     greater(k < tree->goal.margin_count ? lower : INFINITY, tree->root_bound);

@@ -3,8 +3,7 @@
 #define MILPC_SEARCH_PORTFOLIO_STATE_H
 
 #include "search/portfolio/portfolio.h"
-
-enum { FRONTIER_BYTES = 512 << 20, ALPHA_STEPS = 15 };
+#include "support/tuning.h"
 
 // The answer names the last of these that it needed.
 typedef enum { BY_INTERVALS = 1, BY_CROWN, BY_ALPHA, BY_BRANCHING, BY_ATTACK } Effort;
@@ -15,6 +14,7 @@ typedef struct {
     Error *error;
     Remainder *remainder;
     Arena arena;
+    CircuitBounds bounds;
     Sweep sweep;
     Brancher *branchers;
     size_t most_wires;

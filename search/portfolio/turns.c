@@ -2,14 +2,7 @@
 #include "search/portfolio/state.h"
 #include "search/tighten/bounders.h"
 #include "support/rounding.h"
-
-enum { ATTACK_STEPS = 40 };
-// The attack's time, as a share of the trees'.
-#define ATTACK_SHARE 0.08
-
-// Turns lengthen from the first to the longest, so that an easy case does not wait for a hard one.
-#define FIRST_TURN 0.004
-#define LONGEST_TURN 0.25
+#include "support/tuning.h"
 
 static void report(const Search *search) {
     const Record *record = search->portfolio->record;
@@ -58,10 +51,6 @@ typedef struct {
     double patience; // seconds that the trees get first, since a refinement throws their work away
 } TighteningEffort;
 
-enum { FIRST_PASSES = 2000 };
-// A stage that gains less ends the round; the next starts from the first stage, with more work.
-#define WORTHWHILE_GAIN 0.1
-
 static bool refine(Search *search, TighteningEffort *next, double trees_seconds) {
     double start = clock_now();
     double gap = total_gap(search, true);
@@ -72,7 +61,7 @@ static bool refine(Search *search, TighteningEffort *next, double trees_seconds)
                                      (BranchingEffort){.passes = next->passes}, search->error) &&
               sweep_neurons(&search->sweep, bounder, next->stage, next->stage + 1, search->error);
     branching_bounder_close(&bounder, &search->sweep);
-    TRY(ok && search_tighten(search, alpha_bounder(ALPHA_STEPS), next->stage + 1) &&
+    TRY(ok && search_tighten(search, alpha_bounder(SEARCH_ALPHA_STEPS), next->stage + 1) &&
         search_open_branchers(search));
     search_review(search);
     double gain = log(gap / total_gap(search, true));
@@ -81,16 +70,12 @@ static bool refine(Search *search, TighteningEffort *next, double trees_seconds)
     next->pace = gain / seconds;
     next->patience = paid ? seconds / 10 : 10 * (seconds + trees_seconds);
     if (++next->stage == search->portfolio->circuit->stage_count || !paid)
-        *next = (TighteningEffort){1, 5 * next->passes, next->pace / 2, next->patience};
+        *next = (TighteningEffort){1, PASSES_GROWTH * next->passes, next->pace / 2, next->patience};
     return true;
 }
 
 // CBC can find points in a small network of loosely coupled parts, where our branching would
-// multiply their cases. It proves nothing, so it comes late and gets little time.
-enum { CBC_MOST_PRODUCTS = 30000 };
-#define CBC_FIRST_AFTER 2.0
-#define CBC_SHARE 0.25
-
+// multiply their cases.
 static bool try_cbc(Search *search, double seconds) {
     Job slice = job_slice(search->job, seconds);
     for (size_t t = 0; t < search->open_count && !job_expired(&slice); t++)
@@ -105,7 +90,7 @@ bool search_branch(Search *search) {
     search->branching = true;
     TRY(search_open_branchers(search));
     bool refinable = circuit->input_count > MOST_SPLIT_INPUTS && circuit->stage_count > 1;
-    TighteningEffort refinement = {1, FIRST_PASSES, refinable ? 1 : 0, 0.05};
+    TighteningEffort refinement = {1, FIRST_PASSES, refinable ? 1 : 0, FIRST_PATIENCE};
     double planted = clock_now();
     double start = planted;
     double cbc_after = circuit->products <= CBC_MOST_PRODUCTS ? CBC_FIRST_AFTER : INFINITY;
@@ -114,7 +99,7 @@ bool search_branch(Search *search) {
     double seconds = FIRST_TURN;
     while (search_review(search)) {
         TRY(take_turns(search, seconds));
-        seconds = lesser(1.3 * seconds, LONGEST_TURN);
+        seconds = lesser(TURN_GROWTH * seconds, LONGEST_TURN);
         if (clock_now() - start > cbc_after) {
             TRY(try_cbc(search, CBC_SHARE * cbc_after));
             cbc_after *= 4;

@@ -2,17 +2,12 @@
 
 #include "ir/kernels/lanes.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// In the tableau every variable spans about 1, so these are relative to its range.
-#define FEASIBLE 1e-10
-#define SMALLEST_PIVOT 1e-9
-// Added to reduced costs in the ratio test, so that among ties the largest pivot wins.
-#define TIE_BREAK 1e-13
-
-enum { VECTOR_BYTES = 64, VECTOR_DOUBLES = 8, PIVOTS_PER_VARIABLE = 20, PIVOTS_PER_CLOCK = 64 };
+enum { VECTOR_BYTES = 64, VECTOR_DOUBLES = 8 };
 
 // Hands out the next piece of `memory`; without memory it only adds up the size.
 static void *carve(char *memory, size_t *used, size_t count, size_t size) {
@@ -170,7 +165,7 @@ static size_t choose_row(const Simplex *simplex, double *shortfall) {
         double value = simplex->activity[i] * simplex->scale[v];
         double gap =
             lesser(greater(value, simplex->bounds[v].lower), simplex->bounds[v].upper) - value;
-        if (fabs(gap) <= FEASIBLE * simplex->scale[v])
+        if (fabs(gap) <= SIMPLEX_TOLERANCE * simplex->scale[v])
             continue;
         gap /= simplex->scale[v];
         if (gap * gap > steepest * simplex->norm[i]) {
@@ -191,9 +186,9 @@ static size_t list_breakpoints(Simplex *simplex, size_t row, double direction) {
         uint32_t v = simplex->nonbasic[j];
         double width = simplex->bounds[v].upper - simplex->bounds[v].lower;
         simplex->breakpoints[count] =
-            (Breakpoint){(greater(reduced[j] * simplex->side[j], 0) + TIE_BREAK) / pull,
+            (Breakpoint){(greater(reduced[j] * simplex->side[j], 0) + PIVOT_TIE_BREAK) / pull,
                          pull * width / simplex->scale[v], j};
-        count += pull > SMALLEST_PIVOT && width > FEASIBLE * simplex->scale[v];
+        count += pull > SMALLEST_PIVOT && width > SIMPLEX_TOLERANCE * simplex->scale[v];
     }
     return count;
 }
@@ -271,7 +266,7 @@ static SimplexStatus iterate(Simplex *simplex, double cutoff, const Job *job) {
         double direction = shortfall > 0 ? 1 : -1;
         size_t count = list_breakpoints(simplex, row, direction);
         size_t chosen =
-            choose_breakpoint(simplex->breakpoints, count, fabs(shortfall) - FEASIBLE / 2);
+            choose_breakpoint(simplex->breakpoints, count, fabs(shortfall) - SIMPLEX_TOLERANCE / 2);
         if (chosen == count) {
             read_duals(simplex, row, -direction);
             return SIMPLEX_INFEASIBLE;
@@ -292,7 +287,8 @@ SimplexStatus simplex_solve(Simplex *simplex, double cutoff, const Job *job) {
     const double *reduced = tableau_row(simplex, simplex->rows);
     for (size_t j = 0; j < simplex->columns; j++)
         rest_at(simplex, j,
-                reduced[j] * simplex->side[j] < -TIE_BREAK ? -simplex->side[j] : simplex->side[j]);
+                reduced[j] * simplex->side[j] < -PIVOT_TIE_BREAK ? -simplex->side[j]
+                                                                 : simplex->side[j]);
     update_rows(simplex, SIZE_MAX, SIZE_MAX);
     simplex->status = iterate(simplex, cutoff, job);
     if (simplex->status != SIMPLEX_INFEASIBLE)

@@ -1,18 +1,9 @@
 #include "search/branch/tree.h"
 #include "search/tighten/bounders.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
-
-// A bound this close to the optimum, relative to the wire's range, is as good as exact.
-#define CLOSE_ENOUGH 5e-3
-
-// The objective's bound gets far more work and aims to be exact: a solver would otherwise spend
-// most of its time on proving it.
-#define EXACT 1e-8
-enum { OBJECTIVE_WORK = 64 };
-
-enum { FRONTIER_BYTES = 64 << 20 };
 
 typedef struct {
     BranchingEffort effort;
@@ -33,14 +24,14 @@ static void offer(Incumbent *incumbent, const double *point, double value) {
 // Raises `bound`, the least value of the first wire.
 static bool minimize(const Sweep *sweep, Brancher *brancher, const Wire *wires, bool exact,
                      double *bound) {
-    Range range = circuit_range(sweep->circuit, wires[0]);
+    Range range = wire_range(sweep->bounds, wires[0]);
     Extreme extreme = {
         {sweep->signs_suffice && range_is_unstable(range) ? 0 : INFINITY, offer, NULL},
-        (exact ? EXACT : CLOSE_ENOUGH) * (range.upper - range.lower) + FLT_MIN};
+        (exact ? OBJECTIVE_GAP : NEURON_GAP) * (range.upper - range.lower) + FLT_MIN};
     Goal goal = {wires, sweep->constraint_count + 1, 1, &extreme.incumbent};
-    Job job = {sweep->job->deadline, sweep->job->cancelled, 1, NULL, NULL};
-    Tree tree = tree_new(goal, *bound, FRONTIER_BYTES);
-    goal_cone(&goal, brancher->cone, sweep->circuit->ranges, brancher->slots);
+    Job job = job_alone(sweep->job);
+    Tree tree = tree_new(goal, *bound, NEURON_FRONTIER_BYTES);
+    goal_cone(&goal, brancher->cone, sweep->bounds->ranges, brancher->slots);
     size_t pass = cone_cost(brancher->cone) * (exact ? OBJECTIVE_WORK : 1);
     Turn turn = {INFINITY, ((const Branching *)sweep->bounder.context)->effort.passes * pass};
     bool ok = tree_run(&tree, brancher, turn, &job, brancher->error);
@@ -62,8 +53,8 @@ static bool bound_by_branching(const Sweep *sweep, int thread, const Wire *wire,
     TRY(arena_ok(&brancher->arena, brancher->error));
     for (size_t k = 0; k < sweep->constraint_count; k++)
         wires[k + 1] = sweep->constraints[k];
-    wires[0] = sweep->workspaces[thread].probe;
-    circuit_aim_probe(sweep->circuit, wires[0], *wire);
+    wires[0] = circuit_probe(sweep->circuit, (size_t)thread);
+    probe_aim(sweep->bounds, wires[0], *wire);
     double direction = *wire == branching->effort.objective ? branching->effort.direction : 0;
     double negated = -found->upper;
     TRY(minimize(sweep, brancher, wires, direction < 0, &negated));

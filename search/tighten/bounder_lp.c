@@ -2,24 +2,22 @@
 #include "search/sparse.h"
 #include "search/tighten/bounders.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
-
-// The wires of a batch share one program, each solve starting from the last one's basis.
-enum { WIRES_PER_PROGRAM = 16 };
 
 static bool solve_wires(const Sweep *sweep, int thread, Program *program, const Wire *wires,
                         size_t count, Range *found) {
     Workspace *workspace = &sweep->workspaces[thread];
     Solver *solver = ((Solver **)sweep->bounder.context)[thread];
     Cone *cone = &workspace->cone;
-    cone_begin(cone, sweep->circuit->ranges);
+    cone_begin(cone, sweep->bounds->ranges);
     for (size_t k = 0; k < count + sweep->constraint_count; k++)
         cone_need(cone, k < count ? wires[k] : sweep->constraints[k - count]);
     cone_finish(cone);
     if (cone->neuron_count == 0 && sweep->constraint_count == 0)
         return true; // CROWN was exact
-    TRY(sparse_from_cone(program, cone, sweep->box, sweep->circuit->ranges, false,
+    TRY(sparse_from_cone(program, cone, sweep->box, sweep->bounds->ranges, false,
                          &workspace->error));
     for (size_t c = 0; c < sweep->constraint_count; c++)
         sparse_cap(program, cone_need(cone, sweep->constraints[c]));

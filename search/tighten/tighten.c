@@ -5,19 +5,7 @@
 #include "search/cases.h"
 #include "search/tighten/bounders.h"
 #include "support/rounding.h"
-
-// In a group with more candidates left, each is compared with the likeliest alone.
-enum { LARGEST_ROUND_ROBIN = 6 };
-
-enum { ALPHA_STEPS = 20 };
-
-// What the default spends on a level, in multiplications: a count, so that every run agrees.
-#define CROWN_BUDGET 4e11
-#define ALPHA_BUDGET 1e11
-#define BRANCHING_BUDGET 1.5e11
-
-// For each bound by branching. With fewer, the tree hardly leaves its root.
-enum { FEWEST_PASSES = 1000, MOST_PASSES = 50000 };
+#include "support/tuning.h"
 
 // Two candidates of one maximum, by their numbers in the graph, and a wire for a − b.
 typedef struct {
@@ -31,8 +19,8 @@ typedef struct {
     Arena arena;
     CandidatePair *pairs;
     size_t pair_count, pair_capacity;
-    Wire *targets; // room for every wire that `bound_watched` may want
-
+    Wire *targets; // room for every wire that `climb` may want
+    CircuitBounds wires;
     Sweep sweep;
 } Ladder;
 
@@ -101,8 +89,9 @@ static bool open_ladder(Ladder *ladder, const Job *job, Error *error) {
     ladder->targets = NEW(&ladder->arena, Wire,
                           ladder->pair_count + graph->variable_count[ROLE_OUTPUT] +
                               graph->variable_count[ROLE_HIDDEN]);
-    TRY(arena_ok(&ladder->arena, error) && circuit_finish(circuit, error));
-    TRY(sweep_open(&ladder->sweep, circuit, job, constraint_count, error));
+    TRY(arena_ok(&ladder->arena, error) && circuit_finish(circuit, (size_t)job->threads, error));
+    TRY(circuit_bounds_open(&ladder->wires, circuit, job, &ladder->arena, error));
+    TRY(sweep_open(&ladder->sweep, &ladder->wires, job, constraint_count, error));
     ladder->sweep.constraints = constraints;
     ladder->sweep.constraint_count = constraint_count;
     return true;
@@ -115,21 +104,20 @@ static bool pair_is_open(const Ladder *ladder, const CandidatePair *pair) {
 
 // Takes the circuit's bounds into the problem's.
 static bool write_back(Ladder *ladder, Error *error) {
-    const Circuit *circuit = &ladder->translation.circuit;
     Problem *problem = ladder->problem;
     Bounds *bounds = &problem->bounds;
     for (size_t e = 0; e < problem->graph.element_count; e++) {
         Wire wire = ladder->translation.wire_of[e];
         if (wire == NO_WIRE)
             continue;
-        bounds->lower[e] =
-            lesser(greater(circuit->lower[wire], bounds->lower[e]), bounds->upper[e]);
-        bounds->upper[e] =
-            greater(lesser(circuit->upper[wire], bounds->upper[e]), bounds->lower[e]);
+        Range range = range_narrow((Range){bounds->lower[e], bounds->upper[e]},
+                                   wire_range(&ladder->wires, wire));
+        bounds->lower[e] = range.lower;
+        bounds->upper[e] = range.upper;
     }
     for (const CandidatePair *pair = ladder->pairs; pair < ladder->pairs + ladder->pair_count;
          pair++) {
-        Range range = circuit_range(circuit, pair->difference);
+        Range range = wire_range(&ladder->wires, pair->difference);
         if (pair_is_open(ladder, pair) && !range_is_unstable(range))
             bounds->dominated[range.upper <= 0 ? pair->a : pair->b] = true;
     }
@@ -151,7 +139,7 @@ static bool climb(Ladder *ladder, Bounder bounder, Error *error) {
     for (const CandidatePair *pair = ladder->pairs; pair < ladder->pairs + ladder->pair_count;
          pair++)
         if (pair_is_open(ladder, pair) &&
-            range_is_unstable(circuit_range(&ladder->translation.circuit, pair->difference)))
+            range_is_unstable(wire_range(&ladder->wires, pair->difference)))
             ladder->targets[count++] = pair->difference;
     return sweep_wires(&ladder->sweep, bounder, ladder->targets, count, error) &&
            write_back(ladder, error);
@@ -161,9 +149,8 @@ static bool climb(Ladder *ladder, Bounder bounder, Error *error) {
 static double sweep_cost(const Ladder *ladder) {
     const Circuit *circuit = &ladder->translation.circuit;
     size_t outputs = ladder->problem->graph.variable_count[ROLE_OUTPUT];
-    return (double)(circuit_unstable_count(circuit, circuit->ranges) + ladder->pair_count +
-                    outputs) *
-           (double)(circuit->products + SLOT_COST * circuit->wire_count);
+    return (double)(count_unstable(&ladder->wires) + ladder->pair_count + outputs) *
+           (double)(circuit->products + SLOT_COST * (size_t)circuit_probe(circuit, 0));
 }
 
 static bool climb_by_lp(Ladder *ladder, Error *error) {
@@ -194,9 +181,10 @@ static bool climb_to(Ladder *ladder, BoundsLevel level, Error *error) {
     ladder->sweep.budget = automatic ? CROWN_BUDGET : INFINITY;
     TRY(climb(ladder, crown_bounder(), error));
     ladder->sweep.budget = INFINITY;
-    if (automatic ? 2 * ALPHA_STEPS * sweep_cost(ladder) > ALPHA_BUDGET : level < LEVEL_ALPHA)
+    if (automatic ? 2 * LADDER_ALPHA_STEPS * sweep_cost(ladder) > ALPHA_BUDGET
+                  : level < LEVEL_ALPHA)
         return true;
-    TRY(climb(ladder, alpha_bounder(ALPHA_STEPS), error));
+    TRY(climb(ladder, alpha_bounder(LADDER_ALPHA_STEPS), error));
     if (level >= LEVEL_LP)
         TRY(climb_by_lp(ladder, error));
     if (level == LEVEL_MILP)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -234,15 +235,16 @@ START_TEST(survives_a_worker_that_aborts_or_hangs) {
     ck_assert_uint_eq(open_descriptors(), descriptors);
 }
 
-static void start_on_second_thread(void *solver, int thread) {
-    if (thread)
-        solve_lp(solver, false);
+static void *start_worker(void *solver) {
+    solve_lp(solver, false);
+    return NULL;
 }
 
 START_TEST(the_worker_outlives_the_thread_that_started_it) {
     Program program = small_lp();
     Solver *solver = solver_for(&program);
-    run_on_threads(2, start_on_second_thread, solver);
+    pthread_t thread;
+    ck_assert(!pthread_create(&thread, NULL, start_worker, solver) && !pthread_join(thread, NULL));
     expect_optimum(solver, false, 19);
     finish(solver, &program);
 }

@@ -177,5 +177,8 @@ double *sample_values(const Graph *graph, Random *random) {
 }
 
 Job unlimited_job(int threads) {
-    return (Job){.deadline = INFINITY, .threads = threads};
+    static ThreadPool *pools[8];
+    ck_assert_int_lt(threads, 8);
+    pools[threads] = pools[threads] ? pools[threads] : thread_pool_new(threads);
+    return (Job){.deadline = INFINITY, .threads = threads, .pool = pools[threads]};
 }

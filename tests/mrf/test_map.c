@@ -183,7 +183,7 @@ START_TEST(a_search_that_is_cut_short_keeps_a_labelling_and_a_valid_bound) {
     Field field =
         random_field(_i, (FieldRecipe){7, 3, 3, .density = 1, .high = 0.3, .repulsion = 3});
     Fuse fuse = {1 + 2 * (_i / RELAXATION_COUNT), _i < RELAXATION_COUNT};
-    Job job = {INFINITY, &fuse.cancelled, 1, burn, &fuse};
+    Job job = {INFINITY, &fuse.cancelled, 1, burn, .listener = &fuse};
     MapSettings settings = {_i % RELAXATION_COUNT, MIN_CLIQUE, 1e-6};
     MapAnswer answer = solve(&field, settings, &job, least_energy(&field));
     ck_assert(isfinite(answer.energy));

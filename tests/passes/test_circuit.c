@@ -42,6 +42,7 @@ typedef struct {
     Problem problem;
     Translation translation;
     Job job;
+    CircuitBounds bounds;
     Sweep sweep;
     Wire output;
 } Fixture;
@@ -53,8 +54,11 @@ static void set_up(Fixture *f, uint64_t seed, double scale) {
     ASSERT_OK(pass_intervals(&f->problem, &f->job, &error), error);
     ASSERT_OK(translate_graph(&f->translation, &f->problem, &f->problem.bounds, &error), error);
     f->output = translate_element(&f->translation, f->problem.graph.variables[ROLE_OUTPUT][0]);
-    ASSERT_OK(circuit_finish(&f->translation.circuit, &error), error);
-    ASSERT_OK(sweep_open(&f->sweep, &f->translation.circuit, &f->job, 0, &error), error);
+    ASSERT_OK(circuit_finish(&f->translation.circuit, 1, &error), error);
+    ASSERT_OK(circuit_bounds_open(&f->bounds, &f->translation.circuit, &f->job,
+                                  &f->problem.graph.arena, &error),
+              error);
+    ASSERT_OK(sweep_open(&f->sweep, &f->bounds, &f->job, 0, &error), error);
 }
 
 static void tear_down(Fixture *f) {
@@ -69,7 +73,7 @@ START_TEST(a_circuit_computes_its_graph) {
         set_up(&f, seed, 1);
         Cone *cone = &f.sweep.workspaces->cone;
         Slot slot = 0;
-        crown_cone(cone, f.translation.circuit.ranges, &f.output, 1, &slot);
+        crown_cone(cone, f.bounds.ranges, &f.output, 1, &slot);
         double wanted[LANES];
         Random random = {seed};
         for (int l = 0; l < LANES; l++) {
@@ -84,6 +88,51 @@ START_TEST(a_circuit_computes_its_graph) {
             ck_assert_double_eq_tol(cone->slots[slot].at[l], wanted[l], 1e-10);
         tear_down(&f);
     }
+}
+
+START_TEST(bounds_leave_their_circuit_as_it_was) {
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        Fixture f;
+        Error error = {""};
+        set_up(&f, seed, 1);
+        const Circuit *circuit = &f.translation.circuit;
+        Arena *arena = &f.problem.graph.arena;
+        CircuitBounds other;
+        ASSERT_OK(circuit_bounds_open(&other, circuit, &f.job, arena, &error) &&
+                      sweep_neurons(&f.sweep, alpha_bounder(5), 0, circuit->stage_count, &error),
+                  error);
+        probe_aim(&f.bounds, circuit_probe(circuit, 0), f.output);
+        CircuitBounds later;
+        ASSERT_OK(circuit_bounds_open(&later, circuit, &f.job, arena, &error), error);
+        ck_assert_mem_eq(later.lower, other.lower, circuit->wire_count * sizeof(double));
+        ck_assert_mem_eq(later.noise, other.noise, circuit->wire_count * sizeof(double));
+        tear_down(&f);
+    }
+}
+
+START_TEST(the_check_names_each_fault) {
+    const char *const faults[] = {"out of order",  "not an output of its gate",
+                                  "its own stage", "not the output of its neuron",
+                                  "empty range",   "in no layer",
+                                  "wrong kind",    "out of order"};
+    Circuit circuit = {0};
+    Error error = {""};
+    Wire first = circuit_add_relu(&circuit, circuit_add_input(&circuit, (Range){-1, 1}));
+    circuit_end_stage(&circuit);
+    Wire sum = circuit_add_sum(&circuit, &first, &(double){2}, 1, -1);
+    Wire last = circuit_add_relu(&circuit, sum);
+    ASSERT_OK(circuit_finish(&circuit, 2, &error), error);
+    circuit.gates->block.inputs->element = _i == 0 ? last : first;
+    circuit.wires[sum].source += _i == 1;
+    circuit.stage_ends[0] += _i == 2;
+    circuit.neurons[1].out -= _i == 3;
+    circuit.known[first].upper = _i == 4 ? -1 : 1;
+    circuit.layers->end -= _i == 5;
+    circuit.input_count += _i == 6;
+    circuit.neurons->pre = _i == 7 ? sum : 0;
+    ck_assert(!circuit_check(&circuit, &error));
+    ck_assert_msg(strstr(error.message, faults[_i]), "%s", error.message);
+    circuit_free(&circuit);
 }
 
 // Over a box of one point the bound has no slack but its error term, so rounding would show.
@@ -104,15 +153,19 @@ START_TEST(a_bound_at_a_point_encloses_extended_precision) {
         }
     }
     Translation translation;
+    CircuitBounds bounds;
     Sweep sweep;
     ASSERT_OK(pass_intervals(&problem, &job, &error), error);
     ASSERT_OK(translate_graph(&translation, &problem, &problem.bounds, &error), error);
-    ASSERT_OK(circuit_finish(&translation.circuit, &error), error);
-    ASSERT_OK(sweep_open(&sweep, &translation.circuit, &job, 0, &error), error);
+    ASSERT_OK(circuit_finish(&translation.circuit, 0, &error), error);
+    ASSERT_OK(
+        circuit_bounds_open(&bounds, &translation.circuit, &job, &problem.graph.arena, &error),
+        error);
+    ASSERT_OK(sweep_open(&sweep, &bounds, &job, 0, &error), error);
     Element first = problem.graph.variables[ROLE_OUTPUT][0];
     Range found[WIRES_PER_PASS];
-    crown_bound(&sweep.workspaces->cone, translation.circuit.ranges, sweep.box,
-                translation.wire_of + first, WIRES_PER_PASS, found);
+    crown_bound(&sweep.workspaces->cone, bounds.ranges, sweep.box, translation.wire_of + first,
+                WIRES_PER_PASS, found);
     for (size_t j = 0; j < WIRES_PER_PASS; j++) {
         long double y = values[first + j];
         ck_assert(found[j].lower <= y && y <= found[j].upper);
@@ -156,6 +209,8 @@ START_TEST(any_duals_give_a_true_bound) {
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_product_equals_a_plain_loop, 0, MOST_ROWS + 1);
     tcase_add_test(tests, a_circuit_computes_its_graph);
+    tcase_add_test(tests, bounds_leave_their_circuit_as_it_was);
+    tcase_add_loop_test(tests, the_check_names_each_fault, 0, 8);
     tcase_add_loop_test(tests, a_bound_at_a_point_encloses_extended_precision, 0, SCALE_COUNT);
     tcase_add_loop_test(tests, any_duals_give_a_true_bound, 0, SCALE_COUNT);
 }

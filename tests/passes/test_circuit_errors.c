@@ -5,10 +5,15 @@
 #include "passes/bounds/ascent.h"
 #include "passes/bounds/translate.h"
 
-static void finish(Circuit *circuit, Cone *cone) {
+static CircuitBounds *finish(Circuit *circuit, Cone *cone) {
     Error error = {""};
-    ASSERT_OK(circuit_finish(circuit, &error), error);
-    cone_reserve(cone, circuit, &circuit->arena);
+    Job job = unlimited_job(1);
+    CircuitBounds *bounds = NEW(&circuit->arena, CircuitBounds, 1);
+    ASSERT_OK(circuit_finish(circuit, 1, &error) &&
+                  circuit_bounds_open(bounds, circuit, &job, &circuit->arena, &error),
+              error);
+    cone_reserve(cone, bounds, &circuit->arena);
+    return bounds;
 }
 
 static Wire scale(Circuit *circuit, Wire wire, double weight) {
@@ -18,9 +23,9 @@ static Wire scale(Circuit *circuit, Wire wire, double weight) {
 static Range crown(Circuit *circuit, Wire wire) {
     Cone cone;
     Range found;
-    finish(circuit, &cone);
-    Range box = circuit_range(circuit, 0);
-    crown_bound(&cone, circuit->ranges, &box, &wire, 1, &found);
+    CircuitBounds *known = finish(circuit, &cone);
+    Range box = wire_range(known, 0);
+    crown_bound(&cone, known->ranges, &box, &wire, 1, &found);
     return found;
 }
 
@@ -43,7 +48,7 @@ START_TEST(crown_holds_where_coefficients_round_or_underflow) {
     }
 }
 
-// Other wires' shares hide these in any bound, so each is held to what `WireInfo` promises.
+// Other wires' shares hide these in any bound, so each is held to what `CircuitBounds` promises.
 START_TEST(noise_covers_each_size_that_a_coefficient_meets) {
     Circuit circuit = {0};
     Wire x = circuit_add_input(&circuit, (Range){-1000, 1});
@@ -51,16 +56,18 @@ START_TEST(noise_covers_each_size_that_a_coefficient_meets) {
     Wire taps[100] = {0};
     double weights[100] = {1, -1};
     Wire zero = circuit_add_sum(&circuit, taps, weights, 100, 0);
-    circuit_narrow(&circuit, zero, (Range){0, 0});
+    circuit_assume(&circuit, zero, (Range){0, 0});
     Wire doubtful = scale(&circuit, x, 0);
     circuit.wires[doubtful].slack = 1;
-    circuit_narrow(&circuit, doubtful, (Range){0, 0});
-    finish(&circuit, &(Cone){0});
+    circuit_assume(&circuit, doubtful, (Range){0, 0});
+    CircuitBounds *known = finish(&circuit, &(Cone){0});
     ck_assert(circuit.rounding >= sum_error(100 + circuit.wire_count + 4));
-    ck_assert(circuit.wires[x].noise >= 1000 * circuit.rounding);
-    ck_assert(circuit.wires[relu].noise >= 2000 * circuit.rounding);
-    ck_assert(circuit.wires[zero].noise >= 2000 * circuit.rounding);
-    ck_assert(circuit.wires[doubtful].noise >= 1 + circuit.rounding);
+    ck_assert(known->noise[x] >= 1000 * circuit.rounding);
+    ck_assert(known->noise[relu] >= 2000 * circuit.rounding);
+    ck_assert(known->noise[zero] >= 2000 * circuit.rounding);
+    ck_assert(known->noise[doubtful] >= 1 + circuit.rounding);
+    probe_aim(known, circuit_probe(&circuit, 0), x);
+    ck_assert(known->noise[circuit_probe(&circuit, 0)] >= 2000 * circuit.rounding);
     circuit_free(&circuit);
 }
 
@@ -81,14 +88,14 @@ START_TEST(a_backward_pass_pays_for_every_slot) {
     Circuit circuit = {0};
     Cone cone;
     Wire last = scale(&circuit, scale(&circuit, circuit_add_input(&circuit, (Range){0, 0}), 2), 4);
-    finish(&circuit, &cone);
+    CircuitBounds *known = finish(&circuit, &cone);
     for (Wire wire = 0; wire <= last; wire++)
-        circuit.wires[wire].noise = _i;
+        known->noise[wire] = _i;
     Slot slot = 0;
-    crown_cone(&cone, circuit.ranges, &last, 1, &slot);
+    crown_cone(&cone, known->ranges, &last, 1, &slot);
     cone.slots[slot].at[0] = 1;
     Lanes constant;
-    crown_backward(&cone, circuit.ranges, &constant);
+    crown_backward(&cone, known->ranges, &constant);
     ck_assert(_i ? constant.at[0] <= -(1 + 4 + 8) : constant.at[0] < 0);
     circuit_free(&circuit);
 }
@@ -102,10 +109,10 @@ START_TEST(single_precision_ranges_round_outwards) {
         double end = fabs(random_near(&random, trial % 2 ? 0 : -150));
         Range box = {-end, end};
         Wire relu = circuit_add_relu(&circuit, circuit_add_input(&circuit, box));
-        finish(&circuit, &cone);
+        CircuitBounds *known = finish(&circuit, &cone);
         ascent_reserve(&ascent, &cone, 0, &circuit.arena);
-        crown_cone(&cone, circuit.ranges, &relu, 1, &(Slot){0});
-        ascent_begin(&ascent, circuit.ranges, &box);
+        crown_cone(&cone, known->ranges, &relu, 1, &(Slot){0});
+        ascent_begin(&ascent, known->ranges, &box);
         ascent_set_range(ascent.neurons, 1, box);
         for (int l = 0; l < 2; l++)
             ck_assert(ascent.neurons->lower.at[l] <= -end && ascent.neurons->upper.at[l] >= end);
@@ -119,12 +126,12 @@ START_TEST(duals_pay_for_rounding_even_where_they_cancel) {
     Ascent ascent;
     Range box = {-1, 1};
     Wire relu = circuit_add_relu(&circuit, circuit_add_input(&circuit, box));
-    finish(&circuit, &cone);
-    circuit.wires[relu].noise = 100;
+    CircuitBounds *known = finish(&circuit, &cone);
+    known->noise[relu] = 100;
     ascent_reserve(&ascent, &cone, 1, &circuit.arena);
-    crown_cone(&cone, circuit.ranges, &relu, 1, ascent.objective + 1);
+    crown_cone(&cone, known->ranges, &relu, 1, ascent.objective + 1);
     Slot slot = ascent.objective[1];
-    ascent_begin(&ascent, circuit.ranges, &box);
+    ascent_begin(&ascent, known->ranges, &box);
     ascent.objective[0] = ascent.constraints->slot = slot;
     ascent.sign[0] = -1;
     ascent.constraint_count = 1;
@@ -192,8 +199,8 @@ START_TEST(an_interval_covers_the_slack_of_its_wire) {
     Circuit circuit = {0};
     Wire sum = scale(&circuit, circuit_add_input(&circuit, (Range){0, 1}), 1);
     circuit.wires[sum].slack = 1;
-    finish(&circuit, &(Cone){0});
-    ck_assert(circuit.lower[sum] <= -1 && circuit.upper[sum] >= 2);
+    CircuitBounds *known = finish(&circuit, &(Cone){0});
+    ck_assert(known->lower[sum] <= -1 && known->upper[sum] >= 2);
     circuit_free(&circuit);
 }
 

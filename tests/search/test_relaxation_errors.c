@@ -10,6 +10,7 @@
 typedef struct {
     Incumbent incumbent; // first, so that its callback can find the rest
     Circuit circuit;
+    CircuitBounds bounds;
     Job job;
     Sweep sweep;
     Brancher brancher;
@@ -27,15 +28,16 @@ static void set_up(Fixture *f, const Wire *wires, size_t count) {
     f->job = unlimited_job(1);
     f->incumbent.offer = stop;
     f->goal = (Goal){wires, count, 1, &f->incumbent};
-    circuit_end_stage(&f->circuit);
-    ASSERT_OK(circuit_finish(&f->circuit, &error) &&
-                  sweep_open(&f->sweep, &f->circuit, &f->job, 0, &error) &&
-                  brancher_open(&f->brancher, &f->sweep, 0, count, &error),
-              error);
+    ASSERT_OK(
+        circuit_finish(&f->circuit, 0, &error) &&
+            circuit_bounds_open(&f->bounds, &f->circuit, &f->job, &f->circuit.arena, &error) &&
+            sweep_open(&f->sweep, &f->bounds, &f->job, 0, &error) &&
+            brancher_open(&f->brancher, &f->sweep, 0, count, &error),
+        error);
     f->brancher.goal = &f->goal;
     f->brancher.job = &f->job;
     for (Wire wire = 0; wire < f->circuit.wire_count; wire++)
-        f->circuit.wires[wire].noise = 0;
+        f->bounds.noise[wire] = 0;
 }
 
 static void tear_down(Fixture *f) {
@@ -141,8 +143,8 @@ START_TEST(a_triangle_holds_its_neuron_and_its_goal) {
         Wire sum = circuit_add_sum(&f.circuit, (Wire[]){x, y}, weights, 2, goal.constant);
         Wire wires[] = {sum, sum};
         set_up(&f, wires, 2);
-        f.circuit.wires[pre].noise = offset.error;
-        f.circuit.wires[sum].noise = goal.error;
+        f.bounds.noise[pre] = offset.error;
+        f.bounds.noise[sum] = goal.error;
         Range range = {.lower = -fabs(random_near(&random, exponent[3]))};
         range.upper = fabs(random_near(&random, exponent[3]));
         range.lower = _i == 4 ? -fabs(offset.constant) : range.lower;
@@ -167,12 +169,12 @@ START_TEST(a_sparse_program_holds_its_neuron_and_its_noise) {
         Wire y = circuit_add_relu(&f.circuit, circuit_add_input(&f.circuit, range));
         Wire sum = circuit_add_sum(&f.circuit, &y, &(double){2}, 1, 0);
         set_up(&f, &sum, 1);
-        f.circuit.wires[sum].noise = 5;
-        goal_cone(&f.goal, f.brancher.cone, f.circuit.ranges, f.brancher.slots);
+        f.bounds.noise[sum] = 5;
+        goal_cone(&f.goal, f.brancher.cone, f.bounds.ranges, f.brancher.slots);
         Program program = {0};
         Error error = {""};
         ASSERT_OK(
-            sparse_from_cone(&program, f.brancher.cone, &range, f.circuit.ranges, false, &error),
+            sparse_from_cone(&program, f.brancher.cone, &range, f.bounds.ranges, false, &error),
             error);
         Quad slope = range_chord(range).slope;
         ck_assert(program.row_upper[1] >= -slope * range.lower &&

@@ -226,7 +226,7 @@ START_TEST(a_cancelled_search_reports_the_best_so_far) {
     problem.sense = SENSE_MINIMIZE;
     problem.objective = one_term(&problem.graph, ROLE_OUTPUT, 0, 1, 0);
     int cancelled = 0;
-    Job job = {INFINITY, &cancelled, 2, cancel_later, &cancelled};
+    Job job = {INFINITY, &cancelled, 2, cancel_later, &cancelled, unlimited_job(2).pool};
     Error error = {""};
     Answer answer;
     ASSERT_OK(pass_intervals(&problem, &job, &error), error);

@@ -7,6 +7,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -69,14 +70,48 @@ START_TEST(gzip_is_unpacked_up_to_the_limit_and_not_when_cut_short) {
     unlink(path);
 }
 
+// Waits for all five, so that none can miss the work.
 static void sign_in(void *shared, int thread) {
-    *(atomic_uint *)shared += 1U << (unsigned)thread;
+    atomic_uint *seen = shared;
+    *seen += 1U << (unsigned)thread;
+    while (*seen < 31)
+        sched_yield();
 }
 
-START_TEST(each_thread_runs_once) {
-    atomic_uint seen = 0;
-    run_on_threads(5, sign_in, &seen);
-    ck_assert_uint_eq(seen, 31);
+START_TEST(each_thread_runs_once_whether_it_polls_or_sleeps) {
+    ThreadPool *pool = thread_pool_new(5);
+    for (int round = 0; round < 20; round++) {
+        atomic_uint seen = 0;
+        thread_pool_run(pool, sign_in, &seen);
+        ck_assert_uint_eq(seen, 31);
+        usleep(round % 4 ? 0 : 20000);
+    }
+    thread_pool_free(pool);
+}
+
+typedef struct {
+    atomic_int next;
+    int done[7];
+} Supply;
+
+static void draw(void *shared, int thread) {
+    (void)thread;
+    Supply *supply = shared;
+    for (int task; (task = supply->next++) < 7;)
+        supply->done[task]++;
+}
+
+START_TEST(a_pool_finishes_each_task_before_it_returns) {
+    ThreadPool *pool = thread_pool_new(3);
+    int wrong = 0;
+    for (int round = 0; round < 20000; round++) {
+        Supply supply = {0};
+        thread_pool_run(pool, draw, &supply);
+        for (int task = 0; task < 7; task++)
+            wrong += supply.done[task] != 1;
+    }
+    thread_pool_free(pool);
+    ck_assert_int_eq(wrong, 0);
 }
 
 START_TEST(numbers_read_back_exactly) {
@@ -108,5 +143,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, an_arena_gives_zeroed_aligned_memory_and_remembers_a_failure);
     tcase_add_test(tests, a_failed_write_leaves_the_old_file_and_nothing_else);
     tcase_add_test(tests, gzip_is_unpacked_up_to_the_limit_and_not_when_cut_short);
-    tcase_add_test(tests, each_thread_runs_once);
+    tcase_add_test(tests, each_thread_runs_once_whether_it_polls_or_sleeps);
+    tcase_add_test(tests, a_pool_finishes_each_task_before_it_returns);
 }

@@ -1,0 +1,245 @@
+// The tuning constants of bounds and search, each with its reason. They steer the work, and none
+// decides whether an answer is true.
+#ifndef MILPC_SUPPORT_TUNING_H
+#define MILPC_SUPPORT_TUNING_H
+
+// -- The ladder of bounds
+
+// What the default spends on a level, in multiplications: a count, so that every run agrees.
+#define CROWN_BUDGET 4e11
+#define ALPHA_BUDGET 1e11
+#define BRANCHING_BUDGET 1.5e11
+
+// Gradient steps on each bound. A written program repays a few more than a search does.
+enum { LADDER_ALPHA_STEPS = 20 };
+enum { SEARCH_ALPHA_STEPS = 15 };
+
+// For each bound by branching. With fewer, the tree hardly leaves its root.
+enum { FEWEST_PASSES = 1000 };
+enum { MOST_PASSES = 50000 };
+
+// A bound this close to the optimum, relative to the wire's range, is as good as exact.
+#define NEURON_GAP 5e-3
+
+// The objective's bound gets far more work and aims to be exact: a solver would otherwise spend
+// most of its time on proving it.
+#define OBJECTIVE_GAP 1e-8
+enum { OBJECTIVE_WORK = 64 };
+
+// The wires of a batch share one program, each solve starting from the last one's basis.
+enum { WIRES_PER_PROGRAM = 16 };
+
+// In a maximum with more candidates left, each is compared with the likeliest alone.
+enum { LARGEST_ROUND_ROBIN = 6 };
+
+// Constraints that tie inputs together pass bounds on; this many links of a chain are followed.
+enum { PROPAGATION_ROUNDS = 4 };
+
+// -- What work costs, in multiplications of a pass
+
+// All else that a pass does for a slot.
+enum { SLOT_COST = 16 };
+
+// Putting one tap into a cone.
+enum { TAP_COST = 64 };
+
+// Updating one entry of the simplex's tableau.
+enum { TABLEAU_ENTRY_COST = 4 };
+
+// Cones that are made to estimate a layer's cost. Its neurons differ little.
+enum { COST_SAMPLES = 3 };
+
+// Below this many wires times products, CROWN is done before a second thread has woken.
+enum { SHARED_CROWN_WORK = 500000 };
+
+// A thread's share of a layer's intervals at a time. Less would not repay the handing over.
+enum { INTERVAL_TASK_PRODUCTS = 8192 };
+
+// -- Gradient steps on slopes and multipliers
+
+// Adam's decay rates, shorter than usual since a run has only ten or twenty steps.
+#define ADAM_MEAN_MEMORY 0.6F
+#define ADAM_SQUARE_MEMORY 0.95F
+
+// β moves in units of the coefficients around it, and of itself so that it can grow quickly.
+#define BETA_RATE 0.75F
+
+// From CROWN's lines, a slope must be able to cross its range in two steps.
+enum { ROOT_STEPS = 15 };
+#define ROOT_FIRST_RATE 0.5F
+#define ROOT_LAST_RATE 0.1F
+
+// A child starts from its parent's values, so it has less far to go.
+enum { CHILD_STEPS = 10 };
+#define CHILD_FIRST_RATE 0.25F
+#define CHILD_LAST_RATE 0.05F
+
+// -- Branching
+
+// One disjunction may give any number of cases; a product of several, only this many.
+enum { MOST_JOINT_CASES = 256 };
+
+// Input splitting needs far fewer inputs than this to pay; it keeps a row of this many per neuron.
+enum { MOST_SPLIT_INPUTS = 20 };
+
+// Past this share of an input's range, unstable neurons meet in a point, and no box parts them.
+#define NARROWEST_SIDE 1e-9
+
+// Halving a box takes a split of every input, so the more inputs, the sooner a dive is cheaper.
+enum { UNSTABLE_PER_INPUT = 8 };
+
+// A neuron that the bound passes on its lower line is rarely worth a split.
+#define LOWER_LINE_WEIGHT 0.01F
+
+// After so many generations that each close less than this share of the gap, splits have stopped
+// helping and the simplex takes over.
+#define STALL_SHARE 1e-3
+enum { MOST_STALLS = 6 };
+
+// Past this, a search turns depth-first. Every thread may hold a tree of one neuron's bound.
+enum { FRONTIER_BYTES = 512 << 20 };
+enum { NEURON_FRONTIER_BYTES = 64 << 20 };
+
+// Only decides which points are worth a replay, which has the last word.
+#define NEARLY_FEASIBLE 1e-7
+
+// Keeps the reported gap inside the one asked for, whatever rounds on the way.
+#define GAP_SHARE 0.9
+
+// -- Dives and the simplex. Every bound is proven from the duals, so no tolerance can make one
+// false
+
+// Up to this many entries a dive beats gradient steps from the root on.
+enum { SMALL_TABLEAU = 8000 };
+
+// Larger tableaus leave the processor's caches, and a sparse solver does better.
+enum { LARGEST_TABLEAU = 1 << 21 };
+
+// What a dive leaves is bounded and linearized afresh, and shared with the other threads.
+enum { STEPS_PER_DIVE = 200 };
+
+// Vertices whose average stands in for one that failed its replay.
+enum { CENTERING_SOLVES = 16 };
+
+// An output this close to relu(v), relative to the neuron's range, is exact: in a dive, and within
+// Clp's own tolerance.
+#define DIVE_EXACT_SHARE 1e-11
+#define CLP_EXACT_SHARE 1e-7
+
+// Ranks the neurons whose chords have no dual, below all others.
+#define NEURON_TIE_BREAK 1e-6
+
+// A gap this large between the tableau's objective and the proven one calls for a fresh start.
+#define TABLEAU_DRIFT 1e-8
+
+// In the tableau every variable spans about 1, so these are relative to its range.
+#define SIMPLEX_TOLERANCE 1e-10
+#define SMALLEST_PIVOT 1e-9
+
+// Added to reduced costs in the ratio test, so that among ties the largest pivot wins.
+#define PIVOT_TIE_BREAK 1e-13
+
+// A solve that takes more is cycling.
+enum { PIVOTS_PER_VARIABLE = 20 };
+
+// Reading the clock costs as much as a small pivot.
+enum { PIVOTS_PER_CLOCK = 64 };
+
+// -- The attack
+
+// Gradient steps before any bound, after CROWN, and between turns: longer as the case proves hard.
+enum { GLANCE_STEPS = 5 };
+enum { ROOT_ATTACK_STEPS = 25 };
+enum { ATTACK_STEPS = 40 };
+
+// Its time, as a share of the trees'. Small, since most cases that get this far are unsat.
+#define ATTACK_SHARE 0.08
+
+// Shares of each input's range: the first steps can cross the box, and the last settle.
+#define ATTACK_FIRST_STEP 0.3
+#define ATTACK_LAST_STEP 0.01
+
+// Keeps signed steps from flipping to and fro across a kink.
+#define ATTACK_MOMENTUM 0.6
+
+// The slope that a start may give inactive neurons, which leads out of flat regions.
+#define LARGEST_LEAK 0.4
+
+// The noise along a point's gradient is a first-order estimate of what any bound gives up there.
+#define SURE_NOISE 0.9
+
+// -- The portfolio
+
+// Seconds. Turns lengthen, so that an easy case does not wait for a hard one.
+#define FIRST_TURN 0.004
+#define LONGEST_TURN 0.25
+#define TURN_GROWTH 1.3
+
+// Seconds that the trees get before neurons are bounded by branching, which throws their work away.
+#define FIRST_PATIENCE 0.05
+
+// For each such bound at first. A stage that gains less than this, in e-foldings of the gap, ends
+// the round, and the next gets more.
+enum { FIRST_PASSES = 2000 };
+#define WORTHWHILE_GAIN 0.1
+enum { PASSES_GROWTH = 5 };
+
+// CBC proves nothing, so it gets only small networks, late, and for a share of the seconds so far.
+enum { CBC_MOST_PRODUCTS = 30000 };
+#define CBC_FIRST_AFTER 2.0
+#define CBC_SHARE 0.25
+
+// CBC gives false answers on badly scaled programs, and scaling by loose bounds is no cure.
+#define CBC_LARGEST_VALUE 1e5
+
+// How many of CBC's points may fail replay before the question counts as a boundary case.
+enum { CBC_MOST_ROUNDS = 32 };
+
+// -- Large networks
+
+// Multiplications in one evaluation. Below this, the circuit is built in a few milliseconds.
+#define LARGE_NETWORK 1e7
+
+// Among many classes, the attack on the graph aims at the nearest few, and briefly.
+enum { GRAPH_ATTACK_TARGETS = 3 };
+enum { GRAPH_ATTACK_STEPS = 6 };
+
+// Each step is this share of the one before. The first goes from the centre to a corner.
+#define GRAPH_ATTACK_DECAY 0.6
+
+// A target is given up if its margin is this many times what the gradient promises over the box.
+enum { HOPELESS_MARGIN = 3 };
+
+// Below this, CROWN on each unstable neuron is as quick as a zonotope, and tighter.
+#define VERY_LARGE_NETWORK 1e8
+
+// A zonotope's cost is its generators times the network's multiplications, and its memory theirs
+// times a layer's elements.
+#define ZONOTOPE_WORK 3e12
+enum { MOST_ZONOTOPE_INPUTS = 256 };
+enum { MOST_GENERATORS = 4096 };
+enum { ZONOTOPE_BYTES = 1200 << 20 };
+
+// -- The radius
+
+// Relative to the largest coordinate of the centre, or to 1 at the origin.
+#define FIRST_RADIUS 1e-3
+#define LAST_RADIUS 1e9
+
+// The first bisection ends within this share of the radius; later ones go to the gap.
+#define FIRST_RESOLUTION 0.02
+
+// Each ball's time limit at first, so that one hard ball does not hold up both bounds.
+#define RADIUS_FIRST_SECONDS 0.25
+
+// A counterexample that has no flip this near, as a share of its distance, is a tie.
+#define TIE_SHARE 1e-5
+
+// Exponents of the shares by which a point is pushed until it flips: from float32's last digit on.
+enum { FIRST_PUSH = -23 };
+enum { LAST_PUSH = -4 };
+
+// A lead that is clear of rounding, as a share of the largest output at the centre.
+#define CLEAR_LEAD 1e-6
+
+#endif
