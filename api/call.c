@@ -74,9 +74,12 @@ static int available_cores(void) {
 
 // The listener is the host's code, so it gets the host's locale.
 static void forward_progress(void *listener, const Progress *progress) {
-    const ApiCall *call = listener;
-    milpc_progress told = {progress->phase, progress->done,  progress->total,
-                           progress->open,  progress->bound, progress->incumbent};
+    ApiCall *call = listener;
+    call->progress = *progress;
+    if (!call->options.progress)
+        return;
+    milpc_progress told = {progress->phase, progress->done,      progress->total, progress->open,
+                           progress->bound, progress->incumbent, progress->cases};
     uselocale(call->host_locale);
     call->options.progress(call->options.listener, &told);
     uselocale(call->own_locale);
@@ -114,7 +117,7 @@ bool call_begin(ApiCall *call, const milpc_options *options, milpc_error *error)
         .deadline = clock_now() + call->options.timeout,
         .cancelled = call->options.cancel,
         .threads = call->options.threads ? call->options.threads : available_cores(),
-        .report = call->options.progress ? forward_progress : NULL,
+        .report = forward_progress,
         .listener = call,
     };
     TRY(check_options(&call->options, &call->error));

@@ -17,6 +17,7 @@
 typedef struct {
     milpc_options options;
     Job job;
+    Progress progress; // the latest
     Error error;
     void *result; // from `call_result`
     milpc_error *public_error;

@@ -3,6 +3,7 @@
 #include "ir/census.h"
 #include "ir/dump/dump.h"
 #include "ir/operator.h"
+#include "passes/bounds/circuit_dump.h"
 #include "search/execution.h"
 
 // What a dump is given to run the network on its points, and to print each element's bounds.
@@ -51,6 +52,16 @@ static bool fill_with_dump(FILE *stream, const void *dump, Error *error) {
     return dump_write(stream, dump, error);
 }
 
+typedef struct {
+    const Problem *problem;
+    const Job *job;
+} CircuitDump;
+
+static bool fill_with_circuit(FILE *stream, const void *content, Error *error) {
+    const CircuitDump *dump = content;
+    return circuit_dump(stream, dump->problem, dump->job, error);
+}
+
 static bool dump_problem(ApiCall *call, const milpc_problem *opened, milpc_format format,
                          const char *after, const milpc_vector *counterexample, Problem *copy) {
     static const DumpFormat FORMATS[] = {[MILPC_FORMAT_TEXT] = DUMP_TEXT,
@@ -69,7 +80,11 @@ static bool dump_problem(ApiCall *call, const milpc_problem *opened, milpc_forma
                          .spare_seconds = SECONDS_PER_PRODUCT * graph_products(graph) +
                                           SECONDS_PER_ELEMENT * (double)graph->element_count};
     TRY(!after || pass_find(after, &pipeline.last, error));
+    if (pipeline.last == PASS_CIRCUIT && format != MILPC_FORMAT_TEXT)
+        return FAIL(error, "the circuit is shown only as text");
     TRY(pipeline_run(call, opened, pipeline, copy));
+    if (pipeline.last == PASS_CIRCUIT)
+        return call_text_result(call, fill_with_circuit, &(CircuitDump){copy, &call->job});
     return call_text_result(call, fill_with_dump,
                             &(Dump){copy, FORMATS[format], opened->title, opened->center,
                                     counterexample ? counterexample->values : NULL});

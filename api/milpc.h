@@ -86,7 +86,8 @@ typedef struct {
     const char *phase;
     size_t done, total;      // steps of the phase; `total` is 0 where it is not known
     size_t open;             // subproblems waiting
-    double bound, incumbent; // NaN where there is none
+    double bound, incumbent; // NaN where there is none; a verification bounds its margin
+    size_t cases;            // of the property, still open; 0 before the search has split it
 } milpc_progress;
 
 // Start from `milpc_default_options`. Passing NULL for options means those defaults.
@@ -298,7 +299,7 @@ typedef struct {
     double objective, bound;   // NaN where there is none
     milpc_vector x, y, hidden; // the best point, replayed on the graph; `values` is NULL if none
     size_t subproblems;
-    const char *reason; // why the outcome is unknown; NULL for any other
+    const char *reason; // why the outcome is unknown, or how far a timeout got; else NULL
 } milpc_answer;
 
 // Decides whether any input meets every assertion.

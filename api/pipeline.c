@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-// A pass has one of the two functions.
+// A pass that changes the problem has one of the two functions.
 typedef struct {
     milpc_entry entry;
     bool (*run)(Problem *problem, const Job *job, Error *error);
@@ -26,6 +26,7 @@ static const Pass PASSES[PASS_COUNT] = {
                         .run = pass_intervals},
     [PASS_TIGHTEN] = {{"tighten", "narrows those bounds, as far as --bounds says"},
                       .run_to_level = tighten_bounds},
+    [PASS_CIRCUIT] = {{"circuit", "gives the layers of sums and ReLUs that bounds run on"}},
 };
 
 static const BoundsLevel LEVELS[] = {
@@ -94,7 +95,7 @@ bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline,
         call->options.relu == MILPC_FORM_FULL || call->options.maxpool == MILPC_FORM_FULL;
     Job job = call->job;
     job.deadline -= pipeline.spare_seconds;
-    for (PassId id = PASS_VALIDATE + 1; id <= pipeline.last; id++) {
+    for (PassId id = PASS_VALIDATE + 1; id <= pipeline.last && id < PASS_CIRCUIT; id++) {
         bool skipped = (id == PASS_POOL_FIRST && pipeline.keep_relus) ||
                        (id == PASS_FUSE && pipeline.keep_layers);
         if (skipped || run_pass(call, id, &job, problem))

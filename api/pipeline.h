@@ -13,6 +13,7 @@ typedef enum {
     PASS_PRUNE,
     PASS_INTERVALS,
     PASS_TIGHTEN,
+    PASS_CIRCUIT, // only a dump asks for it: bounds and the search make their own
     PASS_COUNT
 } PassId;
 

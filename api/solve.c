@@ -9,7 +9,25 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool publish(ApiCall *call, const Graph *graph, const Answer *found) {
+static const char *describe_stop(const ApiCall *call, bool verifies, Arena *arena) {
+    const Progress *last = &call->progress;
+    Error words;
+    error_set(&words, "%s in the phase '%s'",
+              clock_now() < call->job.deadline ? "stopped" : "time ran out",
+              last->phase ? last->phase : "start");
+    if (last->total)
+        error_append(&words, ", at step %zu of %zu", last->done, last->total);
+    if (last->cases)
+        error_append(&words, ", with %zu case%s open", last->cases, last->cases > 1 ? "s" : "");
+    if (last->open)
+        error_append(&words, " in %zu subproblem%s", last->open, last->open > 1 ? "s" : "");
+    if (verifies && last->cases && isfinite(last->bound))
+        error_append(&words, "; the margin is at least %.3g, and a proof needs it above 0",
+                     last->bound + 0.0);
+    return arena_format(arena, "%s", words.message);
+}
+
+static bool publish(ApiCall *call, const Graph *graph, bool verifies, const Answer *found) {
     milpc_answer *answer = call_result(call, sizeof *answer, NULL);
     TRY(answer);
     *answer = (milpc_answer){.outcome = public_outcome(found->outcome),
@@ -19,6 +37,8 @@ static bool publish(ApiCall *call, const Graph *graph, const Answer *found) {
                              .subproblems = found->subproblems};
     if (found->outcome == OUTCOME_UNKNOWN)
         answer->reason = arena_format(result_arena(answer), "%s", found->reason);
+    if (found->outcome == OUTCOME_TIMED_OUT)
+        answer->reason = describe_stop(call, verifies, result_arena(answer));
     if (found->values) {
         Arena *arena = result_arena(answer);
         answer->x = gather_role(graph, ROLE_INPUT, found->values, arena);
@@ -72,7 +92,7 @@ static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_object
 
 static milpc_status finish(ApiCall *call, bool ok, Problem *problem, Answer *found,
                            milpc_answer **answer) {
-    ok = ok && publish(call, &problem->graph, found);
+    ok = ok && publish(call, &problem->graph, problem->sense == SENSE_NONE, found);
     free(found->values);
     graph_free(&problem->graph);
     return call_end(call, ok, answer);

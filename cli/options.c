@@ -95,7 +95,7 @@ const Option OPTIONS[OPTION_COUNT] = {
                       .help = "A value per input: a list, or a .npy or text file."},
     [OPTION_AFTER] = {"after", VALUE_TEXT, "PASS",
                       .help = "Stop after this pass: validate, fuse, sparsify, pool_first, prune, "
-                              "intervals or tighten."},
+                              "intervals, tighten or circuit."},
     [OPTION_FORMAT] = {"format", VALUE_CHOICE, "text|json|dot|html",
                        .help = "The default follows the extension of -o, or is text. HTML is one "
                                "self-contained page."},

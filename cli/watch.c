@@ -32,6 +32,11 @@ static struct {
     int cancelled; // by this signal
     atomic_bool ended, extended, line_shown;
     double next_redraw;
+    bool on_terminal;
+    const char *phase;
+    // The latest progress. The timer may ring while one is being written, so it reads the other.
+    char lines[2][256];
+    atomic_int line;
     long inherited_peak; // a process starts with its parent's peak memory
 } watch;
 
@@ -81,9 +86,11 @@ static void on_timer(int number) {
     wipe_line();
     if (watch.last_words)
         say(STDOUT_FILENO, watch.last_words);
-    else
-        say(STDERR_FILENO, watch_interrupted() ? "milpc: interrupted\n"
-                                               : "milpc: time ran out before there was a result\n");
+    say(STDERR_FILENO, watch_interrupted() ? "milpc: interrupted"
+                                           : "milpc: time ran out before there was a result");
+    say(STDERR_FILENO, *watch.lines[watch.line] ? "; last progress: " : ", while reading");
+    say(STDERR_FILENO, watch.lines[watch.line]);
+    say(STDERR_FILENO, "\n");
     _exit(watch_exit_status(watch.last_status));
 }
 
@@ -118,6 +125,7 @@ void watch_begin(const Arguments *arguments) {
     watch.ended = false;
     watch.inherited_peak = peak_kilobytes();
     watch.next_redraw = 2 * REDRAW_SECONDS;
+    watch.on_terminal = isatty(STDERR_FILENO);
     watch.last_words =
         is_given(arguments, OPTION_JSON) ? command->timed_out_json : command->timed_out;
     watch.last_status =
@@ -139,14 +147,15 @@ void watch_end(void) {
         fputs("milpc: interrupted\n", stderr);
 }
 
-static void draw_progress(void *listener, const milpc_progress *progress) {
+static void note_progress(void *listener, const milpc_progress *progress) {
     (void)listener;
     double seconds = watch_seconds();
-    if (seconds < watch.next_redraw)
+    bool due = seconds >= watch.next_redraw;
+    if (!due && progress->phase == watch.phase)
         return;
-    watch.next_redraw = seconds + REDRAW_SECONDS;
-    char line[256] = "";
-    FILE *stream = fmemopen(line, sizeof line - 1, "w");
+    watch.phase = progress->phase;
+    char *line = watch.lines[!watch.line];
+    FILE *stream = fmemopen(line, sizeof *watch.lines - 1, "w");
     if (!stream)
         return;
     fprintf(stream, "%.1f s  %s", seconds, progress->phase);
@@ -154,6 +163,8 @@ static void draw_progress(void *listener, const milpc_progress *progress) {
         fprintf(stream, " %zu", progress->done);
     if (progress->total)
         fprintf(stream, "/%zu", progress->total);
+    if (progress->cases)
+        fprintf(stream, "  cases %zu", progress->cases);
     if (progress->open)
         fprintf(stream, "  open %zu", progress->open);
     if (isfinite(progress->bound))
@@ -161,6 +172,10 @@ static void draw_progress(void *listener, const milpc_progress *progress) {
     if (isfinite(progress->incumbent))
         fprintf(stream, "  best %.6g", progress->incumbent);
     fclose(stream);
+    watch.line = !watch.line;
+    watch.next_redraw = due ? seconds + REDRAW_SECONDS : watch.next_redraw;
+    if (!due || !watch.on_terminal)
+        return;
     // A line that wraps could not be wiped.
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
@@ -183,7 +198,7 @@ milpc_options watch_options(const Arguments *arguments) {
         options.gap = number_of(arguments, OPTION_GAP);
     if (is_given(arguments, OPTION_TIMEOUT))
         options.timeout = fmax(0, number_of(arguments, OPTION_TIMEOUT) - watch_seconds());
-    options.progress = isatty(STDERR_FILENO) ? draw_progress : NULL;
+    options.progress = note_progress;
     options.cancel = &watch.cancelled;
     return options;
 }

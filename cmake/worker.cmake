@@ -6,7 +6,7 @@ find_library(CSDP_LIBRARY sdp REQUIRED)
 file(GLOB worker_sources CONFIGURE_DEPENDS backend/solver/worker/*.c)
 add_executable(milpc-worker ${worker_sources}
   backend/solver/channel.c backend/program.c support/arena.c support/error.c
-  support/job.c)
+  support/job.c support/threads.c)
 target_include_directories(milpc-worker PRIVATE .)
 target_link_libraries(milpc-worker PRIVATE PkgConfig::CBC ${CSDP_LIBRARY} Threads::Threads m)
 if(MILPC_TESTS)

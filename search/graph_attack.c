@@ -79,8 +79,8 @@ static bool descend(GraphAttack *attack, const Job *job, const Formula **first, 
     for (int steps = 0; !job_expired(job); steps++) {
         TRY(graph_evaluate(&problem->graph, attack->x, attack->values, error));
         Margin margin = margin_of(attack, &problem->property);
-        job_report(job,
-                   (Progress){"attack", (size_t)steps, GRAPH_ATTACK_STEPS, 0, NAN, margin.margin});
+        job_report(job, (Progress){"attack", (size_t)steps, GRAPH_ATTACK_STEPS, 0, NAN,
+                                   .incumbent = margin.margin});
         if (margin.margin <= 0) {
             // The gradient's array is free until the next step.
             TRY(replay_point(problem, box->lower, box->upper, attack->x, attack->gradient, holds,

@@ -50,7 +50,7 @@ bool groups_find(Cases *cases, const Box *region, Box *scratch, Group **groups, 
     *count = 0;
     for (size_t k = 0; k < members; k++) {
         if (k == 0 || keys[order[k]] != keys[order[k - 1]])
-            found[(*count)++] = (Group){order + k, 0, -INFINITY};
+            found[(*count)++] = (Group){order + k, 0, .bound = -INFINITY};
         found[*count - 1].count++;
     }
     qsort(found, *count, sizeof *found, compare_first_members);

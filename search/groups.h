@@ -7,7 +7,9 @@
 typedef struct {
     const size_t *members; // indices of cases, ascending
     size_t count;
-    double bound; // for the search: no point in it has a smaller value
+    // For the search: no point in it has a smaller value, and so many members are open.
+    double bound;
+    size_t open_count;
 } Group;
 
 // Leaves out the cases whose box is empty. The groups live in the cases' arena, in the order of

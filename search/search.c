@@ -116,8 +116,7 @@ static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, 
     return true;
 }
 
-static bool search_group(Solve *solve, const Group *group, bool branch, const Job *job,
-                         Error *error) {
+static bool search_group(Solve *solve, Group *group, bool branch, const Job *job, Error *error) {
     const Problem *problem = solve->problem;
     Box *scratch = &solve->scratch_box;
     TRY(group_box(&solve->cases, group, &solve->region, &solve->box, scratch, error) &&
@@ -126,11 +125,13 @@ static bool search_group(Solve *solve, const Group *group, bool branch, const Jo
     Bounds bounds = problem->bounds;
     GroupSearch query = {0};
     solve->record.translation = &query.translation;
+    solve->remainder.waiting_cases -= group->open_count;
     bool ok = (is_whole_region(&solve->region, &solve->box) ||
                intervals_over_box(&problem->graph, &solve->box, &arena, &bounds, error)) &&
               build_query(solve, group, &bounds, &query, error) &&
               circuit_finish(&query.translation.circuit, (size_t)job->threads, error) &&
               portfolio_search(&query.portfolio, branch, job, &solve->remainder, error);
+    solve->remainder.waiting_cases += group->open_count = solve->remainder.open_cases;
     solve->record.translation = NULL;
     circuit_free(&query.translation.circuit);
     arena_free(&arena);
@@ -195,9 +196,13 @@ static bool search_groups(Solve *solve, const Job *job, Error *error) {
     TRY(open_boxes(solve, error) &&
         groups_find(cases, &solve->region, &solve->box, &groups, &count, error));
     bool branch = !solve->settings->no_branching;
-    TRY((branch && count < 2) || survey_groups(solve, groups, &count, job, error));
     Remainder *remainder = &solve->remainder;
-    for (const Group *group = groups; group < groups + count; group++) {
+    for (Group *group = groups; group < groups + count; group++)
+        remainder->waiting_cases += group->open_count = group->count;
+    remainder->waiting_bound = -INFINITY;
+    TRY((branch && count < 2) || survey_groups(solve, groups, &count, job, error));
+    for (Group *group = groups; group < groups + count; group++) {
+        remainder->waiting_bound = group + 1 < groups + count ? group[1].bound : INFINITY;
         bool beaten = group->bound > solve->record.incumbent.cutoff;
         if (branch && !beaten && !is_over(solve, job)) {
             TRY(search_group(solve, group, true, job, error));

@@ -12,6 +12,7 @@ typedef struct {
     size_t done, total;      // steps of the phase; `total` is 0 where it is not known
     size_t open;             // subproblems waiting
     double bound, incumbent; // NaN where there is none
+    size_t cases;            // of the property, still open; 0 before the search has split it
 } Progress;
 
 typedef struct {

@@ -99,7 +99,8 @@ const Command VERIFY_COMMAND = {
         "Decides whether any input meets every assertion. The first line is the verdict: sat (a "
         "counterexample follows), unsat (the property holds), unknown or timed-out. An unsat holds "
         "over the real numbers and for every execution in the model's own types. The reason for an "
-        "unknown goes to stderr. A VNN-LIB 2.0 query is answered in that standard's format. JSON "
+        "unknown, or how far a timeout got, goes to stderr. A VNN-LIB 2.0 query is answered in "
+        "that standard's format. JSON "
         "keys: verdict, method, reason, subproblems, seconds, x, y.",
     .examples =
         {"milpc verify digits.onnx holds.vnnlib --expect unsat",

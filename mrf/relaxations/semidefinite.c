@@ -115,7 +115,7 @@ static bool solve(const Field *field, Semidefinite *sdp, Solver *solver, const J
             greater(round_down(solution.bound - sdp->program.objective_error), result->bound);
         for (uint32_t p = 0; p < field->node_count && solution.values; p++)
             y[p] = sdp->spin_column[p] ? (1 + solution.values[sdp->spin_column[p]]) / 2 : 1;
-        job_report(job, (Progress){"sdp-l", solution.steps, 0, 0, result->bound, NAN});
+        job_report(job, (Progress){"sdp-l", solution.steps, 0, 0, result->bound, .incumbent = NAN});
     } while (solution.status == SOLVE_STOPPED && !job_expired(job));
     result->objective = solution.status == SOLVE_OPTIMAL ? solution.objective : NAN;
     channel->broken |= solution.status == SOLVE_STOPPED;

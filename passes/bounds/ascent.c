@@ -22,11 +22,6 @@ static float float_below(double value) {
     return nearest > value ? nearest - (fabsf(nearest) * FLT_EPSILON + FLT_MIN) : nearest;
 }
 
-void ascent_set_range(AscentNeuron *neuron, int lane, Range range) {
-    neuron->lower.at[lane] = float_below(range.lower);
-    neuron->upper.at[lane] = -float_below(-range.upper);
-}
-
 VECTORIZED static void start_neurons(Ascent *ascent, const Range *ranges) {
     for (size_t n = 0; n < ascent->cone->neuron_count; n++) {
         Range range = ranges[ascent->cone->neurons[n].neuron];

@@ -50,7 +50,6 @@ typedef struct {
 void ascent_reserve(Ascent *ascent, Cone *cone, size_t most_constraints, Arena *arena);
 // Starts afresh on the current cone, with CROWN's lines, no objectives and no constraints.
 void ascent_begin(Ascent *ascent, const Range *ranges, const Range *box);
-void ascent_set_range(AscentNeuron *neuron, int lane, Range range);
 // The bounds for the duals as they stand. The cone keeps the inputs' coefficients.
 void ascent_evaluate(Ascent *ascent, Lanes *bounds);
 // Improves `bound`. The cone keeps the inputs' coefficients of the last pass.

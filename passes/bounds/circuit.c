@@ -158,6 +158,18 @@ bool circuit_finish(Circuit *circuit, size_t probe_count, Error *error) {
     return arena_ok(&circuit->arena, error) && circuit_check(circuit, error);
 }
 
+size_t circuit_layer_of(const Circuit *circuit, Wire wire) {
+    size_t low = 0;
+    for (size_t high = circuit->layer_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (circuit->layers[middle].end <= wire)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void circuit_free(Circuit *circuit) {
     arena_free(&circuit->arena);
     *circuit = (Circuit){0};

@@ -115,6 +115,8 @@ bool circuit_finish(Circuit *circuit, size_t probe_count, Error *error);
 
 // Checks the order of the wires, and that gates, neurons, stages and layers are what they claim.
 bool circuit_check(const Circuit *circuit, Error *error);
+// `layer_count` for a wire past the last layer.
+size_t circuit_layer_of(const Circuit *circuit, Wire wire);
 void circuit_free(Circuit *circuit);
 
 static inline Wire circuit_probe(const Circuit *circuit, size_t index) {

@@ -78,22 +78,10 @@ static void refresh_runs(void *shared, int thread) {
     }
 }
 
-// The first layer that ends after the wire.
-static size_t layer_of(const Circuit *circuit, Wire wire) {
-    size_t low = 0;
-    for (size_t high = circuit->layer_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (circuit->layers[middle].end <= wire)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 void wires_refresh(CircuitBounds *bounds, Wire first, Wire end, const Job *job) {
     const Circuit *circuit = bounds->circuit;
-    for (size_t k = layer_of(circuit, first); k < circuit->layer_count && first < end; k++) {
+    for (size_t k = circuit_layer_of(circuit, first); k < circuit->layer_count && first < end;
+         k++) {
         const Layer *layer = &circuit->layers[k];
         Wire stop = layer->end < end ? layer->end : end;
         size_t runs = layer->node && node_is_linear(layer->node)

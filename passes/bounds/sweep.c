@@ -35,7 +35,11 @@ Bounder alpha_bounder(int steps) {
 bool sweep_open(Sweep *sweep, CircuitBounds *bounds, const Job *job, size_t most_constraints,
                 Error *error) {
     const Circuit *circuit = bounds->circuit;
-    *sweep = (Sweep){.circuit = circuit, .bounds = bounds, .job = job, .budget = INFINITY};
+    *sweep = (Sweep){.circuit = circuit,
+                     .bounds = bounds,
+                     .job = job,
+                     .standing = {.bound = NAN, .incumbent = NAN},
+                     .budget = INFINITY};
     sweep->box = NEW(&sweep->arena, Range, circuit->input_count);
     sweep->ignored = NEW(&sweep->arena, bool, circuit->neuron_count);
     sweep->workspaces = NEW(&sweep->arena, Workspace, (size_t)job->threads);
@@ -69,6 +73,14 @@ typedef struct {
     const Error *_Atomic failure;
 } Batches;
 
+static void report(const Sweep *sweep, size_t done, size_t total) {
+    Progress progress = sweep->standing;
+    progress.phase = sweep->bounder.name;
+    progress.done = done;
+    progress.total = total;
+    job_report(sweep->job, progress);
+}
+
 static void bound_batches(void *shared, int thread) {
     Batches *batches = shared;
     const Sweep *sweep = batches->sweep;
@@ -79,8 +91,7 @@ static void bound_batches(void *shared, int thread) {
                                   batches->starts[batch + 1] - first, batches->found + first))
             batches->failure = &sweep->workspaces[thread].error;
         if (thread == 0)
-            job_report(sweep->job,
-                       (Progress){sweep->bounder.name, first, batches->count, 0, NAN, NAN});
+            report(sweep, first, batches->count);
     }
 }
 

@@ -35,6 +35,7 @@ struct Sweep {
     bool *ignored;         // per neuron: no wire of interest depends on it
     Workspace *workspaces; // per thread
     Bounder bounder;
+    Progress standing;  // what its reports say of the search around it
     double budget;      // multiplications left; wires that would take more keep their bounds
     bool signs_suffice; // the wires feed neurons, so a bound need not get past zero
 };

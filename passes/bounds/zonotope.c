@@ -286,7 +286,8 @@ static void map_graph(Zonotope *zonotope, const Box *box) {
     const Graph *graph = zonotope->graph;
     size_t oldest = 0; // of the nodes that may still hold forms
     for (size_t n = 0; n < graph->node_count && !zonotope->stopped; n++) {
-        job_report(zonotope->job, (Progress){"zonotope", n, graph->node_count, 0, NAN, NAN});
+        job_report(zonotope->job,
+                   (Progress){"zonotope", n, graph->node_count, 0, NAN, .incumbent = NAN});
         size_t before = zonotope->live_bytes;
         map_node(zonotope, &graph->nodes[n], box);
         zonotope->bytes[n] = zonotope->live_bytes - before;

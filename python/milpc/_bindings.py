@@ -71,6 +71,7 @@ class Progress(Structure):
         open=c_size_t,
         bound=c_double,
         incumbent=c_double,
+        cases=c_size_t,
     )
 
 

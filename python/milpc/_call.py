@@ -28,6 +28,7 @@ class Progress:
     open: int
     bound: float | None
     incumbent: float | None
+    cases: int = 0
 
 
 class Options(TypedDict, total=False):
@@ -143,9 +144,9 @@ def _listener(
         if failures:
             return
         now = report.contents
-        bound, incumbent = number(now.bound), number(now.incumbent)
+        ends = number(now.bound), number(now.incumbent)
         try:
-            progress(Progress(text(now.phase), now.done, now.total, now.open, bound, incumbent))
+            progress(Progress(text(now.phase), now.done, now.total, now.open, *ends, now.cases))
         except BaseException as failure:  # it cannot pass through C
             failures.append(failure)
             cancel.value = 1

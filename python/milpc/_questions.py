@@ -1,7 +1,7 @@
 """What can be asked of a network. X_i and Y_j number its inputs and outputs, row-major.
 
 With `real`, an answer speaks of the real numbers alone, and not also of every execution in the
-model's own types. An answer's `reason` says why it is "unknown", and is None otherwise.
+model's own types. An answer's `reason` says why it is "unknown", or how far a "timed-out" got.
 """
 
 import math

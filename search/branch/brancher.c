@@ -48,7 +48,7 @@ Subproblem *brancher_add_child(Brancher *brancher, SubproblemKind kind, size_t b
         (void)FAIL_MEMORY(brancher->error);
         return NULL;
     }
-    *child = (Subproblem){kind, bound, bytes, brancher->children};
+    *child = (Subproblem){kind, bound, bytes, brancher->children, NULL};
     return brancher->children = child;
 }
 
@@ -72,10 +72,21 @@ void brancher_reset_domain(Brancher *brancher) {
 // The box, then the unstable neurons' ranges, then their guards.
 typedef struct {
     Subproblem head;
+    DomainSplit split;
     Range ranges[];
 } StoredDomain;
 
-void brancher_load_domain(Brancher *brancher, const Subproblem *stored) {
+static void take_side(Domain *domain, DomainSplit split, bool upper) {
+    Range *range = &(split.kind == SPLIT_INPUT ? domain->box : domain->ranges)[split.index];
+    double point = split.kind == SPLIT_INPUT ? (range->lower + range->upper) / 2 : 0;
+    *(upper ? &range->lower : &range->upper) = point;
+    if (split.kind == SPLIT_NEURON)
+        domain->guarded[split.index] = true;
+}
+
+bool brancher_load_domain(Brancher *brancher, const Subproblem *stored, int side) {
+    DomainSplit split = ((const StoredDomain *)stored)->split;
+    TRY(side < (split.kind == SPLIT_NOTHING ? 1 : 2));
     Domain *domain = &brancher->domain;
     const Range *box = ((const StoredDomain *)stored)->ranges;
     const Range *ranges = box + brancher->circuit->input_count;
@@ -86,9 +97,12 @@ void brancher_load_domain(Brancher *brancher, const Subproblem *stored) {
         domain->guarded[brancher->unstable[k]] = guarded[k];
     }
     domain->bound = stored->bound;
+    if (split.kind != SPLIT_NOTHING)
+        take_side(domain, split, side);
+    return true;
 }
 
-bool brancher_store_domain(Brancher *brancher) {
+bool brancher_store_domain(Brancher *brancher, DomainSplit split) {
     const Domain *domain = &brancher->domain;
     size_t inputs = brancher->circuit->input_count;
     size_t bytes = sizeof(StoredDomain) + (inputs + brancher->unstable_count) * sizeof(Range) +
@@ -96,6 +110,7 @@ bool brancher_store_domain(Brancher *brancher) {
     StoredDomain *stored =
         (StoredDomain *)brancher_add_child(brancher, SUBPROBLEM_DOMAIN, bytes, domain->bound);
     TRY(stored);
+    stored->split = split;
     Range *ranges = stored->ranges + inputs;
     bool *guarded = (bool *)(ranges + brancher->unstable_count);
     memcpy(stored->ranges, domain->box, inputs * sizeof(Range));

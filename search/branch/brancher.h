@@ -20,6 +20,12 @@ typedef struct {
     double bound;
 } Domain;
 
+// An input is halved, and a neuron split at zero. An interrupted domain is taken up as it is.
+typedef struct {
+    enum { SPLIT_NOTHING, SPLIT_INPUT, SPLIT_NEURON } kind;
+    uint32_t index;
+} DomainSplit;
+
 typedef struct {
     const Circuit *circuit;
     const CircuitBounds *root;
@@ -61,9 +67,10 @@ void brancher_close(Brancher *brancher);
 Subproblem *brancher_add_child(Brancher *brancher, SubproblemKind kind, size_t bytes, double bound);
 // Makes the domain in hand the whole region.
 void brancher_reset_domain(Brancher *brancher);
-void brancher_load_domain(Brancher *brancher, const Subproblem *stored);
-// Adds a copy of the domain in hand to the children.
-bool brancher_store_domain(Brancher *brancher);
+// Takes one side of a stored domain's split in hand. Returns false if it has no such side.
+bool brancher_load_domain(Brancher *brancher, const Subproblem *stored, int side);
+// Adds the domain in hand to the children, with the split that it waits for.
+bool brancher_store_domain(Brancher *brancher, DomainSplit split);
 
 // Leaves a part of the domain in hand undecided. `value` is that of its best point.
 void brancher_give_up(Brancher *brancher, double bound, double value);

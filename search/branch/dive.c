@@ -125,7 +125,7 @@ static bool explore(Dive *dive, double bound) {
         return true;
     if (dive->steps_left == 0 || job_expired(brancher->job)) {
         brancher->domain.bound = bound;
-        return brancher_store_domain(brancher);
+        return brancher_store_domain(brancher, (DomainSplit){SPLIT_NOTHING, 0});
     }
     dive->steps_left--;
     brancher->processed++;

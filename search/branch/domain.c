@@ -143,12 +143,7 @@ static bool bound_goal(Brancher *brancher, double *blame) {
 }
 
 static bool split_input(Brancher *brancher, size_t input) {
-    Range *side = &brancher->domain.box[input];
-    Range whole = *side;
-    side->upper = (whole.lower + whole.upper) / 2;
-    TRY(brancher_store_domain(brancher));
-    *side = (Range){side->upper, whole.upper};
-    return brancher_store_domain(brancher);
+    return brancher_store_domain(brancher, (DomainSplit){SPLIT_INPUT, (uint32_t)input});
 }
 
 // The input to split, or `input_count` if none is worth it.
@@ -192,4 +187,12 @@ bool domain_search(Brancher *brancher) {
     bool ok = bound_and_split(brancher);
     brancher->cone->bounds = brancher->root;
     return ok;
+}
+
+bool domain_search_children(Brancher *brancher, const Subproblem *parent) {
+    for (int side = 0;
+         !brancher_closes(brancher, parent->bound) && brancher_load_domain(brancher, parent, side);
+         side++)
+        TRY(domain_search(brancher));
+    return true;
 }

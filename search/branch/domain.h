@@ -6,5 +6,7 @@
 
 // Closes the domain in hand, or stores its parts.
 bool domain_search(Brancher *brancher);
+// The same for each side of a stored domain's split.
+bool domain_search_children(Brancher *brancher, const Subproblem *parent);
 
 #endif

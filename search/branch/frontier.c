@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+void subproblem_free(Subproblem *subproblem) {
+    split_release(subproblem->path);
+    free(subproblem);
+}
+
 static bool make_room(Frontier *frontier) {
     if (frontier->heap_count < frontier->heap_capacity)
         return true;
@@ -72,9 +77,9 @@ double frontier_bound(const Frontier *frontier) {
 
 void frontier_free(Frontier *frontier) {
     while (frontier->stack)
-        free(frontier_pop(frontier));
+        subproblem_free(frontier_pop(frontier));
     for (size_t k = 0; k < frontier->heap_count; k++)
-        free(frontier->heap[k]);
+        subproblem_free(frontier->heap[k]);
     free(frontier->heap);
     *frontier = (Frontier){0};
 }

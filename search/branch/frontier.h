@@ -2,18 +2,23 @@
 #ifndef MILPC_SEARCH_BRANCH_FRONTIER_H
 #define MILPC_SEARCH_BRANCH_FRONTIER_H
 
-#include <stdbool.h>
+#include "search/branch/split.h"
+
 #include <stddef.h>
 
 typedef enum { SUBPROBLEM_DOMAIN, SUBPROBLEM_PHASES } SubproblemKind;
 
-// The head of a block from malloc; its kind says what follows.
+// A parent that has been bounded, and waits for its split. It is the head of a block from malloc,
+// in which follows what its children inherit: a domain's box and ranges, or slopes and multipliers.
 typedef struct Subproblem {
     SubproblemKind kind;
     double bound; // no point in it has a smaller value
     size_t bytes;
     struct Subproblem *next; // in a list
+    Split *path;             // of phases; a domain's ranges hold its own
 } Subproblem;
+
+void subproblem_free(Subproblem *subproblem);
 
 // Past `byte_limit`, new subproblems go on a stack that is emptied first, so that the search turns
 // depth-first and its memory stops growing.

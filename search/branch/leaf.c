@@ -96,16 +96,6 @@ static const ConeNeuron *loosest_neuron(const Brancher *brancher, const double *
     return loosest;
 }
 
-static bool split_neuron(Brancher *brancher, uint32_t neuron) {
-    Domain *domain = &brancher->domain;
-    Range whole = domain->ranges[neuron];
-    domain->guarded[neuron] = true;
-    domain->ranges[neuron] = (Range){whole.lower, 0};
-    TRY(brancher_store_domain(brancher));
-    domain->ranges[neuron] = (Range){0, whole.upper};
-    return brancher_store_domain(brancher);
-}
-
 static bool bound_and_split(Brancher *brancher, Program *program) {
     Domain *domain = &brancher->domain;
     TRY(load(brancher, program, false));
@@ -120,10 +110,10 @@ static bool bound_and_split(Brancher *brancher, Program *program) {
     if (brancher_closes(brancher, domain->bound))
         return true;
     if (job_expired(brancher->job))
-        return brancher_store_domain(brancher);
+        return brancher_store_domain(brancher, (DomainSplit){SPLIT_NOTHING, 0});
     const ConeNeuron *loosest = loosest_neuron(brancher, solution.values);
     if (loosest)
-        return split_neuron(brancher, loosest->neuron);
+        return brancher_store_domain(brancher, (DomainSplit){SPLIT_NEURON, loosest->neuron});
     brancher_give_up(brancher, domain->bound, solution.values ? solution.objective : NAN);
     return true;
 }

@@ -21,16 +21,23 @@ typedef struct {
 } Candidates;
 
 typedef struct {
-    float lower, upper, alpha, beta;
-} NeuronState;
+    float alpha, beta;
+} NeuronDuals;
 
-// The cone's neurons, then a multiplier for each constraint.
+// The duals of the cone's neurons, then a multiplier for each constraint.
 typedef struct {
     Subproblem head;
     Candidates splits;
     int stalls; // generations in a row that have hardly raised the bound
-    NeuronState neurons[];
+    NeuronDuals neurons[];
 } Phases;
+
+// What a lane holds: a parent, and a phase for each of its first `depth` candidates.
+typedef struct {
+    const Phases *parent; // NULL at the root
+    int depth;
+    unsigned signs;
+} PhaseChild;
 
 static double width(const Brancher *brancher, size_t index) {
     Range range = wire_range(brancher->root, brancher->goal->wires[index]);
@@ -61,42 +68,55 @@ static void use_lane(Brancher *brancher, int lane, double bound) {
     ascent->enough.at[lane] = goal_limit(brancher->goal, 0);
 }
 
-static void load_child(Brancher *brancher, const Phases *parent, int lane, int depth,
-                       unsigned signs) {
+static void set_phase(Ascent *ascent, int lane, size_t neuron, bool active) {
+    (active ? &ascent->neurons[neuron].lower : &ascent->neurons[neuron].upper)->at[lane] = 0;
+}
+
+static void load_child(Brancher *brancher, PhaseChild child, int lane) {
+    const Phases *parent = child.parent;
     Ascent *ascent = brancher->ascent;
     size_t count = brancher->cone->neuron_count;
     for (size_t n = 0; n < count; n++) {
         AscentNeuron *neuron = &ascent->neurons[n];
-        neuron->lower.at[lane] = parent->neurons[n].lower;
-        neuron->upper.at[lane] = parent->neurons[n].upper;
         neuron->alpha.value.at[lane] = parent->neurons[n].alpha;
         neuron->beta.value.at[lane] = parent->neurons[n].beta;
     }
     const float *multipliers = (const float *)(parent->neurons + count);
     for (size_t c = 0; c < ascent->constraint_count; c++)
         ascent->constraints[c].multiplier.value.at[lane] = multipliers[c];
-    for (int d = 0; d < depth; d++, signs >>= 1U) {
-        AscentNeuron *split = &ascent->neurons[parent->splits.neurons[d]];
-        (signs & 1U ? &split->lower : &split->upper)->at[lane] = 0;
-    }
+    for (const Split *split = parent->head.path; split; split = split->parent)
+        set_phase(ascent, lane, split->neuron, split->active);
+    for (int d = 0; d < child.depth; d++, child.signs >>= 1U)
+        set_phase(ascent, lane, parent->splits.neurons[d], child.signs & 1U);
     use_lane(brancher, lane, parent->head.bound);
 }
 
-static bool store_phases(Brancher *brancher, int lane, const Candidates *splits, int stalls) {
+static bool extend_path(Subproblem *stored, PhaseChild child, Error *error) {
+    for (int d = 0; d < child.depth; d++, child.signs >>= 1U) {
+        Split *longer = split_new(d ? stored->path : child.parent->head.path,
+                                  (uint32_t)child.parent->splits.neurons[d], child.signs & 1U);
+        split_release(stored->path);
+        stored->path = longer;
+        TRY(longer || FAIL_MEMORY(error));
+    }
+    return true;
+}
+
+static bool store_phases(Brancher *brancher, int lane, PhaseChild child, const Candidates *splits,
+                         int stalls) {
     const Ascent *ascent = brancher->ascent;
     size_t count = brancher->cone->neuron_count;
     size_t bytes =
-        sizeof(Phases) + count * sizeof(NeuronState) + ascent->constraint_count * sizeof(float);
+        sizeof(Phases) + count * sizeof(NeuronDuals) + ascent->constraint_count * sizeof(float);
     Phases *phases =
         (Phases *)brancher_add_child(brancher, SUBPROBLEM_PHASES, bytes, ascent->bound.at[lane]);
-    TRY(phases);
+    TRY(phases && extend_path(&phases->head, child, brancher->error));
     phases->splits = *splits;
     phases->stalls = stalls;
     for (size_t n = 0; n < count; n++) {
         const AscentNeuron *neuron = &ascent->neurons[n];
         phases->neurons[n] =
-            (NeuronState){neuron->lower.at[lane], neuron->upper.at[lane],
-                          neuron->alpha.value.at[lane], neuron->beta.value.at[lane]};
+            (NeuronDuals){neuron->alpha.value.at[lane], neuron->beta.value.at[lane]};
     }
     float *multipliers = (float *)(phases->neurons + count);
     for (size_t c = 0; c < ascent->constraint_count; c++)
@@ -116,7 +136,7 @@ static bool store_as_domain(Brancher *brancher, int lane) {
         domain->guarded[index] = !range_is_unstable(domain->ranges[index]);
     }
     domain->bound = brancher->ascent->bound.at[lane];
-    return brancher_store_domain(brancher);
+    return brancher_store_domain(brancher, (DomainSplit){SPLIT_NOTHING, 0});
 }
 
 static void consider(Candidates *candidates, size_t neuron, float score) {
@@ -196,8 +216,8 @@ static void rank_candidates(Brancher *brancher, Candidates *candidates) {
 // Gradient steps converge too slowly to settle a subproblem where splits have stopped helping.
 // The simplex does, so it gets those with nothing left to split, and a share of the time for
 // others.
-static bool store_lane(Brancher *brancher, int lane, const Phases *parent,
-                       const Candidates *splits) {
+static bool store_lane(Brancher *brancher, int lane, PhaseChild child, const Candidates *splits) {
+    const Phases *parent = child.parent;
     const Cone *cone = brancher->cone;
     double bound = brancher->ascent->bound.at[lane];
     if (brancher_closes(brancher, bound))
@@ -209,10 +229,10 @@ static bool store_lane(Brancher *brancher, int lane, const Phases *parent,
         2 * cone->neuron_count * (cone->neuron_count + cone->input_count) <= LARGEST_TABLEAU / 2;
     if (splits->count == 0 || (affordable && isfinite(gap) && stalls > MOST_STALLS))
         return store_as_domain(brancher, lane);
-    return store_phases(brancher, lane, splits, stalls);
+    return store_phases(brancher, lane, child, splits, stalls);
 }
 
-static bool bound_and_store(Brancher *brancher, const Phases *const *parents, int lanes,
+static bool bound_and_store(Brancher *brancher, const PhaseChild *children, int lanes,
                             Schedule schedule) {
     const Ascent *ascent = brancher->ascent;
     Cone *cone = brancher->cone;
@@ -234,17 +254,14 @@ static bool bound_and_store(Brancher *brancher, const Phases *const *parents, in
     find_candidates(brancher, candidates);
     rank_candidates(brancher, candidates);
     for (int l = 0; l < lanes; l++)
-        TRY(store_lane(brancher, l, parents[l], &candidates[l]));
+        TRY(store_lane(brancher, l, children[l], &candidates[l]));
     return true;
 }
 
 bool phases_start(Brancher *brancher) {
     begin(brancher);
-    for (size_t n = 0; n < brancher->cone->neuron_count; n++)
-        ascent_set_range(&brancher->ascent->neurons[n], 0,
-                         brancher->domain.ranges[brancher->cone->neurons[n].neuron]);
     use_lane(brancher, 0, brancher->domain.bound);
-    return bound_and_store(brancher, (const Phases *[]){NULL}, 1, ROOT_SCHEDULE);
+    return bound_and_store(brancher, &(PhaseChild){0}, 1, ROOT_SCHEDULE);
 }
 
 bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count) {
@@ -252,15 +269,16 @@ bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count)
     int room = 1; // splits for each parent, so that few parents still fill the lanes
     while (count << (unsigned)(room + 1) <= LANES)
         room++;
-    const Phases *parent_of[LANES];
+    PhaseChild children[LANES];
     int lanes = 0;
     for (size_t p = 0; p < count; p++) {
         const Phases *parent = (const Phases *)parents[p];
         int depth = parent->splits.count < room ? parent->splits.count : room;
         for (unsigned signs = 0; signs < 1U << (unsigned)depth; signs++) {
-            parent_of[lanes] = parent;
-            load_child(brancher, parent, lanes++, depth, signs);
+            children[lanes] = (PhaseChild){parent, depth, signs};
+            load_child(brancher, children[lanes], lanes);
+            lanes++;
         }
     }
-    return bound_and_store(brancher, parent_of, lanes, CHILD_SCHEDULE);
+    return bound_and_store(brancher, children, lanes, CHILD_SCHEDULE);
 }

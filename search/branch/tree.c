@@ -8,7 +8,6 @@
 #include "support/tuning.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
 Tree tree_new(Goal goal, double bound, size_t byte_limit) {
     return (Tree){.goal = goal,
@@ -51,7 +50,7 @@ static size_t take_batch(Crew *crew, const Brancher *brancher, Subproblem **batc
     size_t count = 0;
     for (const Subproblem *next; count < PHASES_PER_BATCH && (next = frontier_peek(frontier));) {
         if (brancher_closes(brancher, next->bound))
-            free(frontier_pop(frontier));
+            subproblem_free(frontier_pop(frontier));
         else if (count && (next->kind == SUBPROBLEM_DOMAIN || batch[0]->kind == SUBPROBLEM_DOMAIN))
             break;
         else
@@ -61,12 +60,10 @@ static size_t take_batch(Crew *crew, const Brancher *brancher, Subproblem **batc
 }
 
 static bool search_batch(Brancher *brancher, Subproblem **batch, size_t count) {
-    bool is_domain = batch[0]->kind == SUBPROBLEM_DOMAIN;
-    if (is_domain)
-        brancher_load_domain(brancher, batch[0]);
-    bool ok = is_domain ? domain_search(brancher) : phases_search(brancher, batch, count);
+    bool ok = batch[0]->kind == SUBPROBLEM_DOMAIN ? domain_search_children(brancher, batch[0])
+                                                  : phases_search(brancher, batch, count);
     for (size_t k = 0; k < count; k++)
-        free(batch[k]);
+        subproblem_free(batch[k]);
     return ok;
 }
 

@@ -54,6 +54,7 @@ bool portfolio_search(const Portfolio *portfolio, bool branch, const Job *job, R
     bool ok = plant_trees(&search) &&
               circuit_bounds_open(&search.bounds, portfolio->circuit, job, &search.arena, error) &&
               run_ladder(&search, branch);
+    remainder->open_cases = search.open_count;
     for (size_t t = 0; search.trees && t < portfolio->goal_count; t++) {
         remainder->bound = lesser(tree_bound(&search.trees[t]), remainder->bound);
         remainder->interrupted |= ok && tree_is_open(&search.trees[t]);

@@ -24,6 +24,10 @@ typedef struct {
     int effort; // how far down the list of methods it had to go
     const char *method;
     size_t processed;
+    size_t open_cases; // that the last portfolio left
+    // For reports: the cases that wait for other portfolios, and their bound.
+    size_t waiting_cases;
+    double waiting_bound;
 } Remainder;
 
 // Without `branch`, it stops after the attack and the bounds, as if interrupted.

@@ -23,6 +23,24 @@ static int compare_trees(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
+static void report(Search *search) {
+    const Record *record = search->portfolio->record;
+    const Remainder *remainder = search->remainder;
+    double sign = sense_sign(record->problem->sense);
+    double bound = lesser(remainder->bound, remainder->waiting_bound);
+    Progress progress = {.phase = remainder->method,
+                         .incumbent = record->found ? sign * record->objective : NAN,
+                         .cases = search->open_count + remainder->waiting_cases};
+    for (size_t t = 0; t < search->portfolio->goal_count; t++) {
+        bound = lesser(tree_bound(&search->trees[t]), bound);
+        progress.done += search->trees[t].processed;
+        progress.open += t < search->open_count ? search->trees[t].frontier.count : 0;
+    }
+    progress.bound = isfinite(bound) ? sign * bound : NAN;
+    job_report(search->job, progress);
+    search->sweep.standing = progress;
+}
+
 bool search_review(Search *search) {
     for (Tree *tree = search->trees; tree < search->trees + search->open_count; tree++)
         for (size_t k = 0; k < tree->goal.count; k++) {
@@ -34,7 +52,11 @@ bool search_review(Search *search) {
     qsort(search->trees, search->open_count, sizeof(Tree), compare_trees);
     while (search->open_count && !tree_is_open(&search->trees[search->open_count - 1]))
         search->open_count--;
-    return search->open_count && !job_expired(search->job);
+    bool expired = job_expired(search->job);
+    // The last report should name the phase that used up the time.
+    if (!expired || search->branching || !search->sweep.workspaces)
+        report(search);
+    return search->open_count && !expired;
 }
 
 bool search_open_branchers(Search *search) {

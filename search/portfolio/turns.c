@@ -4,20 +4,6 @@
 #include "support/rounding.h"
 #include "support/tuning.h"
 
-static void report(const Search *search) {
-    const Record *record = search->portfolio->record;
-    double sign = sense_sign(record->problem->sense);
-    Progress progress = {.phase = search->remainder->method,
-                         .bound =
-                             sign * lesser(tree_bound(search->trees), search->remainder->bound),
-                         .incumbent = record->found ? sign * record->objective : NAN};
-    for (size_t t = 0; t < search->portfolio->goal_count; t++) {
-        progress.done += search->trees[t].processed;
-        progress.open += t < search->open_count ? search->trees[t].frontier.count : 0;
-    }
-    job_report(search->job, progress);
-}
-
 // Each open tree gets a turn, then the attack a share of that time.
 static bool take_turns(Search *search, double seconds) {
     double start = clock_now();
@@ -30,7 +16,6 @@ static bool take_turns(Search *search, double seconds) {
     }
     if (!search_review(search))
         return true;
-    report(search);
     return search_attack(search, SIZE_MAX, ATTACK_STEPS,
                          clock_now() + ATTACK_SHARE * (clock_now() - start));
 }

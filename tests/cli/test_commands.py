@@ -169,7 +169,23 @@ def test_ir_stops_after_any_pass(milpc):
     listed = re.search(r"this pass: (.*?)\.", milpc("ir", "--help").stdout, re.DOTALL)[1]
     passes = re.split(r",\s+|\s+or\s+", listed)
     dumps = [milpc("ir", "digits.onnx", "holds.vnnlib", "--after", name).stdout for name in passes]
-    assert dumps[-1] == milpc("ir", "digits.onnx", "holds.vnnlib").stdout != dumps[-2]
+    assert dumps[-2] == milpc("ir", "digits.onnx", "holds.vnnlib").stdout != dumps[-3]
+
+
+def test_ir_shows_the_circuit(milpc):
+    text = milpc("ir", "abs.onnx", "sat.vnnlib", "--after", "circuit").stdout
+    assert re.findall(r"^@\d+ = (.*?w\d+\.\.w\d+)", text, re.MULTILINE) == [
+        "inputs w0..w1",
+        "dense(@0) w2..w3",
+        "activation(@1) w4..w5",
+        "dense(@2) w6..w7",
+        "property(@3) w8..w8",
+    ]
+    assert "2 of 2 unstable" in text
+    assert text.endswith("inputs=2 wires=9 neurons=2 stages=1 products=9\n")
+    assert "region" in milpc("ir", "abs.onnx", "--after", "circuit", status=1).stderr
+    refused = milpc("ir", "abs.onnx", "sat.vnnlib", "--after=circuit", "--json", status=1)
+    assert "only as text" in refused.stderr
 
 
 def test_ir_takes_its_format_from_the_extension(milpc):

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 from pathlib import Path
 
@@ -15,6 +16,20 @@ def test_the_deadline_reports_the_best_so_far(milpc):
     reply = milpc.json(*MAXIMIZE, "--timeout", 0.5)
     assert reply["status"] == "timed-out"
     assert reply["objective"] is None or reply["y"][0] == reply["objective"] < reply["bound"]
+
+
+@pytest.mark.parametrize("boxes", [1, 2])
+def test_a_timeout_says_how_far_it_got(milpc, boxes):
+    # One case is closed by intervals, and two are out of reach.
+    cases = ["(>= Y_0 1e9)", "(>= Y_0 20)", f"(and (<= Y_0 -20) (<= X_0 {1 / boxes}))"]
+    text = Path("hard.vnnlib").read_text().replace("(>= Y_0 20)", f"(or {' '.join(cases)})")
+    Path("cases.vnnlib").write_text(text)
+    done = milpc("verify", "hard.onnx", "cases.vnnlib", "--timeout", 2, "--json")
+    reason = json.loads(done.stdout)["reason"]
+    assert done.stderr == f"milpc: {reason}\n"
+    said = re.match(r"time ran out in the phase '[\w-]+'.* 2 cases open.* at least (\S+),", reason)
+    intervals = milpc.json("bounds", "hard.onnx", "--box=-1:1", "--bounds", "ibp")
+    assert 20 - max(intervals["upper"][0], -intervals["lower"][0]) < float(said[1]) < 0
 
 
 def test_bounds_and_compile_finish_with_the_bounds_so_far(milpc):
@@ -42,7 +57,7 @@ def test_the_deadline_holds_while_a_file_is_read(milpc):
     assert outputs[0][0] == "timed-out\n"
     for (text, _), key in zip(outputs[1:4], ("verdict", "status", "status"), strict=True):
         assert json.loads(text)[key] == "timed-out"
-    assert "time ran out" in outputs[-1][1]
+    assert all("time ran out" in err and "while reading" in err for _, err in outputs)
     assert not list(Path().glob("out.mps*"))
 
 
@@ -52,7 +67,8 @@ def test_ctrl_c_reports_the_best_so_far(milpc, processes):
     os.killpg(run.pid, signal.SIGINT)
     out, err = run.communicate(timeout=60)
     reply = json.loads(out)
-    assert (run.returncode, reply["status"], err) == (130, "timed-out", "milpc: interrupted\n")
+    assert (run.returncode, reply["status"]) == (130, "timed-out")
+    assert err.startswith("milpc: interrupted\nmilpc: stopped in the phase")
     assert reply["y"][0] == reply["objective"] < reply["bound"]
 
 

@@ -113,7 +113,6 @@ START_TEST(single_precision_ranges_round_outwards) {
         ascent_reserve(&ascent, &cone, 0, &circuit.arena);
         crown_cone(&cone, known->ranges, &relu, 1, &(Slot){0});
         ascent_begin(&ascent, known->ranges, &box);
-        ascent_set_range(ascent.neurons, 1, box);
         for (int l = 0; l < 2; l++)
             ck_assert(ascent.neurons->lower.at[l] <= -end && ascent.neurons->upper.at[l] >= end);
         circuit_free(&circuit);
