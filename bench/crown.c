@@ -1,6 +1,7 @@
 // CROWN's rate of arithmetic beside a plain OpenBLAS product, and its gain from a second thread.
 //
 // usage: bench_crown MODEL PROPERTY
+#include "bench/timing.h"
 #include "frontend/onnx/import.h"
 #include "frontend/vnnlib/vnnlib.h"
 #include "passes/bounds/sweep.h"
@@ -11,19 +12,8 @@
 #include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-// The three timings alternate, and each figure is the median of its repeats.
-enum { REPEATS = 201, ORDER = 512 };
-
-static int compare_seconds(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *seconds) {
-    qsort(seconds, REPEATS, sizeof *seconds, compare_seconds);
-    return seconds[REPEATS / 2];
-}
+enum { ORDER = 512, SECONDS = 15 };
 
 // Counts the arithmetic that is done in lanes that are in use. Skipped neurons count for nothing.
 static bool bound_and_count(const Sweep *sweep, int thread, const Wire *wires, size_t count,
@@ -75,9 +65,10 @@ static bool measure(const char *model, const char *property, Problem *problem, E
         factor[k] = sin(k);
 
     openblas_set_num_threads(1);
-    double seconds[3][REPEATS];
+    double seconds[3][MOST_REPEATS];
     double flops = 0;
-    for (int repeat = 0; repeat < REPEATS; repeat++) {
+    int repeat = 0;
+    for (double until = clock_now() + SECONDS; repeats_again(repeat, until); repeat++) {
         double start = clock_now();
         cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, ORDER, ORDER, ORDER, 1, factor,
                     ORDER, factor, ORDER, 0, product, ORDER);
@@ -85,8 +76,8 @@ static bool measure(const char *model, const char *property, Problem *problem, E
         TRY(time_crown(problem, 1, &seconds[1][repeat], &flops, error) &&
             time_crown(problem, 2, &seconds[2][repeat], &flops, error));
     }
-    double crown[] = {median(seconds[1]), median(seconds[2])};
-    double blas_rate = 2e-9 * ORDER * ORDER * ORDER / median(seconds[0]);
+    double crown[] = {median(seconds[1], repeat), median(seconds[2], repeat)};
+    double blas_rate = 2e-9 * ORDER * ORDER * ORDER / median(seconds[0], repeat);
     double crown_rate = 1e-9 * flops / crown[0];
     printf("| OpenBLAS kernel | dgemm GFLOP/s | CROWN GFLOP/s | ratio | 1 thread, ms | 2 threads, "
            "ms | ratio |\n"

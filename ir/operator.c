@@ -1,5 +1,7 @@
 #include "ir/operator.h"
 
+#include "ir/kernels/row_lanes.h"
+
 #include "support/rounding.h"
 
 const Operator *node_operator(const Node *node) {
@@ -20,7 +22,12 @@ double graph_products(const Graph *graph) {
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
         if (node_is_linear(node)) {
             BlockLayout layout = node_operator(node)->layout(node);
-            products += (double)layout.count * (double)(layout.most_outputs * layout.most_inputs);
+            double blocks = (double)layout.count;
+            // Each input meets each weight at most once, however far the stride spreads them.
+            if (node->kind == OP_CONV && node->conv.window.transposed)
+                blocks = (double)(node->conv.batch * node->conv.groups *
+                                  window_volume(&node->conv.window, node->conv.window.input));
+            products += blocks * (double)(layout.most_outputs * layout.most_inputs);
         }
     return products;
 }
@@ -87,8 +94,11 @@ RowSum node_bias_row(const Node *node, size_t index) {
 
 RowSum block_row(const Block *block, Tap output, const double *lower, const double *upper) {
     const double *weights = block->weights + output.weight;
-    RowSum row = {0};
-    for (const Tap *input = block->inputs; input < block->inputs + block->input_count; input++)
+    size_t whole = block->input_count / ROW_LANES * ROW_LANES;
+    RowSum row =
+        whole ? row_of_taps(weights, (Taps){block->inputs, whole}, lower, upper) : (RowSum){0};
+    for (const Tap *input = block->inputs + whole; input < block->inputs + block->input_count;
+         input++)
         row_add_term(&row, weights[input->weight], lower[input->element], upper[input->element]);
     return row;
 }

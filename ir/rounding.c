@@ -22,13 +22,6 @@ RowSum row_of_bias(double bias, double size, double error) {
                     .count = size != 0};
 }
 
-RowSum row_join(const RowSum *a, const RowSum *b) {
-    return (RowSum){a->lower + b->lower,           a->upper + b->upper,
-                    a->positive + b->positive,     a->negative + b->negative,
-                    a->operands + b->operands,     a->weights + b->weights,
-                    a->bias_error + b->bias_error, a->count + b->count};
-}
-
 double rounding_growth(const FloatFormat *format, double roundings) {
     double first_order = roundings * format->unit;
     return first_order <= 1 ? first_order * (1 + first_order) : exp(first_order);

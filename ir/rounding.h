@@ -73,7 +73,13 @@ typedef struct {
 
 // `size` is that of the bias's parts together.
 RowSum row_of_bias(double bias, double size, double error);
-RowSum row_join(const RowSum *a, const RowSum *b);
+
+static inline RowSum row_join(const RowSum *a, const RowSum *b) {
+    return (RowSum){a->lower + b->lower,           a->upper + b->upper,
+                    a->positive + b->positive,     a->negative + b->negative,
+                    a->operands + b->operands,     a->weights + b->weights,
+                    a->bias_error + b->bias_error, a->count + b->count};
+}
 
 static inline void row_add_term(RowSum *row, double weight, double lower, double upper) {
     double low = lesser(weight * lower, weight * upper);

@@ -102,8 +102,13 @@ static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, 
     Wire *constraints = NEW(&circuit->arena, Wire, 2 * cases->shared_count);
     TRY(arena_ok(&circuit->arena, error));
     Portfolio *portfolio = &query->portfolio;
-    *portfolio = (Portfolio){
-        circuit, constraints, 0, goals, group->count, &solve->record, solve->settings->attack};
+    *portfolio = (Portfolio){circuit,
+                             constraints,
+                             0,
+                             goals,
+                             group->count,
+                             &solve->record,
+                             .attack = solve->settings->attack};
     query->objective = problem->sense == SENSE_NONE
                            ? circuit_add_constant(circuit, (Range){-1, -1})
                            : translate_expression(&query->translation, &problem->objective,

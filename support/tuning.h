@@ -200,6 +200,17 @@ enum { CBC_MOST_ROUNDS = 32 };
 // Multiplications in one evaluation. Below this, the circuit is built in a few milliseconds.
 #define LARGE_NETWORK 1e7
 
+// A circuit is condensed if a pass over it takes long enough to matter, if it would then cost that
+// many times less, and if the new weights fit in 200 MB.
+#define CONDENSED_LEAST_PRODUCTS 2e6
+#define CONDENSED_GAIN 2
+enum { CONDENSED_MOST_WEIGHTS = 25000000 };
+
+// From this many unstable neurons times products, α-CROWN on them all takes as long as hundreds of
+// subproblems do. So the trees go first, for a multiple of the time that CROWN took.
+#define DEFERRED_ALPHA_COST 1e11
+#define DEFERRED_ALPHA_PATIENCE 10
+
 // Among many classes, the attack on the graph aims at the nearest few, and briefly.
 enum { GRAPH_ATTACK_TARGETS = 3 };
 enum { GRAPH_ATTACK_STEPS = 6 };

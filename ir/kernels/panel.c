@@ -1,5 +1,7 @@
 #include "ir/kernels/panel.h"
 
+#include "ir/kernels/row_lanes.h"
+
 #include <string.h>
 
 static size_t filter_size(const Conv *conv) {
@@ -30,6 +32,26 @@ size_t panel_count(const Node *node) {
     return node->conv.batch * node->conv.groups * panels_per_plane(&node->conv);
 }
 
+// Leaves out the kernel's places that no lane reaches: half of a transposed one's, at stride 2.
+static void list_taps(Panel *panel) {
+    Tap *taps = panel->taps;
+    size_t places = 0;
+    for (uint32_t k = 0; k < panel->kernel; k++) {
+        bool reached = false;
+        for (int l = 0; l < LANES; l++)
+            reached |= panel->positions[k * LANES + l] >= 0;
+        taps[places] = (Tap){k, k};
+        places += reached;
+    }
+    panel->tap_count = panel->depth / panel->kernel * places;
+    for (size_t t = places; t < panel->tap_count; t++) {
+        uint32_t d = taps[t - places].element + (uint32_t)panel->kernel;
+        taps[t] = (Tap){d, d};
+    }
+    for (uint32_t r = 0; r < panel->rows; r++)
+        taps[panel->depth + r] = (Tap){(uint32_t)panel->depth + r, r * (uint32_t)panel->depth};
+}
+
 void panel_aim(const Node *node, size_t index, Panel *panel) {
     const Conv *conv = &node->conv;
     const Window *window = &conv->window;
@@ -54,6 +76,7 @@ void panel_aim(const Node *node, size_t index, Panel *panel) {
         for (const Tap *tap = panel->taps; tap < panel->taps + count; tap++)
             panel->positions[tap->weight * LANES + l] = (int32_t)tap->element;
     }
+    list_taps(panel);
 }
 
 static bool is_run(const int32_t *positions) {
@@ -85,36 +108,18 @@ void panel_gather(const Panel *panel, const double *values, Lanes *operands) {
     gather(panel, values, operands);
 }
 
-// As `row_add_term`, with the sign of each weight deciding for all lanes at once.
 VECTORIZED static void sum_rows(const Panel *panel, const double *weights, RowSum *rows) {
-    Lanes sums[7] = {0};
-    for (size_t d = 0; d < panel->depth; d++) {
-        double weight = weights[d];
-        const double *least = (weight < 0 ? panel->second : panel->operands)[d].at;
-        const double *greatest = (weight < 0 ? panel->operands : panel->second)[d].at;
-        double counts = weight != 0;
+    RowLanes sums = {0};
+    for (const Tap *tap = panel->taps; tap < panel->taps + panel->tap_count; tap++) {
+        double weight = weights[tap->weight];
+        const double *lower = panel->operands[tap->element].at;
+        const double *upper = panel->second[tap->element].at;
         FOR_LANES(l) {
-            double low = weight * least[l];
-            double high = weight * greatest[l];
-            double size = greater(fabs(least[l]), fabs(greatest[l]));
-            sums[0].at[l] += low;
-            sums[1].at[l] += high;
-            sums[2].at[l] += greater(high, 0);
-            sums[3].at[l] -= lesser(low, 0);
-            sums[4].at[l] += size;
-            sums[5].at[l] += size != 0 ? fabs(weight) : 0;
-            sums[6].at[l] += size != 0 ? counts : 0;
+            row_lanes_add(&sums, l, weight, lower[l], upper[l]);
         }
     }
     for (int l = 0; l < LANES; l++)
-        rows[l] = (RowSum){sums[0].at[l],
-                           sums[1].at[l],
-                           sums[2].at[l],
-                           sums[3].at[l],
-                           sums[4].at[l],
-                           sums[5].at[l],
-                           0,
-                           (size_t)sums[6].at[l]};
+        rows[l] = row_in_lane(&sums, l);
 }
 
 void panel_rows(const Panel *panel, size_t row, RowSum rows[LANES]) {
@@ -122,13 +127,8 @@ void panel_rows(const Panel *panel, size_t row, RowSum rows[LANES]) {
 }
 
 static void multiply(const Panel *panel, bool transposed) {
-    Taps operands = {panel->taps, panel->depth};
+    Taps operands = {panel->taps, panel->tap_count};
     Taps results = {panel->taps + panel->depth, panel->rows};
-    for (uint32_t d = 0; d < panel->depth; d++)
-        panel->taps[d] = (Tap){d, d};
-    for (uint32_t r = 0; r < panel->rows; r++)
-        panel->taps[panel->depth + r] =
-            (Tap){(uint32_t)panel->depth + r, r * (uint32_t)panel->depth};
     lanes_product(panel->operands, panel->weights, transposed ? operands : results,
                   transposed ? results : operands);
 }

@@ -17,7 +17,8 @@ typedef struct {
     Lanes *operands;    // [depth], followed by `results`
     Lanes *results;     // [rows]
     Lanes *second;      // [depth], for the other end of an interval
-    Tap *taps;          // scratch
+    Tap *taps;          // the operands that matter, and from `depth` on the results
+    size_t tap_count;
 } Panel;
 
 // Makes room for any panel of the graph; check the arena afterwards.

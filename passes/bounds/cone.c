@@ -127,6 +127,13 @@ void cone_finish(Cone *cone) {
         }
 }
 
+void cone_of_wires(Cone *cone, const Range *ranges, const Wire *wires, size_t count) {
+    cone_begin(cone, ranges);
+    for (size_t k = 0; k < count; k++)
+        need(cone, wires[k]);
+    cone_finish(cone);
+}
+
 void cone_clear(const Cone *cone) {
     memset(cone->slots, 0, cone->slot_count * sizeof *cone->slots);
 }
@@ -164,6 +171,19 @@ void cone_backward(const Cone *cone, NeuronPass *pass, void *context, Lanes *con
     }
     if (constant)
         sum_biases(cone, constant, error);
+}
+
+static void stop_here(const Cone *cone, size_t first, size_t end, void *context) {
+    (void)cone, (void)first, (void)end, (void)context;
+}
+
+void cone_linearize(const Cone *cone, const Slot *slots, size_t count, Lanes *constant,
+                    Lanes *error) {
+    cone_clear(cone);
+    for (size_t l = 0; l < count; l++)
+        cone->slots[slots[l]].at[l] = 1;
+    *constant = *error = (Lanes){{0}};
+    cone_backward(cone, stop_here, NULL, constant, error);
 }
 
 VECTORIZED static void minimize(const Cone *cone, const Range *box, Lanes *total) {

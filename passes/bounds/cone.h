@@ -56,6 +56,7 @@ void cone_reserve(Cone *cone, const CircuitBounds *bounds, Arena *arena);
 void cone_begin(Cone *cone, const Range *ranges);
 Slot cone_need(Cone *cone, Wire wire);
 void cone_finish(Cone *cone);
+void cone_of_wires(Cone *cone, const Range *ranges, const Wire *wires, size_t count);
 
 // The work of a pass in one lane, in multiplications or what takes as long.
 static inline size_t cone_cost(const Cone *cone) {
@@ -68,6 +69,10 @@ void cone_clear(const Cone *cone);
 // the slack and our rounding may have cost, the sum over the inputs included.
 void cone_backward(const Cone *cone, NeuronPass *pass, void *context, Lanes *constant,
                    Lanes *error);
+// Writes each of these slots, in a lane, as a sum of the inputs and the unstable neurons' outputs.
+// It lies within `error` of that plus `constant`.
+void cone_linearize(const Cone *cone, const Slot *slots, size_t count, Lanes *constant,
+                    Lanes *error);
 // Adds the least value of the inputs' terms over a box, given per input wire.
 void cone_minimize(const Cone *cone, const Range *box, Lanes *sum);
 // Turns the inputs' coefficients into the corner of the box where that is reached.

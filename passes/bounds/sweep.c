@@ -192,10 +192,7 @@ static bool can_gain(const Sweep *sweep, Wire wire) {
 static void mark_reached(const Sweep *sweep, const Wire *wires, size_t count, bool *marks,
                          bool mark) {
     Cone *cone = &sweep->workspaces->cone;
-    cone_begin(cone, sweep->bounds->ranges);
-    for (size_t k = 0; k < count; k++)
-        cone_need(cone, wires[k]);
-    cone_finish(cone);
+    cone_of_wires(cone, sweep->bounds->ranges, wires, count);
     for (size_t n = 0; n < cone->neuron_count; n++)
         marks[cone->neurons[n].neuron] = mark;
 }

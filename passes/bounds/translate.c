@@ -128,13 +128,25 @@ static Wire translate_second_kink(Translation *translation, const Node *node, El
     return circuit_add_sum(circuit, &left, (double[]){-1}, 1, pieces.end);
 }
 
+// Neurons are numbered by position and then by channel, as a convolution's gates are. So
+// neighbours share a receptive field.
+static Element in_gate_order(const Node *node, Element k) {
+    if (node->shape.rank < 3 || node->shape.dims[0] != 1)
+        return k;
+    Element channels = (Element)node->shape.dims[1];
+    return k % channels * ((Element)node->size / channels) + k / channels;
+}
+
 static void translate_activation(Translation *translation, const Node *node) {
     Wire *wires = translation->wire_of + node->first;
-    for (Element i = 0; i < node->size; i++)
-        wires[i] = translate_first_kink(translation, node, i);
+    for (Element k = 0; k < node->size; k++)
+        wires[in_gate_order(node, k)] =
+            translate_first_kink(translation, node, in_gate_order(node, k));
     circuit_end_stage(&translation->circuit);
-    for (Element i = 0; i < node->size; i++)
+    for (Element k = 0; k < node->size; k++) {
+        Element i = in_gate_order(node, k);
         assign(translation, node->first + i, translate_second_kink(translation, node, i, wires[i]));
+    }
 }
 
 // Each group's candidates meet in a tournament; all groups play a round together, as one stage.

@@ -37,19 +37,14 @@ static Slot slot_of(const Triangle *triangle, size_t form) {
     return cone_need(brancher->cone, brancher->circuit->neurons[triangle->neuron_at[form]].pre);
 }
 
-// An unstable neuron's output is a column, so the coefficient stays on it.
-static void stop_here(const Cone *cone, size_t first, size_t end, void *context) {
-    (void)cone, (void)first, (void)end, (void)context;
-}
-
 static void linearize(Triangle *triangle, size_t first, size_t count) {
     Cone *cone = triangle->brancher->cone;
-    cone_clear(cone);
+    Slot slots[LANES];
     for (size_t l = 0; l < count; l++)
-        cone->slots[slot_of(triangle, first + l)].at[l] = 1;
-    Lanes constant = {{0}};
-    Lanes error = {{0}};
-    cone_backward(cone, stop_here, NULL, &constant, &error);
+        slots[l] = slot_of(triangle, first + l);
+    Lanes constant;
+    Lanes error;
+    cone_linearize(cone, slots, count, &constant, &error);
     triangle->brancher->work += LANES * cone_cost(cone);
     for (size_t l = 0; l < count; l++) {
         double *row = simplex_row(triangle->simplex, row_of(triangle, first + l));

@@ -1,8 +1,38 @@
 #include "search/portfolio/portfolio.h"
 
+#include "passes/bounds/condense.h"
 #include "search/portfolio/state.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
+
+// Hands the open goals over to a condensed circuit, if that pays.
+static bool condense_goals(Search *search) {
+    const Portfolio *portfolio = search->portfolio;
+    if (portfolio->is_condensed || (double)portfolio->circuit->products < CONDENSED_LEAST_PRODUCTS)
+        return true;
+    size_t count = search_list_wires(search);
+    Goal *goals = NEW(&search->arena, Goal, search->open_count);
+    TRY(arena_ok(&search->arena, search->error));
+    for (size_t k = 0; k < portfolio->constraint_count; k++)
+        search->wires[count + k] = portfolio->constraints[k];
+    TRY(condense(&search->sweep, CONDENSED_GAIN, search->wires, count + portfolio->constraint_count,
+                 &search->condensed, search->error));
+    if (search->condensed.wire_count == 0)
+        return true;
+    search->successor = *portfolio;
+    search->successor.is_condensed = true;
+    search->successor.circuit = &search->condensed;
+    search->successor.constraints = search->wires + count;
+    search->successor.goals = goals;
+    search->successor.goal_count = search->open_count;
+    const Wire *wires = search->wires;
+    for (size_t g = 0; g < search->open_count; wires += goals[g++].count) {
+        goals[g] = search->trees[g].goal;
+        goals[g].wires = wires;
+        search->trees[g].root_bound = INFINITY;
+    }
+    return true;
+}
 
 static bool run_ladder(Search *search, bool branch) {
     search_note(search, BY_INTERVALS);
@@ -17,8 +47,13 @@ static bool run_ladder(Search *search, bool branch) {
     if (!search_review(search))
         return true;
     search_note(search, BY_CROWN);
+    double start = clock_now();
     TRY(search_tighten(search, crown_bounder(), 0));
+    search->crown_seconds = clock_now() - start;
     if (!search_review(search))
+        return true;
+    TRY(!branch || condense_goals(search));
+    if (search->successor.circuit)
         return true;
     if (portfolio->circuit->input_count > MOST_SPLIT_INPUTS) {
         search_note(search, BY_ALPHA);
@@ -26,14 +61,18 @@ static bool run_ladder(Search *search, bool branch) {
     }
     if (search_review(search))
         TRY(search_attack(search, 2, ROOT_ATTACK_STEPS, INFINITY));
-    if (branch && portfolio->circuit->input_count > MOST_SPLIT_INPUTS && search_review(search))
+    search->defers_alpha =
+        (double)count_unstable(&search->bounds) * (double)portfolio->circuit->products >
+        DEFERRED_ALPHA_COST;
+    if (branch && portfolio->circuit->input_count > MOST_SPLIT_INPUTS && !search->defers_alpha &&
+        search_review(search))
         TRY(search_tighten(search, alpha_bounder(SEARCH_ALPHA_STEPS), 0));
     return !search_review(search) || !branch || search_branch(search);
 }
 
 static bool plant_trees(Search *search) {
     const Portfolio *portfolio = search->portfolio;
-    size_t wires = 0;
+    size_t wires = portfolio->constraint_count;
     search->trees = NEW(&search->arena, Tree, portfolio->goal_count);
     search->branchers = NEW(&search->arena, Brancher, (size_t)search->job->threads);
     TRY(arena_ok(&search->arena, search->error));
@@ -64,6 +103,9 @@ bool portfolio_search(const Portfolio *portfolio, bool branch, const Job *job, R
     for (int t = 0; search.branchers && t < job->threads; t++)
         brancher_close(&search.branchers[t]);
     sweep_close(&search.sweep);
+    if (ok && search.successor.circuit)
+        ok = portfolio_search(&search.successor, branch, job, remainder, error);
+    circuit_free(&search.condensed);
     arena_free(&search.arena);
     return ok;
 }

@@ -14,7 +14,7 @@ typedef struct {
     const Goal *goals;
     size_t goal_count;
     Record *record;
-    bool attack;
+    bool attack, is_condensed;
 } Portfolio;
 
 // What a search leaves undone. Each portfolio adds to it.

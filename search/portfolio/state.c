@@ -71,7 +71,7 @@ bool search_open_branchers(Search *search) {
     return true;
 }
 
-static size_t list_open_wires(Search *search) {
+size_t search_list_wires(Search *search) {
     size_t count = 0;
     for (const Tree *tree = search->trees; tree < search->trees + search->open_count; tree++) {
         memcpy(search->wires + count, tree->goal.wires, tree->goal.count * sizeof(Wire));
@@ -81,12 +81,12 @@ static size_t list_open_wires(Search *search) {
 }
 
 bool search_bound_goals(Search *search, Bounder bounder) {
-    return sweep_wires(&search->sweep, bounder, search->wires, list_open_wires(search),
+    return sweep_wires(&search->sweep, bounder, search->wires, search_list_wires(search),
                        search->error);
 }
 
 bool search_tighten(Search *search, Bounder bounder, size_t first_stage) {
-    sweep_focus(&search->sweep, search->wires, list_open_wires(search));
+    sweep_focus(&search->sweep, search->wires, search_list_wires(search));
     return sweep_neurons(&search->sweep, bounder, first_stage,
                          search->portfolio->circuit->stage_count, search->error) &&
            search_bound_goals(search, bounder);

@@ -20,9 +20,13 @@ typedef struct {
     size_t most_wires;
     Tree *trees; // the open ones come first, least bound first
     size_t open_count;
-    Wire *wires; // room for those of all goals
+    Wire *wires; // room for those of all goals, and the constraints
     uint64_t attacks;
+    double crown_seconds;
+    bool defers_alpha; // on the neurons, until the trees have had a try
     bool branching;
+    Circuit condensed;
+    Portfolio successor; // has the open goals on that circuit, if there is one
 } Search;
 
 void search_note(Search *search, Effort effort);
@@ -30,6 +34,8 @@ void search_note(Search *search, Effort effort);
 bool search_review(Search *search);
 // Branchers take the circuit's ranges as they stand, so they are opened again after a sweep.
 bool search_open_branchers(Search *search);
+// Puts the open goals' wires into `wires`, and counts them.
+size_t search_list_wires(Search *search);
 bool search_bound_goals(Search *search, Bounder bounder);
 // Bounds the neurons from a stage on, then the goals.
 bool search_tighten(Search *search, Bounder bounder, size_t first_stage);

@@ -31,22 +31,27 @@ static double total_gap(const Search *search, bool at_root) {
 // Bounding a stage's neurons by branching can shrink a deep network's gap a hundredfold, and does
 // next to nothing for others. So its pace is measured, and it runs while the trees' is slower.
 typedef struct {
-    size_t stage, passes;
-    double pace;     // expected, in e-foldings of the gap per second
+    size_t stage, passes; // the first stage is exact already, so its turn is α-CROWN alone
+    double pace;          // expected, in e-foldings of the gap per second
     double patience; // seconds that the trees get first, since a refinement throws their work away
 } TighteningEffort;
+
+static bool bound_by_branching(Search *search, const TighteningEffort *next) {
+    Bounder bounder;
+    bool ok = branching_bounder_open(&bounder, &search->sweep,
+                                     (BranchingEffort){.passes = next->passes}, search->error) &&
+              sweep_neurons(&search->sweep, bounder, next->stage, next->stage + 1, search->error);
+    branching_bounder_close(&bounder, &search->sweep);
+    return ok;
+}
 
 static bool refine(Search *search, TighteningEffort *next, double trees_seconds) {
     double start = clock_now();
     double gap = total_gap(search, true);
     for (size_t t = 0; t < search->open_count; t++)
         tree_restart(&search->trees[t]);
-    Bounder bounder;
-    bool ok = branching_bounder_open(&bounder, &search->sweep,
-                                     (BranchingEffort){.passes = next->passes}, search->error) &&
-              sweep_neurons(&search->sweep, bounder, next->stage, next->stage + 1, search->error);
-    branching_bounder_close(&bounder, &search->sweep);
-    TRY(ok && search_tighten(search, alpha_bounder(SEARCH_ALPHA_STEPS), next->stage + 1) &&
+    TRY((next->stage == 0 || bound_by_branching(search, next)) &&
+        search_tighten(search, alpha_bounder(SEARCH_ALPHA_STEPS), next->stage + 1) &&
         search_open_branchers(search));
     search_review(search);
     double gain = log(gap / total_gap(search, true));
@@ -69,13 +74,33 @@ static bool try_cbc(Search *search, double seconds) {
     return true;
 }
 
+// β-CROWN bounds a goal's first margin, and takes the others as constraints. So the margin that is
+// nearest to closing the case goes first.
+static bool lead_with_best_margins(Search *search) {
+    for (Tree *tree = search->trees; tree < search->trees + search->open_count; tree++) {
+        Wire *wires = COPY(&search->arena, Wire, tree->goal.wires, tree->goal.count);
+        TRY(arena_ok(&search->arena, search->error));
+        for (size_t k = 1; k < tree->goal.margin_count; k++) {
+            Wire wire = wires[k];
+            if (search->bounds.lower[wire] > search->bounds.lower[wires[0]]) {
+                wires[k] = wires[0];
+                wires[0] = wire;
+            }
+        }
+        tree->goal.wires = wires;
+    }
+    return true;
+}
+
 bool search_branch(Search *search) {
     const Circuit *circuit = search->portfolio->circuit;
     search_note(search, BY_BRANCHING);
     search->branching = true;
-    TRY(search_open_branchers(search));
+    TRY(lead_with_best_margins(search) && search_open_branchers(search));
     bool refinable = circuit->input_count > MOST_SPLIT_INPUTS && circuit->stage_count > 1;
-    TighteningEffort refinement = {1, FIRST_PASSES, refinable ? 1 : 0, FIRST_PATIENCE};
+    TighteningEffort refinement = {
+        !search->defers_alpha, FIRST_PASSES, refinable ? 1 : 0,
+        search->defers_alpha ? DEFERRED_ALPHA_PATIENCE * search->crown_seconds : FIRST_PATIENCE};
     double planted = clock_now();
     double start = planted;
     double cbc_after = circuit->products <= CBC_MOST_PRODUCTS ? CBC_FIRST_AFTER : INFINITY;

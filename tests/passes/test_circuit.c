@@ -1,6 +1,6 @@
 #include "helpers/networks.h"
 #include "helpers/suite.h"
-#include "passes/bounds/sweep.h"
+#include "passes/bounds/condense.h"
 #include "passes/bounds/translate.h"
 #include "passes/passes.h"
 
@@ -88,6 +88,94 @@ START_TEST(a_circuit_computes_its_graph) {
             ck_assert_double_eq_tol(cone->slots[slot].at[l], wanted[l], 1e-10);
         tear_down(&f);
     }
+}
+
+static Lanes evaluate_at(const CircuitBounds *bounds, Wire wire, const Lanes *inputs,
+                         Arena *arena) {
+    Cone cone;
+    Slot slot = 0;
+    cone_reserve(&cone, bounds, arena);
+    crown_cone(&cone, bounds->ranges, &wire, 1, &slot);
+    for (size_t i = 0; i < cone.input_count; i++)
+        cone.slots[cone.inputs[i].element] = inputs[cone.inputs[i].weight];
+    cone_evaluate(&cone);
+    return cone.slots[slot];
+}
+
+START_TEST(a_condensed_circuit_computes_its_graph) {
+    size_t shrunk = 0;
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        Random random = {seed};
+        Error error = {""};
+        Job job = unlimited_job(1 + (int)(seed % 2));
+        Problem problem = seed % 4 ? random_dag(&random, 4, 7, 1)
+                                   : random_mlp(&random, (size_t[]){4, 70, 40, 40, 2}, 5, 1);
+        Arena *arena = &problem.graph.arena;
+        double reach = seed % 3 ? 0.2 : 1;
+        set_box(&problem, -reach, reach);
+        Translation translation;
+        Circuit *circuit = &translation.circuit;
+        ASSERT_OK(pass_intervals(&problem, &job, &error) &&
+                      translate_graph(&translation, &problem, &problem.bounds, &error),
+                  error);
+        const Element *outputs = problem.graph.variables[ROLE_OUTPUT];
+        Wire wires[] = {translate_element(&translation, outputs[0]),
+                        translate_element(&translation, outputs[1])};
+        CircuitBounds bounds;
+        Sweep sweep;
+        Circuit condensed = {0};
+        ASSERT_OK(circuit_finish(circuit, 2, &error) &&
+                      circuit_bounds_open(&bounds, circuit, &job, arena, &error) &&
+                      sweep_open(&sweep, &bounds, &job, 0, &error) &&
+                      sweep_neurons(&sweep, crown_bounder(), 0, circuit->stage_count, &error) &&
+                      condense(&sweep, 0, wires, 2, &condensed, &error) &&
+                      circuit_bounds_open(&bounds, &condensed, &job, arena, &error),
+                  error);
+        shrunk += condensed.neuron_count < circuit->neuron_count;
+        Lanes inputs[4];
+        double *values = NEW(arena, double, LANES *problem.graph.element_count);
+        for (int l = 0; l < LANES; l++) {
+            double x[4];
+            for (int i = 0; i < 4; i++)
+                inputs[i].at[l] = x[i] = random_between(&random, -reach, reach);
+            ASSERT_OK(
+                graph_evaluate(&problem.graph, x, values + l * problem.graph.element_count, &error),
+                error);
+        }
+        for (int j = 0; j < 2; j++) {
+            Lanes found = evaluate_at(&bounds, wires[j], inputs, arena);
+            for (int l = 0; l < LANES; l++)
+                ck_assert_double_eq_tol(found.at[l],
+                                        values[l * problem.graph.element_count + outputs[j]], 1e-9);
+        }
+        sweep_close(&sweep);
+        circuit_free(&condensed);
+        circuit_free(circuit);
+        graph_free(&problem.graph);
+    }
+    ck_assert_uint_gt(shrunk, 50);
+}
+
+START_TEST(a_condensed_circuit_keeps_the_errors_of_its_stable_part) {
+    Circuit circuit = {0};
+    Circuit condensed = {0};
+    CircuitBounds bounds;
+    Sweep sweep;
+    Error error = {""};
+    Job job = unlimited_job(1);
+    Wire x = circuit_add_input(&circuit, (Range){-1, 1});
+    Wire doubtful = circuit_add_sum(&circuit, &x, &(double){1}, 1, 0);
+    circuit.wires[doubtful].slack = 0.5;
+    Wire wire = circuit_add_sum(&circuit, &doubtful, &(double){-4}, 1, 0);
+    ASSERT_OK(circuit_finish(&circuit, 0, &error) &&
+                  circuit_bounds_open(&bounds, &circuit, &job, &circuit.arena, &error) &&
+                  sweep_open(&sweep, &bounds, &job, 0, &error) &&
+                  condense(&sweep, 0, &wire, 1, &condensed, &error),
+              error);
+    ck_assert(condensed.wire_count == 2 && condensed.wires[wire].slack >= 2);
+    sweep_close(&sweep);
+    circuit_free(&condensed);
+    circuit_free(&circuit);
 }
 
 START_TEST(bounds_leave_their_circuit_as_it_was) {
@@ -209,6 +297,8 @@ START_TEST(any_duals_give_a_true_bound) {
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_product_equals_a_plain_loop, 0, MOST_ROWS + 1);
     tcase_add_test(tests, a_circuit_computes_its_graph);
+    tcase_add_test(tests, a_condensed_circuit_computes_its_graph);
+    tcase_add_test(tests, a_condensed_circuit_keeps_the_errors_of_its_stable_part);
     tcase_add_test(tests, bounds_leave_their_circuit_as_it_was);
     tcase_add_loop_test(tests, the_check_names_each_fault, 0, 8);
     tcase_add_loop_test(tests, a_bound_at_a_point_encloses_extended_precision, 0, SCALE_COUNT);
