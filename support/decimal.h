@@ -1,5 +1,5 @@
 // Doubles as decimal text that reads back exactly, in any locale. printf would take most of the
-// time of writing a program.
+// time of writing a program, and Debian's libraries for this have only C++ interfaces.
 #ifndef MILPC_SUPPORT_DECIMAL_H
 #define MILPC_SUPPORT_DECIMAL_H
 
