@@ -25,6 +25,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(LibLZMA REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_library(CSV_LIBRARY csv REQUIRED)
 
@@ -36,7 +37,7 @@ list(FILTER core_sources EXCLUDE REGEX "/solver/worker/[^/]*$")
 add_library(milpc_core OBJECT ${core_sources})
 target_include_directories(milpc_core PUBLIC . api)
 target_link_libraries(milpc_core PUBLIC
-  PkgConfig::JANSSON ${CSV_LIBRARY} Threads::Threads ZLIB::ZLIB m)
+  PkgConfig::JANSSON ${CSV_LIBRARY} Threads::Threads ZLIB::ZLIB LibLZMA::LibLZMA m)
 set_source_files_properties(api/about.c PROPERTIES
   COMPILE_DEFINITIONS MILPC_VERSION="${PROJECT_VERSION}")
 

@@ -57,8 +57,9 @@ static bool settings_of(ApiCall *call, milpc_relaxation relaxation, int clique,
     if (clique && (clique < MIN_CLIQUE || clique > MAX_CLIQUE))
         return FAIL(&call->error, "a clique has %d to %d variables, not %d", MIN_CLIQUE, MAX_CLIQUE,
                     clique);
-    *settings = (MapSettings){RELAXATIONS[relaxation], clique ? (uint32_t)clique : MIN_CLIQUE,
-                              call->options.gap};
+    *settings = (MapSettings){.relaxation = RELAXATIONS[relaxation],
+                              .clique = clique ? (uint32_t)clique : MIN_CLIQUE,
+                              .gap = call->options.gap};
     return true;
 }
 
@@ -70,6 +71,9 @@ static bool publish(ApiCall *call, const Field *field, const MapAnswer *found) {
                                  .bound = found->bound,
                                  .energy = found->energy,
                                  .variable_count = field->variable_count};
+    if (found->emptied != NO_VARIABLE)
+        answer->reason =
+            arena_format(result_arena(answer), "variable %u has no label left", found->emptied);
     if (found->labels)
         answer->labels = COPY(result_arena(answer), uint32_t, found->labels, field->variable_count);
     return true;

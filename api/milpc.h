@@ -322,13 +322,13 @@ milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm,
 
 typedef struct milpc_field milpc_field;
 
-// Whether the name ends in .uai or .LG, in any case, perhaps followed by .gz.
+// Whether the name ends in .uai or .LG, in any case, perhaps followed by .gz or .xz.
 bool milpc_is_field_path(const char *path);
-// Reads a pairwise Markov random field in UAI format, plain or gzipped, whose entries are
+// Reads a Markov random field or Bayesian network in UAI format, plain, gzip or xz. Its entries are
 // logarithms if the name ends in .LG. `evidence_path` may be NULL. An open field never changes.
 milpc_status milpc_open_field(const char *path, const char *evidence_path, milpc_field **field,
                               milpc_error *error);
-// Renders the cost of every label and of every pair of labels.
+// Renders the cost of every label, and every entry of the other tables.
 milpc_status milpc_dump_field(const milpc_field *field, milpc_text **text, milpc_error *error);
 
 typedef enum {
@@ -348,10 +348,12 @@ typedef struct {
     double bound, energy;   // NaN where there is none
     const uint32_t *labels; // the best allowed labelling; NULL if none was found
     size_t variable_count;
+    const char *reason; // if infeasible, names a variable that has no label left; may be NULL
 } milpc_map_answer;
 
 // Finds the labelling of least energy, or a relaxation's bound and a labelling rounded from it.
-// SOCP-Q takes cliques of up to `clique` variables, from 4 to 10; 0 means 4.
+// SOCP-Q takes cliques of up to `clique` variables, from 4 to 10; 0 means 4. With a factor of three
+// or more variables, every relaxation but MILPC_LP_S is refused.
 milpc_status milpc_map(const milpc_field *field, milpc_relaxation relaxation, int clique,
                        const milpc_options *options, milpc_map_answer **answer, milpc_error *error);
 

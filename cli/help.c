@@ -7,7 +7,8 @@ enum { WIDTH = 80, TERM_WIDTH = 15, OPTION_WIDTH = 26 };
 const Definition GLOSSARY[] = {
     {"MODEL", "An ONNX file, plain or gzipped. X_i and Y_j number the elements of all its inputs "
               "and all its outputs, row-major."},
-    {"FIELD", "A pairwise Markov random field in UAI format, plain or gzipped: *.uai, or *.LG if "
+    {"FIELD", "A Markov random field or Bayesian network in UAI format, plain, .gz or .xz: *.uai, "
+              "or *.LG if "
               "its entries are logarithms."},
     {"REGION", "A VNN-LIB file, or --box=LO:HI, or --center FILE --eps E [--clip=LO:HI] [--label "
                "K]. Every assertion is a constraint."},

@@ -48,16 +48,44 @@ static bool lay_out_links(Field *field, Error *error) {
     return arena_ok(&field->arena, error);
 }
 
+static bool copy_hyperedges(Field *field, const Factor *factors, size_t count, Error *error) {
+    Arena *arena = &field->arena;
+    size_t *first = field->first_incident = NEW(arena, size_t, field->variable_count + 2);
+    size_t wanted = 0;
+    for (size_t f = 0; f < count; f++)
+        wanted += factors[f].arity > 2;
+    field->hyperedges = NEW(arena, Factor, wanted);
+    TRY(arena_ok(arena, error));
+    for (const Factor *factor = factors; factor < factors + count; factor++) {
+        if (factor->arity <= 2)
+            continue;
+        field->hyperedges[field->hyperedge_count++] = (Factor){
+            factor->arity, factor->length, COPY(arena, uint32_t, factor->scope, factor->arity),
+            COPY(arena, double, factor->costs, factor->length)};
+        for (uint32_t k = 0; k < factor->arity; k++)
+            first[factor->scope[k] + 2]++;
+    }
+    for (uint32_t a = 0; a < field->variable_count; a++)
+        first[a + 2] += first[a + 1];
+    field->incident = NEW(arena, uint32_t, first[field->variable_count + 1]);
+    TRY(arena_ok(arena, error));
+    for (uint32_t h = 0; h < field->hyperedge_count; h++)
+        for (uint32_t k = 0; k < field->hyperedges[h].arity; k++)
+            field->incident[first[field->hyperedges[h].scope[k] + 1]++] = h;
+    return true;
+}
+
 static void add_factor(Field *field, const Factor *factor) {
     const double *cost = factor->costs;
-    uint32_t a = factor->scope[0];
-    uint32_t b = factor->scope[1];
     if (factor->arity == 0) {
         field->constant += *cost;
     } else if (factor->arity == 1) {
+        uint32_t a = factor->scope[0];
         for (uint32_t p = field->first_node[a]; p < field->first_node[a + 1]; p++)
             field->node_cost[p] += *cost++;
-    } else {
+    } else if (factor->arity == 2) {
+        uint32_t a = factor->scope[0];
+        uint32_t b = factor->scope[1];
         const Neighbor *neighbor = field_neighbor(field, a, b);
         for (uint32_t i = 0; i < field_labels(field, a); i++)
             for (uint32_t j = 0; j < field_labels(field, b); j++)
@@ -76,9 +104,10 @@ bool field_build(const uint32_t *label_counts, uint32_t variable_count, const Fa
 
     size_t pairs = 0;
     for (const Factor *factor = factors; factor < factors + factor_count; factor++) {
+        if (factor->arity != 2)
+            continue;
         bool turned = factor->scope[0] > factor->scope[1];
-        if (factor->arity == 2)
-            edges[pairs++] = (Edge){.a = factor->scope[turned], .b = factor->scope[!turned]};
+        edges[pairs++] = (Edge){.a = factor->scope[turned], .b = factor->scope[!turned]};
     }
     qsort(edges, pairs, sizeof *edges, compare_edges);
     for (size_t k = 0; k < pairs; k++)
@@ -87,7 +116,22 @@ bool field_build(const uint32_t *label_counts, uint32_t variable_count, const Fa
     TRY(lay_out_links(field, error));
     for (size_t k = 0; k < factor_count; k++)
         add_factor(field, &factors[k]);
-    return true;
+    return copy_hyperedges(field, factors, factor_count, error);
+}
+
+bool field_rebuild(const Field *like, const Factor *factors, size_t factor_count, Field *field,
+                   Error *error) {
+    *field = (Field){0};
+    uint32_t *counts = calloc(like->variable_count + 1, sizeof *counts);
+    if (!counts)
+        return FAIL_MEMORY(error);
+    for (uint32_t a = 0; a < like->variable_count; a++)
+        counts[a] = field_labels(like, a);
+    bool ok = field_build(counts, like->variable_count, factors, factor_count, field, error);
+    for (uint32_t p = 0; ok && p < like->node_count; p++)
+        field->label[p] = like->label[p];
+    free(counts);
+    return ok;
 }
 
 void field_free(Field *field) {
@@ -101,91 +145,34 @@ void field_observe(Field *field, uint32_t variable, uint32_t label) {
             field->node_cost[field->first_node[variable] + i] = INFINITY;
 }
 
-typedef struct {
-    const Field *field;
-    double *cost;      // per node
-    uint32_t *allowed; // per variable, how many labels
-    bool *folded;      // per edge
-    uint32_t *waiting; // the variables of one label that still have their edges
-    size_t waiting_count;
-} Presolve;
-
-static void fold_variable(Presolve *work, uint32_t a) {
-    const Field *field = work->field;
-    uint32_t i = 0;
-    while (isinf(work->cost[field->first_node[a] + i]))
-        i++;
-    for (const Neighbor *n = neighbors_begin(field, a); n < neighbors_end(field, a); n++) {
-        if (work->folded[n->edge])
-            continue;
-        work->folded[n->edge] = true;
-        double *cost = work->cost + field->first_node[n->variable];
-        for (uint32_t j = 0; j < field_labels(field, n->variable); j++) {
-            if (isinf(cost[j]))
-                continue;
-            cost[j] += field->link_cost[neighbor_link(n, i, j)];
-            if (isinf(cost[j]) && --work->allowed[n->variable] == 1)
-                work->waiting[work->waiting_count++] = n->variable;
-        }
+Factor *field_factors(const Field *field, Arena *arena) {
+    Factor *factors = NEW(arena, Factor, field_factor_count(field));
+    uint32_t *scope = NEW(arena, uint32_t, field->variable_count + 2 * (size_t)field->edge_count);
+    if (!factors || !scope)
+        return NULL;
+    Factor *next = factors;
+    for (uint32_t a = 0; a < field->variable_count; a++, scope++) {
+        *scope = a;
+        *next++ =
+            (Factor){1, field_labels(field, a), scope, field->node_cost + field->first_node[a]};
     }
-}
-
-static bool copy_allowed(const Presolve *work, Field *reduced, Error *error) {
-    const Field *field = work->field;
-    reduced->edges = NEW(&reduced->arena, Edge, field->edge_count);
-    TRY(lay_out_nodes(reduced, work->allowed, error));
-    for (uint32_t p = 0, kept = 0; p < field->node_count; p++) {
-        if (isinf(work->cost[p]))
-            continue;
-        reduced->label[kept] = field->label[p];
-        reduced->node_cost[kept++] = work->cost[p];
-    }
-    for (uint32_t e = 0; e < field->edge_count; e++)
-        if (!work->folded[e])
-            reduced->edges[reduced->edge_count++] = field->edges[e];
-    TRY(lay_out_links(reduced, error));
-    double *next = reduced->link_cost;
-    for (uint32_t e = 0; e < field->edge_count; e++) {
+    for (uint32_t e = 0; e < field->edge_count; e++, scope += 2) {
         const Edge *edge = &field->edges[e];
-        const double *at_a = work->cost + field->first_node[edge->a];
-        const double *at_b = work->cost + field->first_node[edge->b];
-        for (uint32_t i = 0; i < field_labels(field, edge->a) && !work->folded[e]; i++)
-            for (uint32_t j = 0; j < field_labels(field, edge->b) && !isinf(at_a[i]); j++)
-                if (!isinf(at_b[j]))
-                    *next++ = field->link_cost[edge_link(field, edge, i, j)];
+        scope[0] = edge->a;
+        scope[1] = edge->b;
+        *next++ =
+            (Factor){2, edge_link_count(field, edge), scope, field->link_cost + edge->first_link};
     }
-    return true;
+    for (uint32_t h = 0; h < field->hyperedge_count; h++)
+        *next++ = field->hyperedges[h];
+    return factors;
 }
 
-static void count_and_fold(Presolve *work, bool fold) {
-    const Field *field = work->field;
-    for (uint32_t a = 0; a < field->variable_count; a++) {
-        for (uint32_t p = field->first_node[a]; p < field->first_node[a + 1]; p++)
-            work->allowed[a] += !isinf(work->cost[p]);
-        if (work->allowed[a] == 1)
-            work->waiting[work->waiting_count++] = a;
-    }
-    while (fold && work->waiting_count) {
-        uint32_t a = work->waiting[--work->waiting_count];
-        if (work->allowed[a])
-            fold_variable(work, a);
-    }
-}
-
-bool field_reduce(const Field *field, bool fold, Field *reduced, Error *error) {
-    *reduced = (Field){.variable_count = field->variable_count, .constant = field->constant};
-    Arena scratch = {0};
-    Presolve work = {.field = field,
-                     .cost = COPY(&scratch, double, field->node_cost, field->node_count),
-                     .allowed = NEW(&scratch, uint32_t, field->variable_count),
-                     .folded = NEW(&scratch, bool, field->edge_count),
-                     .waiting = NEW(&scratch, uint32_t, field->variable_count)};
-    bool ok = arena_ok(&scratch, error);
-    if (ok)
-        count_and_fold(&work, fold);
-    ok = ok && copy_allowed(&work, reduced, error);
-    arena_free(&scratch);
-    return ok;
+size_t field_entry_count(const Field *field) {
+    size_t count = (size_t)field->node_count + field->link_count;
+    for (uint32_t h = 0; h < field->hyperedge_count; h++)
+        count += field->hyperedges[h].length;
+    return count;
 }
 
 double field_energy(const Field *field, const uint32_t *labels) {
@@ -194,6 +181,8 @@ double field_energy(const Field *field, const uint32_t *labels) {
         energy += field->node_cost[field->first_node[a] + labels[a]];
     for (const Edge *edge = field->edges; edge < field->edges + field->edge_count; edge++)
         energy += field->link_cost[edge_link(field, edge, labels[edge->a], labels[edge->b])];
+    for (uint32_t h = 0; h < field->hyperedge_count; h++)
+        energy += field->hyperedges[h].costs[factor_entry(field, &field->hyperedges[h], labels)];
     return energy;
 }
 
@@ -204,6 +193,10 @@ static double least_of(const double *costs, uint32_t count) {
     return least;
 }
 
+double factor_least(const Factor *factor) {
+    return least_of(factor->costs, factor->length);
+}
+
 // It adds in the order of `field_energy`, and rounding is monotone, so no slack is needed.
 double field_floor(const Field *field) {
     double sum = field->constant;
@@ -211,6 +204,8 @@ double field_floor(const Field *field) {
         sum += least_of(field->node_cost + field->first_node[a], field_labels(field, a));
     for (const Edge *edge = field->edges; edge < field->edges + field->edge_count; edge++)
         sum += least_of(field->link_cost + edge->first_link, edge_link_count(field, edge));
+    for (uint32_t h = 0; h < field->hyperedge_count; h++)
+        sum += factor_least(&field->hyperedges[h]);
     return sum;
 }
 
@@ -222,8 +217,11 @@ static double largest_of(const double *costs, uint32_t count) {
 }
 
 double field_largest_cost(const Field *field) {
-    return greater(largest_of(field->node_cost, field->node_count),
-                   largest_of(field->link_cost, field->link_count));
+    double largest = greater(largest_of(field->node_cost, field->node_count),
+                             largest_of(field->link_cost, field->link_count));
+    for (const Factor *h = field->hyperedges; h < field->hyperedges + field->hyperedge_count; h++)
+        largest = greater(largest_of(h->costs, h->length), largest);
+    return largest;
 }
 
 const Neighbor *field_neighbor(const Field *field, uint32_t variable, uint32_t other) {

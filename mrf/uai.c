@@ -67,7 +67,7 @@ static bool read_count(UaiReader *reader, const char *what, uint32_t *count) {
     double value = 0;
     if (text_number(reader->word, &value) != reader->at || value < 0 || value != floor(value))
         return fail_expected(reader, what);
-    if (value > MAX_FIELD_LINKS)
+    if (value > MAX_FIELD_ENTRIES)
         return FAIL_AT(reader, "%s is too large for %s", word_excerpt(reader).text, what);
     *count = (uint32_t)value;
     return true;
@@ -111,11 +111,28 @@ static bool read_label_counts(UaiReader *reader, Preamble *preamble) {
     return true;
 }
 
-static size_t table_length(const Preamble *preamble, const Factor *factor) {
-    size_t length = 1;
-    for (uint32_t k = 0; k < factor->arity; k++)
-        length *= preamble->label_counts[factor->scope[k]];
-    return length;
+static bool read_scope(UaiReader *reader, Preamble *preamble, uint32_t f) {
+    uint32_t arity = 0;
+    TRY(read_count(reader, "the size of a factor's scope", &arity));
+    if (arity > MAX_ARITY)
+        return FAIL_AT(reader, "factor %u has %u variables, more than the limit of %d", f, arity,
+                       MAX_ARITY);
+    uint32_t *scope = NEW(&preamble->arena, uint32_t, arity);
+    TRY(arena_ok(&preamble->arena, reader->error));
+    double length = 1;
+    for (uint32_t k = 0; k < arity; k++) {
+        TRY(read_variable(reader, preamble->variable_count, &scope[k]));
+        for (uint32_t earlier = 0; earlier < k; earlier++)
+            if (scope[earlier] == scope[k])
+                return FAIL_AT(reader, "factor %u names variable %u twice", f, scope[k]);
+        length *= preamble->label_counts[scope[k]];
+    }
+    if ((double)preamble->entry_count + length > MAX_FIELD_ENTRIES)
+        return FAIL_AT(reader, "more table entries than the limit of %d, with factor %u",
+                       MAX_FIELD_ENTRIES, f);
+    preamble->factors[f] = (Factor){arity, (uint32_t)length, scope, NULL};
+    preamble->entry_count += (size_t)length;
+    return true;
 }
 
 static bool read_scopes(UaiReader *reader, Preamble *preamble) {
@@ -123,22 +140,8 @@ static bool read_scopes(UaiReader *reader, Preamble *preamble) {
     preamble->factors =
         allocate_words(reader, &preamble->arena, preamble->factor_count, sizeof(Factor));
     TRY(arena_ok(&preamble->arena, reader->error));
-    for (uint32_t f = 0; f < preamble->factor_count; f++) {
-        Factor *factor = &preamble->factors[f];
-        TRY(read_count(reader, "the size of a factor's scope", &factor->arity));
-        if (factor->arity > 2)
-            return FAIL_AT(reader,
-                           "factor %u has %u variables; only pairwise fields, with at most two "
-                           "to a factor, are supported",
-                           f, factor->arity);
-        for (uint32_t k = 0; k < factor->arity; k++)
-            TRY(read_variable(reader, preamble->variable_count, &factor->scope[k]));
-        if (factor->arity == 2 && factor->scope[0] == factor->scope[1])
-            return FAIL_AT(reader, "factor %u names variable %u twice", f, factor->scope[0]);
-        preamble->entry_count += table_length(preamble, factor);
-        if (preamble->entry_count > MAX_FIELD_LINKS)
-            return FAIL_AT(reader, "more table entries than the limit of %d", MAX_FIELD_LINKS);
-    }
+    for (uint32_t f = 0; f < preamble->factor_count; f++)
+        TRY(read_scope(reader, preamble, f));
     return true;
 }
 
@@ -158,14 +161,20 @@ static bool read_potential(UaiReader *reader, double *cost) {
     double entry = 0;
     if (text_number(reader->word, &entry) != reader->at)
         return fail_expected(reader, "a table entry");
-    if (entry < 0)
+    bool zero = !text_is_digit(reader->word[strspn(reader->word, "+-0.")]);
+    if (*reader->word == '-' && !zero)
         return FAIL_AT(reader, "negative entry %s; a file of logarithms must be named *.LG",
                        word_excerpt(reader).text);
-    // An entry that underflows would be forbidden, or lose its digits, unnoticed.
-    if (entry < DBL_MIN && text_is_digit(reader->word[strspn(reader->word, "+-0.")]))
-        return FAIL_AT(reader, "the entry %s is too small for a double; use logarithms (*.LG)",
+    if (entry >= DBL_MIN || zero) {
+        *cost = -log(entry);
+        return true;
+    }
+    // A double would lose digits of the entry, or make it forbid.
+    long double tiny = strtold(reader->word, NULL);
+    if (tiny < LDBL_MIN)
+        return FAIL_AT(reader, "the entry %s is too small; use logarithms (*.LG)",
                        word_excerpt(reader).text);
-    *cost = -log(entry);
+    *cost = (double)-logl(tiny);
     return true;
 }
 
@@ -175,10 +184,10 @@ static bool read_tables(UaiReader *reader, Preamble *preamble, bool logarithms) 
     for (uint32_t f = 0; f < preamble->factor_count; f++) {
         uint32_t length = 0;
         TRY(read_count(reader, "the length of a table", &length));
-        size_t needed = table_length(preamble, &preamble->factors[f]);
+        uint32_t needed = preamble->factors[f].length;
         if (length != needed)
-            return FAIL_AT(reader, "factor %u has a table of %u entries, but its scope needs %zu",
-                           f, length, needed);
+            return FAIL_AT(reader, "factor %u has a table of %u entries, but its scope needs %u", f,
+                           length, needed);
         preamble->factors[f].costs = cost;
         for (; length; length--, cost++) {
             TRY(expect_word(reader, "a table entry"));
@@ -194,7 +203,8 @@ bool uai_parse(const char *data, size_t size, bool logarithms, Field *field, Err
     TRY(reader_begin(&reader, data, size, error));
     TRY(expect_word(&reader, "MARKOV"));
     if (!word_is(&reader, "MARKOV") && !word_is(&reader, "BAYES"))
-        return fail_expected(&reader, "MARKOV, with which a random field in UAI format begins");
+        return fail_expected(&reader,
+                             "MARKOV or BAYES, with which a random field in UAI format begins");
     Preamble preamble = {0};
     bool ok = read_label_counts(&reader, &preamble) && read_scopes(&reader, &preamble) &&
               read_tables(&reader, &preamble, logarithms) &&
@@ -231,7 +241,8 @@ bool uai_parse_evidence(const char *data, size_t size, Field *field, Error *erro
 static bool has_extension(const char *path, const char *extension) {
     size_t length = strlen(path);
     size_t wanted = strlen(extension);
-    if (length > 3 && !strcasecmp(path + length - 3, ".gz"))
+    if (length > 3 &&
+        (!strcasecmp(path + length - 3, ".gz") || !strcasecmp(path + length - 3, ".xz")))
         length -= 3;
     return length >= wanted && !strncasecmp(path + length - wanted, extension, wanted);
 }

@@ -4,7 +4,7 @@
 
 #include "mrf/field.h"
 
-// Whether the name ends in .uai or .LG, in any case, perhaps followed by .gz.
+// Whether the name ends in .uai or .LG, in any case, perhaps followed by .gz or .xz.
 bool uai_is_field_path(const char *path);
 
 // Entries are logarithms if the name ends in .LG. The caller frees `field` even on failure.

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <lzma.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -37,6 +38,42 @@ static bool read_stream(gzFile stream, size_t expected, size_t limit, Bytes *byt
     }
 }
 
+static bool decode_xz(lzma_stream *stream, size_t limit, Bytes *bytes, Error *error) {
+    lzma_ret status = lzma_stream_decoder(stream, LARGEST_READ, LZMA_CONCATENATED);
+    while (status == LZMA_OK && bytes->size <= limit) {
+        size_t step = bytes->size + FIRST_READ;
+        step = step <= limit - bytes->size ? step : limit - bytes->size + 1;
+        char *grown = realloc(bytes->data, bytes->size + step + 1);
+        if (!grown)
+            return FAIL_MEMORY(error);
+        bytes->data = grown;
+        stream->next_out = (uint8_t *)grown + bytes->size;
+        stream->avail_out = step;
+        status = lzma_code(stream, LZMA_FINISH);
+        bytes->size = stream->total_out;
+        grown[bytes->size] = '\0';
+    }
+    if (bytes->size > limit)
+        return fail_too_large(limit, error);
+    if (status == LZMA_MEM_ERROR || status == LZMA_MEMLIMIT_ERROR)
+        return FAIL_MEMORY(error);
+    return status == LZMA_STREAM_END || FAIL(error, "damaged xz data");
+}
+
+// Leaves anything else as it is, as zlib does.
+static bool unpack_xz(size_t limit, Bytes *bytes, Error *error) {
+    static const char MAGIC[] = "\3757zXZ";
+    if (bytes->size < sizeof MAGIC || memcmp(bytes->data, MAGIC, sizeof MAGIC) != 0)
+        return true;
+    Bytes packed = *bytes;
+    *bytes = (Bytes){0};
+    lzma_stream stream = {.next_in = (uint8_t *)packed.data, .avail_in = packed.size};
+    bool ok = decode_xz(&stream, limit, bytes, error);
+    lzma_end(&stream);
+    free(packed.data);
+    return ok;
+}
+
 bool file_read(const char *path, size_t limit, Bytes *bytes, Error *error) {
     *bytes = (Bytes){0};
     struct stat status;
@@ -47,6 +84,7 @@ bool file_read(const char *path, size_t limit, Bytes *bytes, Error *error) {
     bool ok = size <= limit ? read_stream(stream, size, limit, bytes, error)
                             : fail_too_large(limit, error);
     gzclose(stream);
+    ok = ok && unpack_xz(limit, bytes, error);
     if (!ok) {
         error_prefix(error, "%s: ", path);
         free(bytes->data);

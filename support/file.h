@@ -12,7 +12,7 @@ typedef struct {
     size_t size;
 } Bytes;
 
-// Reads a plain or gzipped file of at most `limit` bytes once unpacked. Messages name the file.
+// Reads a plain, gzip or xz file of at most `limit` bytes once unpacked. Messages name the file.
 bool file_read(const char *path, size_t limit, Bytes *bytes, Error *error);
 
 // How much of `path` goes before `name`, for a file beside it. None, if the name is absolute.

@@ -39,10 +39,11 @@ static json_t *json_labels(const milpc_map_answer *answer) {
 
 // `rows` may be NULL.
 static Status print_json_answer(const milpc_map_answer *answer, json_t *rows) {
-    return print_json(json_pack(
-        "{ss so so ss sf so* so}", "status", status_word(answer->outcome), "bound",
-        json_number(answer->bound), "energy", json_number(answer->energy), "method", answer->method,
-        "seconds", watch_seconds(), "comparison", rows, "labels", json_labels(answer)));
+    return print_json(json_pack("{ss so so ss ss? sf so* so}", "status",
+                                status_word(answer->outcome), "bound", json_number(answer->bound),
+                                "energy", json_number(answer->energy), "method", answer->method,
+                                "reason", answer->reason, "seconds", watch_seconds(), "comparison",
+                                rows, "labels", json_labels(answer)));
 }
 
 static Status print_map_answer(const Arguments *arguments, const milpc_map_answer *answer) {
@@ -50,6 +51,8 @@ static Status print_map_answer(const Arguments *arguments, const milpc_map_answe
         return print_json_answer(answer, NULL);
     printf("%s\nenergy: %s\nbound: %s\nmethod: %s\n", status_word(answer->outcome),
            number_text(answer->energy).text, number_text(answer->bound).text, answer->method);
+    if (answer->reason)
+        printf("reason: %s\n", answer->reason);
     if (answer->labels) {
         fputs("labels:", stdout);
         print_labels(answer, stdout);
@@ -120,14 +123,16 @@ static Status compare(const Arguments *arguments, const milpc_field *field) {
         options.timeout /= METHOD_COUNT - k;
         double start = watch_seconds();
         if (milpc_map(field, ORDER[k], (int)number_of(arguments, OPTION_CLIQUE), &options,
-                      &trial->answer, &error) &&
-            ORDER[k] != MILPC_SDP_L)
-            status = fail("%s: %s", arguments->operands[0], error.message);
+                      &trial->answer, &error)) {
+            // These two take any field.
+            if (ORDER[k] == MILPC_EXACT || ORDER[k] == MILPC_LP_S)
+                status = fail("%s: %s", arguments->operands[0], error.message);
+            else
+                fprintf(stderr, "milpc: %s\n", error.message);
+        }
         trial->seconds = watch_seconds() - start;
     }
     watch_end();
-    if (!status && !trials[MILPC_SDP_L].answer)
-        fprintf(stderr, "milpc: %s\n", error.message);
     status = status ? status : print_comparison(arguments, trials);
     status = status ? status : save_result(arguments, print_result, trials[MILPC_EXACT].answer);
     for (int k = 0; k < METHOD_COUNT; k++)
@@ -155,8 +160,9 @@ const Command MAP_COMMAND = {
         "Finds the labelling of least energy, and proves it. The first line is the status: "
         "optimal, infeasible, timed-out, or unknown if a solver gave up. The best labelling and "
         "bound so far follow in any case. With --relaxation the status speaks of the bound alone, "
-        "and the labelling is rounded from the relaxation. JSON keys: status, bound, energy, "
-        "method, seconds, labels, and with --compare, comparison.",
+        "and the labelling is rounded from the relaxation. An infeasible field's reason names a "
+        "variable that has no label left, if there is one. JSON keys: status, bound, energy, "
+        "method, reason, seconds, labels, and with --compare, comparison.",
     .examples = {"milpc map triangle.uai", "milpc map triangle.uai --compare",
                  "milpc map triangle.uai --relaxation socp-c --json",
                  "milpc map triangle.uai --evidence triangle.evid --result triangle.MPE"},
@@ -166,5 +172,5 @@ const Command MAP_COMMAND = {
     .run = run,
     .timed_out = "timed-out\n",
     .timed_out_json = "{\"status\": \"timed-out\", \"bound\": null, \"energy\": null, "
-                      "\"method\": \"none\", \"labels\": null}\n",
+                      "\"method\": \"none\", \"reason\": null, \"labels\": null}\n",
 };

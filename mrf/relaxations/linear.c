@@ -149,6 +149,21 @@ static void add_columns(FieldModel *model, const Job *job) {
     }
 }
 
+static void add_hyperedge_columns(FieldModel *model, uint32_t h) {
+    const Factor *factor = &model->field->hyperedges[h];
+    Program *program = &model->program;
+    model->hyperedge_column[h] = (Column)program->column_count;
+    for (uint32_t entry = 0, count = 0; entry < factor->length; entry++) {
+        if (isinf(factor->costs[entry]))
+            continue;
+        Column column =
+            program_add_column(program, 0, 1, false, NAME(model, "joint_%u_%u", h, count));
+        if (column != NO_COLUMN)
+            program->cost[column] = factor->costs[entry];
+        count++;
+    }
+}
+
 static void move_sum_to_objective(FieldModel *model, size_t depth) {
     Program *program = &model->program;
     program->constant += model->constant;
@@ -221,14 +236,43 @@ static void add_edge(FieldModel *model, uint32_t e) {
     }
 }
 
+// The entries with each label of each variable add up to its weight.
+static void add_hyperedge(FieldModel *model, uint32_t h, Column *columns) {
+    const Field *field = model->field;
+    const Factor *factor = &field->hyperedges[h];
+    Column next = model->hyperedge_column[h];
+    for (uint32_t entry = 0; entry < factor->length; entry++)
+        columns[entry] = isinf(factor->costs[entry]) ? NO_COLUMN : next++;
+    for (uint32_t k = 0, stride = factor->length; k < factor->arity; k++) {
+        uint32_t a = factor->scope[k];
+        uint32_t period = stride;
+        stride /= field_labels(field, a);
+        for (uint32_t i = 0; i < field_labels(field, a); i++) {
+            for (uint32_t run = i * stride; run < factor->length; run += period)
+                for (uint32_t entry = run; entry < run + stride; entry++)
+                    if (columns[entry] != NO_COLUMN)
+                        sum_column(model, columns[entry], false, 1);
+            model_sum_node(model, a, i, -1);
+            add_row(model, 0, 0, NAME(model, "marginal_%u_%u_%u", h, a, label_of(field, a, i)));
+        }
+    }
+}
+
 bool model_lower(const Field *field, bool compact, const Job *job, FieldModel *model,
                  Error *error) {
     *model = (FieldModel){.field = field, .compact = compact, .program.constant = field->constant};
     Arena *arena = &model->arena;
     model->variable_column = NEW(arena, Column, field->variable_count);
     model->edge_column = NEW(arena, Column, field->edge_count);
+    model->hyperedge_column = NEW(arena, Column, field->hyperedge_count);
+    uint32_t longest = 0;
+    for (uint32_t h = 0; h < field->hyperedge_count; h++)
+        longest = field->hyperedges[h].length > longest ? field->hyperedges[h].length : longest;
+    Column *entry_columns = NEW(arena, Column, longest);
     TRY(arena_ok(arena, error));
     add_columns(model, job);
+    for (uint32_t h = 0; h < field->hyperedge_count && !job_expired(job); h++)
+        add_hyperedge_columns(model, h);
     size_t columns = model->program.column_count;
     model->coefficient = NEW(arena, double, columns);
     model->gathered = NEW(arena, double, columns);
@@ -239,6 +283,8 @@ bool model_lower(const Field *field, bool compact, const Job *job, FieldModel *m
         add_variable(model, a);
     for (uint32_t e = 0; e < field->edge_count && !job_expired(job); e++)
         add_edge(model, e);
+    for (uint32_t h = 0; h < field->hyperedge_count && !job_expired(job); h++)
+        add_hyperedge(model, h, entry_columns);
     return program_ok(&model->program, error);
 }
 

@@ -3,6 +3,7 @@
 // Every node p has a weight y_p, and every link a product Y_pq and a disagreement
 // z_pq = y_p + y_q − 2 Y_pq. The plain layout has a named column for each y and Y. The compact one
 // has a single y for a variable of two labels, and a single z for an edge between two of those.
+// In both, each allowed entry of a hyperedge has a column.
 #ifndef MILPC_MRF_RELAXATIONS_LINEAR_H
 #define MILPC_MRF_RELAXATIONS_LINEAR_H
 
@@ -20,7 +21,7 @@ typedef struct {
     bool compact;
     Program program;
     Arena arena;
-    Column *variable_column, *edge_column; // the first of each
+    Column *variable_column, *edge_column, *hyperedge_column; // the first of each
 
     // The sum that is being built: a coefficient per column, and the columns that it has touched.
     double *coefficient, *gathered, constant, magnitude;

@@ -1,7 +1,11 @@
-// The proven optimum. Message passing settles the easy fields and shrinks others; cycle
-// inequalities on Clp settle most of the rest; CBC branches on what is still fractional.
+// The proven optimum. On a pairwise field, message passing settles the easy cases and shrinks
+// others; elimination takes the narrow ones; cycle inequalities on Clp settle most of the rest; CBC
+// branches on what is still fractional. With hyperedges, elimination leads and the solvers get
+// turns.
 #include "mrf/search/state.h"
 
+#include "mrf/reduce.h"
+#include "mrf/search/elimination.h"
 #include "mrf/search/labelling.h"
 #include "mrf/search/messages.h"
 #include "support/rounding.h"
@@ -22,22 +26,25 @@ enum {
 #define POOR_SHARE 0.005
 // CBC may overlook a cost that is this much smaller than the largest.
 #define CBC_RESOLUTION 1e-9
-
-// Offers the local optimum next to `labels`.
-static void descend(MapSearch *search) {
-    const Field *field = &search->field;
-    memset(search->y, 0, field->node_count * sizeof *search->y);
-    for (uint32_t a = 0; a < field->variable_count; a++)
-        search->y[field->first_node[a] + search->labels[a]] = 1;
-    map_round(search);
-}
+// Entries of an exact elimination that take about as long as starting Clp, and as its LP per link.
+#define ENTRIES_PER_WORKER 1e6
+#define ENTRIES_PER_LINK 200
+// This many times more entries than fit in memory still leave the search little to do.
+#define NARROW_EXCESS 16
+#define SECONDS_PER_ENTRY 4e-9
+// The solvers' turn after a round of elimination, as a share of that round's time. A shorter turn
+// would not see Clp through the LP, or CBC through its root.
+#define SOLVER_SHARE 0.5
+#define SHORTEST_CLP_TURN 0.03
+#define SECONDS_PER_COLUMN 2e-6
+#define SHORTEST_CBC_TURN 2
 
 static void anneal(MapSearch *search, double sweeps) {
     const Field *field = &search->field;
     double affordable = MAX_ANNEALING_WORK / (field->variable_count + 4.0 * field->edge_count);
     memset(search->labels, 0, field->variable_count * sizeof *search->labels);
     labelling_anneal(field, (size_t)lesser(sweeps, affordable), search->job, search->labels);
-    descend(search);
+    map_descend(search, &search->field);
 }
 
 static bool is_over(const MapSearch *search) {
@@ -48,7 +55,7 @@ static void pass_messages(MapSearch *search, Messages *messages) {
     for (int assessment = 0; assessment < MAX_ASSESSMENTS; assessment++) {
         for (int sweep = 0; sweep < SWEEPS_PER_ASSESSMENT; sweep++)
             messages_sweep(messages, search->job, search->labels);
-        descend(search);
+        map_descend(search, &search->field);
         double before = messages->bound;
         messages_assess(messages);
         map_offer_bound(search, messages->bound, "messages");
@@ -109,7 +116,8 @@ static bool probe(MapSearch *search, FieldModel *model, Cutting *parent, double 
 
 // `doubt` is by how much CBC's bound may be too high.
 static bool branch(MapSearch *search, const FieldModel *model, double doubt, Error *error) {
-    anneal(search, (double)SWEEPS_PER_VARIABLE_BEFORE_BRANCHING * search->field.variable_count);
+    if (!search->field.hyperedge_count)
+        anneal(search, (double)SWEEPS_PER_VARIABLE_BEFORE_BRANCHING * search->field.variable_count);
     if (is_over(search))
         return true;
     // Half of the gap is spent on the cutoff, and half on CBC's own test.
@@ -125,7 +133,7 @@ static bool branch(MapSearch *search, const FieldModel *model, double doubt, Err
     return true;
 }
 
-static bool cut_and_branch(MapSearch *search, FieldModel *model, Error *error) {
+static bool cut_and_branch(MapSearch *search, bool with_cbc, FieldModel *model, Error *error) {
     double largest = field_largest_cost(&search->field);
     bool moderate = largest <= LARGEST_MODERATE_COST;
     Cutting root;
@@ -133,18 +141,78 @@ static bool cut_and_branch(MapSearch *search, FieldModel *model, Error *error) {
     size_t branches = MIN_BRANCHES + model->program.column_count / COLUMNS_PER_BRANCH;
     branches = branches < MAX_BRANCHES ? branches : MAX_BRANCHES;
     TRY(probe(search, model, &root, INFINITY, &branches, error));
-    return is_over(search) || branch(search, model, moderate ? 0 : CBC_RESOLUTION * largest, error);
+    return !with_cbc || is_over(search) ||
+           branch(search, model, moderate ? 0 : CBC_RESOLUTION * largest, error);
 }
 
-// Huge costs can keep the gap open. A better labelling may then let the presolve forbid them.
+static bool run_solvers(MapSearch *search, double seconds, bool with_cbc, Error *error) {
+    const Job *job = search->job;
+    Job slice = job_slice(job, seconds);
+    search->job = &slice;
+    FieldModel model = {0};
+    bool ok = cut_and_branch(search, with_cbc, &model, error);
+    model_free(&model);
+    search->job = job;
+    return ok;
+}
+
+// A wide field whose LP is tight, such as a noisy-or network, is Clp's; the solvers never get
+// more than their share of the time.
+static bool eliminate(MapSearch *search, bool with_solvers, Error *error) {
+    double shortest =
+        SHORTEST_CLP_TURN + SECONDS_PER_COLUMN * (double)field_entry_count(&search->field);
+    bool relaxed = false; // Clp has had a turn that it did not use up
+    Elimination work;
+    bool ok = elimination_begin(search, &work, error);
+    while (ok && !elimination_is_over(&work)) {
+        double start = clock_now();
+        ok = elimination_round(&work, error);
+        double end = clock_now();
+        double turn = SOLVER_SHARE * (end - start);
+        bool with_cbc = turn >= SHORTEST_CBC_TURN;
+        if (!ok || !with_solvers || elimination_is_over(&work) || turn < shortest ||
+            (relaxed && !with_cbc))
+            continue;
+        ok = run_solvers(search, turn, with_cbc, error);
+        relaxed |= clock_now() - end < turn;
+    }
+    elimination_end(&work);
+    return ok;
+}
+
+// INFINITY unless the field is narrow.
+static bool count_bucket_entries(const MapSearch *search, double *entries, Error *error) {
+    const Field *field = &search->field;
+    OrderingLimits limits = {NARROW_EXCESS * (double)search->settings.bucket_entries,
+                             ENTRIES_PER_WORKER + (double)field->link_count};
+    Arena scratch = {0};
+    Ordering ordering = {.variables = NEW(&scratch, uint32_t, field->variable_count)};
+    bool ok = arena_ok(&scratch, error) &&
+              ordering_by_fill(field, 0, limits, search->job, &ordering, error);
+    *entries = ordering.entries <= limits.entries ? ordering.entries : INFINITY;
+    arena_free(&scratch);
+    return ok;
+}
+
+static bool solve_pairwise(MapSearch *search, Error *error) {
+    double entries = INFINITY;
+    TRY(count_bucket_entries(search, &entries, error));
+    if (isinf(entries))
+        return run_solvers(search, INFINITY, true, error);
+    if (entries > ENTRIES_PER_WORKER + ENTRIES_PER_LINK * (double)search->field.link_count)
+        TRY(run_solvers(search, SECONDS_PER_ENTRY * entries, false, error));
+    return is_over(search) || eliminate(search, false, error);
+}
+
+// Huge costs can keep the gap open. A better labelling may then let the next pass forbid them.
 bool map_exact(MapSearch *search, Error *error) {
     for (;;) {
-        TRY(presolve(search, error));
+        bool pairwise = !search->field.hyperedge_count;
+        TRY(!pairwise || presolve(search, error));
         double pruned_at = search->energy;
-        FieldModel model = {0};
-        bool ok = is_over(search) || cut_and_branch(search, &model, error);
-        model_free(&model);
-        if (!ok || is_over(search) || search->energy == pruned_at)
-            return ok;
+        TRY(is_over(search) ||
+            (pairwise ? solve_pairwise(search, error) : eliminate(search, true, error)));
+        if (is_over(search) || search->energy == pruned_at)
+            return true;
     }
 }

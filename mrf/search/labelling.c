@@ -14,6 +14,29 @@ typedef struct {
     double forbidden, cost;
 } Price;
 
+// Adds what the entries of a table over the scope from position `k` on cost with label i of `a`.
+static void price_entries(const Field *field, const Factor *factor, uint32_t k, uint32_t entry,
+                          double weight, uint32_t a, uint32_t i, const double *y, Price *price) {
+    if (k == factor->arity) {
+        if (isinf(factor->costs[entry]))
+            price->forbidden += weight;
+        else
+            price->cost += factor->costs[entry] * weight;
+        return;
+    }
+    uint32_t b = factor->scope[k];
+    uint32_t labels = field_labels(field, b);
+    if (b == a) {
+        price_entries(field, factor, k + 1, entry * labels + i, weight, a, i, y, price);
+        return;
+    }
+    const double *own = y + field->first_node[b];
+    for (uint32_t j = 0; j < labels; j++)
+        if (own[j] >= WEIGHT_NOISE)
+            price_entries(field, factor, k + 1, entry * labels + j, weight * own[j], a, i, y,
+                          price);
+}
+
 static Price price_against_weights(const Field *field, uint32_t a, uint32_t i, const double *y) {
     Price price = {0, field->node_cost[field->first_node[a] + i]};
     for (const Neighbor *n = neighbors_begin(field, a); n < neighbors_end(field, a); n++) {
@@ -28,6 +51,8 @@ static Price price_against_weights(const Field *field, uint32_t a, uint32_t i, c
                 price.cost += cost * weight[j];
         }
     }
+    for (size_t k = field->first_incident[a]; k < field->first_incident[a + 1]; k++)
+        price_entries(field, &field->hyperedges[field->incident[k]], 0, 0, 1, a, i, y, &price);
     return price;
 }
 

@@ -1,5 +1,7 @@
 #include "mrf/search/map.h"
 
+#include "mrf/consistency.h"
+#include "mrf/reduce.h"
 #include "mrf/relaxations/convex.h"
 #include "mrf/search/state.h"
 #include "support/rounding.h"
@@ -9,6 +11,31 @@
 
 static bool is_quadratic(Relaxation relaxation) {
     return relaxation == RELAXATION_QP_RL || relaxation == RELAXATION_SOCP_MS;
+}
+
+static bool admits(const Field *field, Relaxation relaxation, Error *error) {
+    static const char *const FOR_PAIRS[RELAXATION_COUNT] = {
+        [RELAXATION_QP_RL] = "qp-rl",       [RELAXATION_SOCP_MS] = "socp-ms",
+        [RELAXATION_SDP_L] = "sdp-l",       [RELAXATION_SOCP_C] = "socp-c",
+        [RELAXATION_LP_CYCLE] = "lp-cycle", [RELAXATION_SOCP_Q] = "socp-q"};
+    if (!field->hyperedge_count || !FOR_PAIRS[relaxation])
+        return true;
+    const Factor *factor = field->hyperedges;
+    error_set(error,
+              "%s is defined for pairwise fields, and this one has a factor over the %u variables",
+              FOR_PAIRS[relaxation], factor->arity);
+    for (uint32_t k = 0; k < factor->arity; k++)
+        error_append(error, " %u", factor->scope[k]);
+    error_append(error, "; the exact search and lp-s take any factor");
+    return false;
+}
+
+static bool find_emptied(const Field *field, uint32_t *emptied, Error *error) {
+    Arena scratch = {0};
+    double *cost = COPY(&scratch, double, field->node_cost, field->node_count);
+    bool ok = arena_ok(&scratch, error) && field_propagate(field, cost, emptied, error);
+    arena_free(&scratch);
+    return ok;
 }
 
 static void spread_evenly(MapSearch *search) {
@@ -45,6 +72,7 @@ static bool relax_by_cuts(MapSearch *search, bool *converged, Error *error) {
 
 static bool run(MapSearch *search, bool *converged, Error *error) {
     Relaxation relaxation = search->settings.relaxation;
+    TRY(admits(search->given, relaxation, error));
     // Folding changes the convex term of the QP, and the value of no other relaxation.
     TRY(field_reduce(search->given, !is_quadratic(relaxation), &search->field, error));
     double floor = field_floor(&search->field);
@@ -70,6 +98,8 @@ static bool conclude(const MapSearch *search, bool converged, MapAnswer *answer,
         answer->outcome = OUTCOME_TIMED_OUT;
     answer->method = search->method;
     answer->bound = isinf(search->bound) ? NAN : lesser(search->bound, search->energy);
+    if (answer->outcome == OUTCOME_INFEASIBLE)
+        return find_emptied(search->given, &answer->emptied, error);
     if (isinf(search->energy))
         return true;
     size_t bytes = search->given->variable_count * sizeof *answer->labels;
@@ -88,8 +118,10 @@ static double usable_gap(const MapSettings *settings) {
 
 bool map_solve(const Field *field, const MapSettings *settings, const Job *job, MapAnswer *answer,
                Error *error) {
-    *answer = (MapAnswer){.bound = NAN, .energy = NAN};
-    MapSettings used = {settings->relaxation, settings->clique, usable_gap(settings)};
+    *answer = (MapAnswer){.bound = NAN, .energy = NAN, .emptied = NO_VARIABLE};
+    MapSettings used = *settings;
+    used.gap = usable_gap(settings);
+    used.bucket_entries = used.bucket_entries ? used.bucket_entries : BUCKET_ENTRIES;
     MapSearch search;
     bool converged = false;
     bool ok = map_begin(field, &used, job, &search, error) && run(&search, &converged, error) &&
@@ -98,14 +130,24 @@ bool map_solve(const Field *field, const MapSettings *settings, const Job *job, 
     return ok;
 }
 
+static bool fail_infeasible(const Field *field, Error *error) {
+    uint32_t emptied = NO_VARIABLE;
+    TRY(find_emptied(field, &emptied, error));
+    error_set(error, "a table of the field allows nothing, so it is infeasible");
+    if (emptied != NO_VARIABLE)
+        error_append(error, ": variable %u has no label left", emptied);
+    return false;
+}
+
 static bool compile(MapSearch *search, FieldModel *model, Error *error) {
     Relaxation relaxation = search->settings.relaxation;
     if (relaxation != RELAXATION_NONE && relaxation != RELAXATION_LP_S &&
         relaxation != RELAXATION_LP_CYCLE)
         return FAIL(error, "only the integer program, lp-s and lp-cycle are linear programs");
-    TRY(field_reduce(search->given, false, &search->field, error));
+    TRY(admits(search->given, relaxation, error) &&
+        field_reduce(search->given, false, &search->field, error));
     if (isinf(field_floor(&search->field)))
-        return FAIL(error, "a table of the field allows nothing, so it is infeasible");
+        return fail_infeasible(search->given, error);
     Cutting cutting = {.converged = true};
     if (relaxation == RELAXATION_LP_CYCLE)
         TRY(map_cut(search, false, model, &cutting, error));

@@ -20,11 +20,13 @@ typedef enum {
 } Relaxation;
 
 enum { MIN_CLIQUE = 4, MAX_CLIQUE = 10 };
+enum { BUCKET_ENTRIES = 1 << 26 }; // half a gibibyte
 
 typedef struct {
     Relaxation relaxation;
-    uint32_t clique; // SOCP-Q takes the cliques of MIN_CLIQUE up to this many variables
-    double gap;      // absolute or relative
+    uint32_t clique;       // SOCP-Q takes the cliques of MIN_CLIQUE up to this many variables
+    double gap;            // absolute or relative
+    size_t bucket_entries; // the most that an elimination may hold; 0 for BUCKET_ENTRIES
 } MapSettings;
 
 typedef struct {
@@ -34,6 +36,7 @@ typedef struct {
     // The best allowed labelling and its energy. From malloc; NULL and NaN if none was found.
     uint32_t *labels;
     double energy;
+    uint32_t emptied; // if infeasible, a variable that has no label left; else NO_VARIABLE
 } MapAnswer;
 
 // The caller frees the answer's labels even on failure.

@@ -30,8 +30,7 @@ void map_end(MapSearch *search) {
     arena_free(&search->arena);
 }
 
-void map_offer_labels(MapSearch *search) {
-    const Field *field = &search->field;
+static void offer_labels(MapSearch *search, const Field *field) {
     for (uint32_t a = 0; a < field->variable_count; a++)
         search->given_labels[a] = field->label[field->first_node[a] + search->labels[a]];
     double energy = field_energy(search->given, search->given_labels);
@@ -43,7 +42,15 @@ void map_offer_labels(MapSearch *search) {
 
 void map_round(MapSearch *search) {
     labelling_round(&search->field, search->y, search->job, search->labels);
-    map_offer_labels(search);
+    offer_labels(search, &search->field);
+}
+
+void map_descend(MapSearch *search, const Field *field) {
+    memset(search->y, 0, field->node_count * sizeof *search->y);
+    for (uint32_t a = 0; a < field->variable_count; a++)
+        search->y[field->first_node[a] + search->labels[a]] = 1;
+    labelling_round(field, search->y, search->job, search->labels);
+    offer_labels(search, field);
 }
 
 void map_round_values(MapSearch *search, const FieldModel *model, const double *values) {

@@ -26,8 +26,9 @@ bool map_begin(const Field *field, const MapSettings *settings, const Job *job, 
                Error *error);
 void map_end(MapSearch *search);
 
-// Keeps `labels` if they are the best so far.
-void map_offer_labels(MapSearch *search);
+// Keeps the local optimum next to `labels` if it is the best so far. They count within `field`,
+// which has some of the given labels and ranks labellings as the given one does.
+void map_descend(MapSearch *search, const Field *field);
 // Offers the rounding of `y`, or of the weights among a model's values.
 void map_round(MapSearch *search);
 void map_round_values(MapSearch *search, const FieldModel *model, const double *values);

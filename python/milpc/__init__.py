@@ -8,7 +8,7 @@ from milpc._batch import Instance, batch
 from milpc._bindings import library as _library
 from milpc._call import Options, Progress
 from milpc._embedding import CvxpyEmbedding, Scaler
-from milpc._fields import Labelling, compile_field, map
+from milpc._fields import Labelling, compile_field, ir_field, map
 from milpc._journal import Result
 from milpc._networks import Model, to_onnx
 from milpc._problem import Network
@@ -59,6 +59,7 @@ __all__ = [
     "compile_field",
     "evaluate",
     "ir",
+    "ir_field",
     "map",
     "optimize",
     "radius",

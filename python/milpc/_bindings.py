@@ -226,6 +226,7 @@ class MapAnswer(Structure):
         energy=c_double,
         labels=POINTER(c_uint32),
         variable_count=c_size_t,
+        reason=c_char_p,
     )
 
 
@@ -285,6 +286,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "milpc_optimize": _fallible(_Problem, POINTER(Objective), _Options, gives=POINTER(Answer)),
     "milpc_radius": _fallible(_Problem, c_int, _Options, gives=POINTER(Answer)),
     "milpc_open_field": _fallible(c_char_p, c_char_p, gives=_Field),
+    "milpc_dump_field": _fallible(_Field, gives=POINTER(Text)),
     "milpc_map": _fallible(_Field, c_int, c_int, _Options, gives=POINTER(MapAnswer)),
     "milpc_compile_field": _fallible(_Field, c_int, _Options, gives=POINTER(Program)),
     "milpc_read_instances": _fallible(c_char_p, gives=POINTER(InstanceList)),

@@ -16,13 +16,17 @@ Relaxation: TypeAlias = Literal["lp-s", "qp-rl", "socp-ms", "sdp-l", "socp-c", "
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """The best labels found, their energy, and a bound below every labelling's."""
+    """The best labels found, their energy, and a bound below every labelling's.
+
+    The `reason` of an infeasible field names a variable that has no label left, if there is one.
+    """
 
     status: Status
     bound: float | None
     energy: float | None
     labels: NDArray[np.int64] | None
     method: str
+    reason: str | None = None
 
 
 def _open(call: Call, field: FilePath, evidence: FilePath | None) -> Owned:
@@ -38,7 +42,7 @@ def map(
     clique: int = 4,
     **options: Unpack[Options],
 ) -> Labelling:
-    """Finds the labelling of least energy of a pairwise field in UAI format.
+    """Finds the labelling of least energy of a random field or Bayesian network in UAI format.
 
     Under a relaxation, `status` speaks of the bound alone and the labels are rounded from it.
     `clique` is the size of the cliques that socp-q takes.
@@ -50,7 +54,8 @@ def map(
     found = answer.fields
     labels = copied(found.labels, found.variable_count).astype(np.int64) if found.labels else None
     bound, energy = number(found.bound), number(found.energy)
-    return Labelling(STATUSES[found.outcome], bound, energy, labels, text(found.method))
+    reason = text(found.reason) if found.reason else None
+    return Labelling(STATUSES[found.outcome], bound, energy, labels, text(found.method), reason)
 
 
 def compile_field(
@@ -65,3 +70,10 @@ def compile_field(
     method = choice("relaxation", relaxation or "exact", c.RELAXATIONS)
     opened = _open(call, field, evidence)
     return Program(call.get(c.library.milpc_compile_field, opened, method, call.options), [], [])
+
+
+def ir_field(field: FilePath, *, evidence: FilePath | None = None) -> str:
+    """Every cost of the field, as `milpc ir` prints it."""
+    call = Call({})
+    dump = call.get(c.library.milpc_dump_field, _open(call, field, evidence))
+    return text(dump.fields.data)

@@ -158,6 +158,15 @@ def test_map_agrees_with_brute_force():
     assert tuple(milpc.map("field.uai", evidence="field.evid").labels) == other
 
 
+def test_an_infeasible_field_with_a_larger_factor_names_a_variable():
+    Path("field.uai").write_text("BAYES 3 2 2 2 1 3 0 1 2 8 1 0 1 0 1 0 0 1")
+    Path("field.evid").write_text("2 0 0 2 1")
+    assert milpc.map("field.uai").reason is None
+    found = milpc.map("field.uai", evidence="field.evid")
+    assert (found.status, found.reason) == ("infeasible", "variable 2 has no label left")
+    assert "hyperedge 0 1 2 [0 forbidden]" in milpc.ir_field("field.uai").replace("-0", "0")
+
+
 @pytest.mark.parametrize("files", [("absent.onnx", DIGITS / "holds.vnnlib"), (MODEL, MODEL)])
 def test_an_error_has_the_commands_message(files):
     with pytest.raises(milpc.Error) as raised:

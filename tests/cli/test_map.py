@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import lzma
 import math
 import random
 import re
@@ -13,15 +14,15 @@ import highspy
 import pytest
 
 
-def write_field(name, counts, tables):
+def write_field(name, counts, tables, kind="MARKOV"):
     """`tables` maps each scope to its costs."""
     path = Path(name)
-    words = ["MARKOV", len(counts), *counts, len(tables)]
+    words = [kind, len(counts), *counts, len(tables)]
     for scope in tables:
         words += [len(scope), *scope]
     for costs in tables.values():
         words += [len(costs), *(-c if ".LG" in path.suffixes else math.exp(-c) for c in costs)]
-    with (gzip.open if path.suffix == ".gz" else open)(path, "wt") as file:
+    with {".gz": gzip.open, ".xz": lzma.open}.get(path.suffix, open)(path, "wt") as file:
         print(*words, file=file)
     return path
 
@@ -57,7 +58,7 @@ def colouring(count, pairs, clash):
     return [3] * count, tables
 
 
-@pytest.mark.parametrize("name", ["f.uai", "f.LG", "f.uai.gz", "f.LG.gz"])
+@pytest.mark.parametrize("name", ["f.uai", "f.LG", "f.uai.gz", "f.LG.gz", "f.LG.xz"])
 def test_every_kind_of_file_gives_the_optimum(milpc, name):
     counts, tables = frustrated()
     reply = milpc.json("map", write_field(name, counts, tables))
@@ -93,6 +94,54 @@ def test_highs_solves_the_written_program_to_the_same_bound(milpc, relaxation, n
     assert {"a_y_0_0", "a_y_0_2"} <= set(highs.getLp().col_names_)
 
 
+def network():
+    """Each variable has the three before it as parents, and a third of its entries are zeros."""
+    draw, counts, tables = random.Random(4), [2, 3, 1, 2, 3, 2, 2], {}
+    for child, count in enumerate(counts):
+        parents = draw.sample(range(child), min(child, 3))
+        tables[*parents, child] = costs = []
+        for _ in range(math.prod(counts[a] for a in parents)):
+            row = [draw.random()] + [draw.choice([0, 0.5, 2]) for _ in range(count - 1)]
+            costs += [-math.log(p / sum(row)) if p else math.inf for p in row]
+    return counts, tables
+
+
+def test_a_bayesian_network_with_evidence_is_solved_and_compiled(milpc):
+    counts, tables = network()
+    Path("f.uai.evid").write_text("2\n6 1\n3 0\n")
+    source = write_field("f.uai.xz", counts, tables, "BAYES"), "--evidence", "f.uai.evid"
+    best = optimum(counts, tables, lambda labels: (labels[6], labels[3]) == (1, 0))
+    reply = milpc.json("map", *source)
+    assert (reply["status"], reply["labels"], reply["reason"]) == ("optimal", list(best), None)
+    assert reply["energy"] == pytest.approx(energy(counts, tables, best))
+    milpc("compile", *source, "-o", "f.lp")
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.readModel("f.lp")
+    highs.run()
+    assert highs.getObjectiveValue() == pytest.approx(reply["energy"])
+    assert milpc("ir", *source).stdout.count("\nhyperedge ") == 5
+
+
+def test_relaxations_for_pairs_refuse_a_larger_factor_by_name(milpc):
+    path = write_field("f.uai", *network())
+    shown = milpc("map", path, "--compare")
+    statuses = dict(row.split()[:2] for row in shown.stdout.splitlines()[1:])
+    assert statuses.pop("exact") == statuses.pop("lp-s") == "optimal"
+    assert list(statuses.values()) == ["refused"] * 6
+    assert all(f"{name} is defined for pairwise fields" in shown.stderr for name in statuses)
+    refusal = milpc("compile", path, "--relaxation", "lp-cycle", "-o", "f.lp", status=1)
+    assert "lp-cycle is defined for pairwise fields" in refusal.stderr
+
+
+def test_impossible_evidence_names_a_variable_without_labels(milpc):
+    both = [math.inf if c != (a and b) else 0 for a, b, c in itertools.product((0, 1), repeat=3)]
+    path = write_field("f.uai", [2] * 4, {(0, 1, 2): both, (2, 1, 3): both})
+    Path("f.evid").write_text("2 0 0 3 1")
+    lines = milpc("map", path, "--evidence", "f.evid").stdout.splitlines()
+    assert (lines[0], lines[-1]) == ("infeasible", "reason: variable 3 has no label left")
+
+
 def test_the_comparison_ignores_a_param_csdp(milpc):
     Path("param.csdp").write_text("axtol=1\natytol=1\nobjtol=1\n")
     attract, repel = [0, 1, 1, 0], [1, 0, 0, 1]
@@ -114,6 +163,7 @@ def test_four_mutual_neighbours_have_no_three_colouring(milpc):
     field = colouring(4, itertools.combinations(range(4), 2), math.inf)
     reply = milpc.json("map", write_field("f.uai", *field))
     assert (reply["status"], reply["labels"], reply["energy"]) == ("infeasible", None, None)
+    assert reply["reason"] is None
 
 
 def test_a_huge_penalty_does_not_drown_the_other_costs(milpc):

@@ -1,5 +1,6 @@
 // The input is a field in UAI format and then, after a NUL, perhaps evidence on it.
 #include "mrf/uai.h"
+#include "mrf/reduce.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -18,13 +18,15 @@ Field random_field(uint64_t seed, FieldRecipe recipe) {
     uint32_t counts[MOST_VARIABLES];
     Factor factors[MOST_FACTORS];
     double tables[MOST_FACTORS][MOST_ENTRIES];
+    uint32_t scopes[MOST_FACTORS][2];
     size_t count = 0;
     for (uint32_t b = 0; b < recipe.variables; b++) {
         counts[b] = recipe.fewest_labels +
                     random_below(&random, recipe.most_labels - recipe.fewest_labels + 1);
         for (uint32_t j = 0; j < counts[b]; j++)
             tables[count][j] = draw(&random, &recipe, -1, 1);
-        factors[count] = (Factor){1, {b}, tables[count]};
+        scopes[count][0] = b;
+        factors[count] = (Factor){1, counts[b], scopes[count], tables[count]};
         count++;
         uint32_t parent = b ? random_below(&random, b) : 0;
         for (uint32_t a = 0; a < b; a++) {
@@ -35,7 +37,9 @@ Field random_field(uint64_t seed, FieldRecipe recipe) {
             for (uint32_t k = 0; k < counts[a] * counts[b]; k++)
                 tables[count][k] = draw(&random, &recipe, recipe.low, recipe.high) +
                                    (k / counts[b] == k % counts[b] ? recipe.repulsion : 0);
-            factors[count] = (Factor){2, {a, b}, tables[count]};
+            scopes[count][0] = a;
+            scopes[count][1] = b;
+            factors[count] = (Factor){2, counts[a] * counts[b], scopes[count], tables[count]};
             count++;
         }
     }

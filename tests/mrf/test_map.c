@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 static const Job UNLIMITED = {.deadline = INFINITY, .threads = 1};
+// Room for so few entries leaves these small fields to the solvers.
+enum { NO_ELIMINATION = 1 };
 
 #define ASSERT_AT_MOST(a, b)                                                                       \
     ck_assert_msg((a) <= (b) || (a) <= (b) + 1e-5 * fmax(1, fabs(b)), "%s = %.9g > %s = %.9g", #a, \
@@ -38,7 +40,8 @@ static MapAnswer solve(const Field *field, MapSettings settings, const Job *job,
 
 // INFINITY if the relaxation is infeasible.
 static double value_of(const Field *field, Relaxation relaxation, uint32_t clique, double exact) {
-    MapAnswer answer = solve(field, (MapSettings){relaxation, clique, 1e-6}, &UNLIMITED, exact);
+    MapAnswer answer =
+        solve(field, (MapSettings){relaxation, clique, 1e-6, NO_ELIMINATION}, &UNLIMITED, exact);
     if (answer.outcome == OUTCOME_INFEASIBLE)
         return INFINITY;
     ck_assert_msg(answer.outcome == OUTCOME_SOLVED, "relaxation %d is undecided at %.9g",
@@ -67,6 +70,8 @@ START_TEST(the_optimum_is_that_of_enumeration) {
     double exact = least_energy(&field);
     double bound = value_of(&field, RELAXATION_NONE, 0, exact);
     ASSERT_CLOSE(bound, exact);
+    MapAnswer eliminated = solve(&field, (MapSettings){.gap = 1e-6}, &UNLIMITED, exact);
+    ck_assert_int_eq(eliminated.outcome, isinf(exact) ? OUTCOME_INFEASIBLE : OUTCOME_SOLVED);
     field_free(&field);
 }
 END_TEST
@@ -128,10 +133,12 @@ static Field frustrated_cycle(uint32_t length) {
     static const double ATTRACT[] = {0, 1, 1, 0};
     static const double REPEL[] = {1, 0, 0, 1};
     uint32_t counts[8];
+    uint32_t ring[9] = {0};
     Factor factors[8];
     for (uint32_t a = 0; a < length; a++) {
         counts[a] = 2;
-        factors[a] = (Factor){2, {a, (a + 1) % length}, a ? ATTRACT : REPEL};
+        ring[a] = a;
+        factors[a] = (Factor){2, 4, ring + a, a ? ATTRACT : REPEL};
     }
     Field field;
     Error error;
@@ -184,7 +191,7 @@ START_TEST(a_search_that_is_cut_short_keeps_a_labelling_and_a_valid_bound) {
         random_field(_i, (FieldRecipe){7, 3, 3, .density = 1, .high = 0.3, .repulsion = 3});
     Fuse fuse = {1 + 2 * (_i / RELAXATION_COUNT), _i < RELAXATION_COUNT};
     Job job = {INFINITY, &fuse.cancelled, 1, burn, .listener = &fuse};
-    MapSettings settings = {_i % RELAXATION_COUNT, MIN_CLIQUE, 1e-6};
+    MapSettings settings = {_i % RELAXATION_COUNT, MIN_CLIQUE, 1e-6, NO_ELIMINATION};
     MapAnswer answer = solve(&field, settings, &job, least_energy(&field));
     ck_assert(isfinite(answer.energy));
     ck_assert(answer.outcome == OUTCOME_TIMED_OUT ||

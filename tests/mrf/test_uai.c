@@ -45,6 +45,24 @@ START_TEST(a_potential_costs_its_negative_logarithm) {
 }
 END_TEST
 
+START_TEST(an_entry_below_the_normal_doubles_keeps_its_digits) {
+    Field field = parse("MARKOV 1 4 1 1 0 4 3e-324 1.5e-310 0.1e-399 -0.0", false);
+    ck_assert_double_eq_tol(field.node_cost[0], 324 * log(10) - log(3), 1e-12);
+    ck_assert_double_eq_tol(field.node_cost[1], 310 * log(10) - log(1.5), 1e-12);
+    ck_assert_double_eq_tol(field.node_cost[2], 400 * log(10), 1e-12);
+    ck_assert(field.node_cost[3] == INFINITY);
+    field_free(&field);
+}
+END_TEST
+
+START_TEST(a_hyperedge_keeps_the_order_of_its_scope) {
+    Field field = parse("MARKOV 3 2 1 3 1 3 2 1 0 6 -1 -2 -3 -inf -5 -6", true);
+    ck_assert_double_eq(field_energy(&field, (uint32_t[]){0, 0, 2}), 5);
+    assert_prints(&field, "constant [0]\nvariable 0 [0 0]\nvariable 1 [0]\nvariable 2 [0 0 0]\n"
+                          "hyperedge 2 1 0 [1 2] [3 forbidden] [5 6]\n");
+}
+END_TEST
+
 static const struct {
     const char *text, *message;
     bool logarithms;
@@ -58,7 +76,9 @@ static const struct {
     {"MARKOV\n99999999999", .message = "line 2: 99999999999 is too large"},
     {"MARKOV\n99999999 2\n", .message = "line 2: the file ends"},
     {"MARKOV 2 99999 99999 1\n2 0 1", .message = "line 2: more table entries than the limit"},
-    {"MARKOV 3 2 2 2 1\n3 0 1 2", .message = "line 2: factor 0 has 3 variables"},
+    {"MARKOV 3 2 2 2 1\n65 0 1 2", .message = "line 2: factor 0 has 65 variables, more than"},
+    {"MARKOV 4 65536 65536 65536 65536 1\n4 0 1 2 3", .message = "line 2: more table entries"},
+    {"MARKOV 3 2 2 2 1\n3 1 2 1", .message = "line 2: factor 0 names variable 1 twice"},
     {"MARKOV 2 2 2 1\n2 1 2", .message = "line 2: there is no variable 2"},
     {"MARKOV 2 2 2 1\n2 1 1", .message = "line 2: factor 0 names variable 1 twice"},
     {"MARKOV 1 2 1 1 0\n3 1 1 1", .message = "line 2: factor 0 has a table of 3 entries"},
@@ -66,7 +86,8 @@ static const struct {
     {"MARKOV 1 2 1 1 0\n2\n1 -0.5", .message = "line 3: negative entry -0.5"},
     {"MARKOV 1 2 1 1 0\n2\n1 0,5", .message = "line 3: expected a table entry, found '0,5'"},
     {"MARKOV 1 2 1 1 0\n2\n1 nan", .message = "line 3: expected a table entry"},
-    {"MARKOV 1 2 1 1 0\n2\n1 0.1e-400", .message = "line 3: the entry 0.1e-400 is too small"},
+    {"MARKOV 1 2 1 1 0\n2\n1 1e-9999", .message = "line 3: the entry 1e-9999 is too small"},
+    {"MARKOV 1 2 1 1 0\n2\n1 -1e-400", .message = "line 3: negative entry -1e-400"},
     {"MARKOV 1 2 1 1 0\n2 1 1\n1", .message = "line 3: expected the end of the file"},
     {"MARKOV 1 2 1 1 0\n2 1 inf", "line 2: expected a table entry", true},
     {"MARKOV 1 2 1 1 0\n2 1 -1e30", "line 2: the entry -1e30 is beyond the limit", true},
@@ -107,6 +128,8 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, factors_are_summed_and_transposed_whatever_the_spacing, 0, 2);
     tcase_add_test(tests, a_potential_costs_its_negative_logarithm);
+    tcase_add_test(tests, an_entry_below_the_normal_doubles_keeps_its_digits);
+    tcase_add_test(tests, a_hyperedge_keeps_the_order_of_its_scope);
     tcase_add_loop_test(tests, a_fault_is_named_with_its_line, 0, sizeof FAULTS / sizeof *FAULTS);
     tcase_add_loop_test(tests, evidence_forbids_the_other_labels, 0, 3);
     tcase_add_loop_test(tests, faulty_evidence_is_named_with_its_line, 0, 4);

@@ -6,6 +6,7 @@
 #include "support/random.h"
 
 #include <float.h>
+#include <lzma.h>
 #include <math.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -67,6 +68,29 @@ START_TEST(gzip_is_unpacked_up_to_the_limit_and_not_when_cut_short) {
     ck_assert(!file_read(path, SIZE - 1, &bytes, &error) && strstr(error.message, "limit"));
     ck_assert_int_eq(truncate(path, 100), 0);
     ck_assert(!file_read(path, SIZE, &bytes, &error) && strstr(error.message, "damaged"));
+    unlink(path);
+}
+
+START_TEST(xz_is_unpacked_up_to_the_limit_and_not_when_cut_short) {
+    enum { SIZE = 300000 };
+    static uint8_t plain[SIZE];
+    for (int i = 0; i < SIZE; i++)
+        plain[i] = 'a' + i % 7;
+    uint8_t packed[4096];
+    size_t size = 0;
+    ck_assert(!lzma_easy_buffer_encode(0, LZMA_CHECK_CRC64, NULL, plain, SIZE, packed, &size,
+                                       sizeof packed));
+    char path[] = "/tmp/milpc-XXXXXX";
+    int file = mkstemp(path);
+    ck_assert(write(file, packed, size) == (ssize_t)size && !close(file));
+    Error error = {""};
+    Bytes bytes;
+    ASSERT_OK(file_read(path, SIZE, &bytes, &error), error);
+    ck_assert(bytes.size == SIZE && !memcmp(bytes.data, plain, SIZE) && !bytes.data[SIZE]);
+    free(bytes.data);
+    ck_assert(!file_read(path, SIZE - 1, &bytes, &error) && strstr(error.message, "limit"));
+    ck_assert_int_eq(truncate(path, (off_t)size - 1), 0);
+    ck_assert(!file_read(path, SIZE, &bytes, &error) && strstr(error.message, "damaged xz"));
     unlink(path);
 }
 
@@ -142,6 +166,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, numbers_read_back_exactly);
     tcase_add_test(tests, an_arena_gives_zeroed_aligned_memory_and_remembers_a_failure);
     tcase_add_test(tests, a_failed_write_leaves_the_old_file_and_nothing_else);
+    tcase_add_test(tests, xz_is_unpacked_up_to_the_limit_and_not_when_cut_short);
     tcase_add_test(tests, gzip_is_unpacked_up_to_the_limit_and_not_when_cut_short);
     tcase_add_test(tests, each_thread_runs_once_whether_it_polls_or_sleeps);
     tcase_add_test(tests, a_pool_finishes_each_task_before_it_returns);
