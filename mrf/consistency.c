@@ -2,85 +2,124 @@
 
 #include <math.h>
 
-typedef struct {
-    const Field *field;
-    double *cost;    // per node
-    bool *supported; // per node; false between revisions
-    const Factor *factors;
-    size_t *queue, head, tail; // a ring of the factors to revise
-    bool *queued;
-} Propagation;
+static void enqueue(Propagation *propagation, size_t factor) {
+    if (!propagation->queued[factor])
+        propagation->queue[propagation->tail++ % field_factor_count(propagation->field)] = factor;
+    propagation->queued[factor] = true;
+}
+
+static void enqueue_around(Propagation *propagation, uint32_t a) {
+    const Field *field = propagation->field;
+    size_t first_edge = field->variable_count;
+    for (const Neighbor *n = neighbors_begin(field, a); n < neighbors_end(field, a); n++)
+        enqueue(propagation, first_edge + n->edge);
+    for (size_t k = field->first_incident[a]; k < field->first_incident[a + 1]; k++)
+        enqueue(propagation, first_edge + field->edge_count + field->incident[k]);
+}
+
+bool propagation_begin(const Field *field, Propagation *propagation, Error *error) {
+    *propagation = (Propagation){.field = field};
+    Arena *arena = &propagation->arena;
+    size_t count = field_factor_count(field);
+    propagation->factors = field_factors(field, arena);
+    propagation->removed = NEW(arena, bool, field->node_count);
+    propagation->left = NEW(arena, uint32_t, field->variable_count);
+    propagation->trail = NEW(arena, Removal, field->node_count);
+    propagation->queue = NEW(arena, size_t, count);
+    propagation->queued = NEW(arena, bool, count);
+    propagation->supported = NEW(arena, bool, field->node_count);
+    TRY(arena_ok(arena, error));
+    for (uint32_t a = 0; a < field->variable_count; a++)
+        propagation->left[a] = field_labels(field, a);
+    for (size_t f = 0; f < count; f++)
+        enqueue(propagation, f);
+    return true;
+}
+
+static void strike(Propagation *propagation, uint32_t variable, uint32_t node) {
+    propagation->removed[node] = true;
+    propagation->left[variable]--;
+    propagation->trail[propagation->trail_length++] = (Removal){variable, node};
+}
+
+void propagation_remove(Propagation *propagation, uint32_t variable, uint32_t node) {
+    strike(propagation, variable, node);
+    enqueue_around(propagation, variable);
+}
+
+void propagation_fix(Propagation *propagation, uint32_t variable, uint32_t node) {
+    const uint32_t *first = propagation->field->first_node + variable;
+    for (uint32_t p = first[0]; p < first[1]; p++)
+        if (p != node && !propagation->removed[p])
+            strike(propagation, variable, p);
+    enqueue_around(propagation, variable);
+}
 
 // Marks the labels of the allowed entries of a table over the scope from position `k` on.
-static bool find_support(Propagation *work, const Factor *factor, uint32_t k, const double *costs,
-                         uint32_t length) {
-    const uint32_t *first = work->field->first_node + factor->scope[k];
+static bool find_support(Propagation *propagation, const Factor *factor, uint32_t k,
+                         const double *costs, uint32_t length) {
+    const uint32_t *first = propagation->field->first_node + factor->scope[k];
     bool any = false;
     length /= first[1] - first[0];
+    propagation->work += first[1] - first[0];
     for (uint32_t p = first[0]; p < first[1]; p++, costs += length) {
-        if (isinf(work->cost[p]))
+        if (propagation->removed[p])
             continue;
-        if (k + 1 < factor->arity ? find_support(work, factor, k + 1, costs, length)
+        if (k + 1 < factor->arity ? find_support(propagation, factor, k + 1, costs, length)
                                   : !isinf(*costs))
-            any = work->supported[p] = true;
+            any = propagation->supported[p] = true;
     }
     return any;
 }
 
-static void enqueue(Propagation *work, size_t factor) {
-    if (!work->queued[factor])
-        work->queue[work->tail++ % field_factor_count(work->field)] = factor;
-    work->queued[factor] = true;
-}
-
-static void enqueue_around(Propagation *work, uint32_t a) {
-    const Field *field = work->field;
-    for (const Neighbor *n = neighbors_begin(field, a); n < neighbors_end(field, a); n++)
-        enqueue(work, (size_t)field->variable_count + n->edge);
-    for (size_t k = field->first_incident[a]; k < field->first_incident[a + 1]; k++)
-        enqueue(work, (size_t)field->variable_count + field->edge_count + field->incident[k]);
-}
-
-static uint32_t revise(Propagation *work, const Factor *factor) {
-    const Field *field = work->field;
-    bool any = factor->length && find_support(work, factor, 0, factor->costs, factor->length);
+static uint32_t revise(Propagation *propagation, const Factor *factor) {
+    const Field *field = propagation->field;
+    bool any =
+        factor->length && find_support(propagation, factor, 0, factor->costs, factor->length);
     // From the last, which in a Bayesian network is the variable that the table is about.
     for (uint32_t k = factor->arity; k--;) {
         uint32_t a = factor->scope[k];
-        bool shrunk = false;
+        uint32_t before = propagation->left[a];
         for (uint32_t p = field->first_node[a]; p < field->first_node[a + 1]; p++) {
-            if (!work->supported[p] && !isinf(work->cost[p])) {
-                work->cost[p] = INFINITY;
-                shrunk = true;
-            }
-            work->supported[p] = false;
+            if (!propagation->supported[p] && !propagation->removed[p])
+                strike(propagation, a, p);
+            propagation->supported[p] = false;
         }
-        if (!any)
+        if (!any) {
+            propagation->culprit = factor;
             return a;
-        if (shrunk)
-            enqueue_around(work, a);
+        }
+        if (propagation->left[a] < before)
+            enqueue_around(propagation, a);
     }
     return NO_VARIABLE;
 }
 
-bool field_propagate(const Field *field, double *node_cost, uint32_t *emptied, Error *error) {
-    Arena scratch = {0};
-    size_t count = field_factor_count(field);
-    Propagation work = {.field = field,
-                        .supported = NEW(&scratch, bool, field->node_count),
-                        .factors = field_factors(field, &scratch),
-                        .queue = NEW(&scratch, size_t, count),
-                        .queued = NEW(&scratch, bool, count)};
-    work.cost = node_cost;
-    bool ok = arena_ok(&scratch, error);
-    for (size_t f = 0; ok && f < count; f++)
-        enqueue(&work, f);
-    *emptied = NO_VARIABLE;
-    while (work.head < work.tail && *emptied == NO_VARIABLE) {
-        size_t f = work.queue[work.head++ % count];
-        *emptied = revise(&work, &work.factors[f]);
-        work.queued[f] = false;
+uint32_t propagation_run(Propagation *propagation) {
+    uint32_t emptied = NO_VARIABLE;
+    while (propagation->head < propagation->tail) {
+        size_t f = propagation->queue[propagation->head++ % field_factor_count(propagation->field)];
+        if (emptied == NO_VARIABLE)
+            emptied = revise(propagation, &propagation->factors[f]);
+        propagation->queued[f] = false;
     }
-    arena_free(&scratch);
+    return emptied;
+}
+
+void propagation_undo(Propagation *propagation, size_t trail_length) {
+    while (propagation->trail_length > trail_length) {
+        Removal removal = propagation->trail[--propagation->trail_length];
+        propagation->removed[removal.node] = false;
+        propagation->left[removal.variable]++;
+    }
+}
+
+bool field_propagate(const Field *field, double *node_cost, uint32_t *emptied, Error *error) {
+    Propagation propagation;
+    bool ok = propagation_begin(field, &propagation, error);
+    *emptied = ok ? propagation_run(&propagation) : NO_VARIABLE;
+    for (size_t k = 0; node_cost && k < propagation.trail_length; k++)
+        node_cost[propagation.trail[k].node] = INFINITY;
+    arena_free(&propagation.arena);
     return ok;
 }

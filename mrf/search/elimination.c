@@ -2,6 +2,7 @@
 
 #include "mrf/elimination/andor.h"
 #include "mrf/reduce.h"
+#include "mrf/search/feasible.h"
 #include "support/rounding.h"
 
 #include <string.h>
@@ -16,6 +17,8 @@ enum {
     MESSAGE_EFFORTS = 20,      // for all sweeps over the smallest
     ENTRIES_PER_CLUSTER = 32,  // what visiting a cluster costs, however small
     ORDERING_EFFORTS = 32,     // for one order, before it gives up on fill
+    FEASIBILITY_EFFORTS = 32,  // while there is no labelling
+    ANNEALING_EFFORTS = 16,    // less after each attempt that finds nothing better
     STEPS_PER_DIVE_STEP = 8,   // a dive that backtracks so much seldom ends
     STRIDES_PER_GAP = 64,      // at first; a stride that adds little search doubles
     STRIDES_PER_CEILING = 4096 // likewise without a labelling, when the gap means little
@@ -229,6 +232,27 @@ static bool eliminate_and_search(Elimination *work, Error *error) {
     return ok;
 }
 
+// From the labels that the buckets suggested last.
+static bool find_any(Elimination *work, Error *error) {
+    MapSearch *search = work->search;
+    Outcome outcome = OUTCOME_UNKNOWN;
+    TRY(labelling_find(&work->field, FEASIBILITY_EFFORTS * work->effort, search->job,
+                       search->labels, &outcome, error));
+    if (outcome == OUTCOME_SOLVED)
+        map_descend(search, &work->field);
+    if (outcome == OUTCOME_INFEASIBLE)
+        offer_bound(work, INFINITY);
+    return true;
+}
+
+// On a dense field it beats the buckets' labellings; among many zeros it finds none.
+static void anneal(Elimination *work) {
+    double before = work->search->energy;
+    double doubt = 1 + work->vain_annealings * work->vain_annealings;
+    map_anneal(work->search, INFINITY, ANNEALING_EFFORTS * work->effort / doubt);
+    work->vain_annealings = work->search->energy < before ? 0 : work->vain_annealings + 1;
+}
+
 bool elimination_round(Elimination *work, Error *error) {
     lower_limit(work);
     offer_bound(work, work->bound);
@@ -241,6 +265,10 @@ bool elimination_round(Elimination *work, Error *error) {
     if (!elimination_is_over(work) && !(work->ordered && can_be_exact(work)))
         TRY(improve_order(work, error));
     TRY(elimination_is_over(work) || eliminate_and_search(work, error));
+    if (!elimination_is_over(work) && isinf(work->search->energy))
+        TRY(find_any(work, error));
+    if (!elimination_is_over(work))
+        anneal(work);
     work->effort *= EFFORT_GROWTH;
     return true;
 }

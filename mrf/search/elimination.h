@@ -17,8 +17,9 @@ typedef struct {
     Arena arena;
     Ordering ordering, trial;
     uint64_t seed;
-    bool ordered; // `ordering` was found for the field as it is
-    bool settled; // the labelling of fewest ticks has been found
+    int vain_annealings; // in a row
+    bool ordered;        // `ordering` was found for the field as it is
+    bool settled;        // the labelling of fewest ticks has been found
 } Elimination;
 
 // The caller ends it even on failure.

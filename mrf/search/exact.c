@@ -6,11 +6,8 @@
 
 #include "mrf/reduce.h"
 #include "mrf/search/elimination.h"
-#include "mrf/search/labelling.h"
 #include "mrf/search/messages.h"
 #include "support/rounding.h"
-
-#include <string.h>
 
 enum {
     SWEEPS_PER_ASSESSMENT = 4,
@@ -20,7 +17,7 @@ enum {
     COLUMNS_PER_BRANCH = 50,
     MAX_BRANCHES = 400,
     SWEEPS_PER_VARIABLE_BEFORE_BRANCHING = 50,
-    MAX_ANNEALING_WORK = 50000000, // visits to variables and links
+    MAX_ANNEALING_WORK = 50000000,
 };
 // Message passing ends once an assessment finds less of the gap closed than this.
 #define POOR_SHARE 0.005
@@ -38,14 +35,10 @@ enum {
 #define SHORTEST_CLP_TURN 0.03
 #define SECONDS_PER_COLUMN 2e-6
 #define SHORTEST_CBC_TURN 2
-
-static void anneal(MapSearch *search, double sweeps) {
-    const Field *field = &search->field;
-    double affordable = MAX_ANNEALING_WORK / (field->variable_count + 4.0 * field->edge_count);
-    memset(search->labels, 0, field->variable_count * sizeof *search->labels);
-    labelling_anneal(field, (size_t)lesser(sweeps, affordable), search->job, search->labels);
-    map_descend(search, &search->field);
-}
+// A field whose exact elimination needs more entries, such as a noisy-or network, is more often
+// Clp's than not. Its first turn comes earlier, and is this many of the shortest.
+#define WIDE_ENTRIES 0x1p50
+#define WIDE_FIRST_TURNS 6
 
 static bool is_over(const MapSearch *search) {
     return map_is_closed(search) || job_expired(search->job);
@@ -73,8 +66,9 @@ static bool presolve(MapSearch *search, Error *error) {
     if (ok && !is_over(search)) {
         // A small share of the LP's time, which grows with the tables and faster than the field.
         const Field *field = &search->field;
-        anneal(search,
-               sqrt(field->variable_count) * field->link_count / (2 * field->edge_count + 1));
+        map_anneal(search,
+                   sqrt(field->variable_count) * field->link_count / (2 * field->edge_count + 1),
+                   MAX_ANNEALING_WORK);
         messages_prune(&messages, search->energy);
         Field pruned = *field;
         ok = field_reduce(&pruned, true, &search->field, error);
@@ -117,7 +111,9 @@ static bool probe(MapSearch *search, FieldModel *model, Cutting *parent, double 
 // `doubt` is by how much CBC's bound may be too high.
 static bool branch(MapSearch *search, const FieldModel *model, double doubt, Error *error) {
     if (!search->field.hyperedge_count)
-        anneal(search, (double)SWEEPS_PER_VARIABLE_BEFORE_BRANCHING * search->field.variable_count);
+        map_anneal(search,
+                   (double)SWEEPS_PER_VARIABLE_BEFORE_BRANCHING * search->field.variable_count,
+                   MAX_ANNEALING_WORK);
     if (is_over(search))
         return true;
     // Half of the gap is spent on the cutoff, and half on CBC's own test.
@@ -156,25 +152,38 @@ static bool run_solvers(MapSearch *search, double seconds, bool with_cbc, Error 
     return ok;
 }
 
-// A wide field whose LP is tight, such as a noisy-or network, is Clp's; the solvers never get
-// more than their share of the time.
-static bool eliminate(MapSearch *search, bool with_solvers, Error *error) {
+typedef struct {
+    bool given;   // at least one
+    bool relaxed; // Clp has had one that it did not use up, and so has no more to say
+} SolverTurns;
+
+static bool give_turn(const Elimination *work, double round_seconds, SolverTurns *turns,
+                      Error *error) {
+    MapSearch *search = work->search;
     double shortest =
         SHORTEST_CLP_TURN + SECONDS_PER_COLUMN * (double)field_entry_count(&search->field);
-    bool relaxed = false; // Clp has had a turn that it did not use up
+    double seconds = SOLVER_SHARE * round_seconds;
+    bool with_cbc = seconds >= SHORTEST_CBC_TURN;
+    if (!turns->given && work->ordering.entries > WIDE_ENTRIES && 2 * round_seconds > shortest)
+        seconds = greater(WIDE_FIRST_TURNS * shortest, seconds);
+    if (seconds < shortest || (turns->relaxed && !with_cbc))
+        return true;
+    double start = clock_now();
+    TRY(run_solvers(search, seconds, with_cbc, error));
+    turns->given = true;
+    turns->relaxed |= clock_now() - start < seconds;
+    return true;
+}
+
+static bool eliminate(MapSearch *search, bool with_solvers, Error *error) {
+    SolverTurns turns = {0};
     Elimination work;
     bool ok = elimination_begin(search, &work, error);
     while (ok && !elimination_is_over(&work)) {
         double start = clock_now();
         ok = elimination_round(&work, error);
-        double end = clock_now();
-        double turn = SOLVER_SHARE * (end - start);
-        bool with_cbc = turn >= SHORTEST_CBC_TURN;
-        if (!ok || !with_solvers || elimination_is_over(&work) || turn < shortest ||
-            (relaxed && !with_cbc))
-            continue;
-        ok = run_solvers(search, turn, with_cbc, error);
-        relaxed |= clock_now() - end < turn;
+        if (ok && with_solvers && !elimination_is_over(&work))
+            ok = give_turn(&work, clock_now() - start, &turns, error);
     }
     elimination_end(&work);
     return ok;

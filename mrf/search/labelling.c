@@ -85,31 +85,39 @@ void labelling_round(const Field *field, double *y, const Job *job, uint32_t *la
     }
 }
 
-// What variable `a` pays for label `i`, given the others. A forbidden link costs `penalty`.
-static double local_cost(const Field *field, uint32_t a, uint32_t i, const uint32_t *labels,
-                         double penalty) {
-    double sum = field->node_cost[field->first_node[a] + i];
+// What variable `a` pays for its label, given the others. A forbidden entry costs `penalty`.
+static double local_cost(const Field *field, uint32_t a, const uint32_t *labels, double penalty) {
+    double sum = field->node_cost[field->first_node[a] + labels[a]];
     for (const Neighbor *n = neighbors_begin(field, a); n < neighbors_end(field, a); n++) {
-        double cost = field->link_cost[neighbor_link(n, i, labels[n->variable])];
+        double cost = field->link_cost[neighbor_link(n, labels[a], labels[n->variable])];
+        sum += isinf(cost) ? penalty : cost;
+    }
+    for (size_t k = field->first_incident[a]; k < field->first_incident[a + 1]; k++) {
+        const Factor *factor = &field->hyperedges[field->incident[k]];
+        double cost = factor->costs[factor_entry(field, factor, labels)];
         sum += isinf(cost) ? penalty : cost;
     }
     return sum;
 }
 
-// The mean over the edges of the spread of their allowed costs; 1 if there is none.
+static double allowed_spread(const double *costs, uint32_t count) {
+    double least = INFINITY;
+    double greatest = -INFINITY;
+    for (uint32_t k = 0; k < count; k++) {
+        least = lesser(costs[k], least);
+        greatest = isinf(costs[k]) ? greatest : greater(costs[k], greatest);
+    }
+    return greater(greatest - least, 0);
+}
+
+// The mean over the edges and hyperedges of the spread of their allowed costs; 1 if there is none.
 static double typical_coupling(const Field *field) {
     double sum = 0;
-    for (const Edge *edge = field->edges; edge < field->edges + field->edge_count; edge++) {
-        const double *cost = field->link_cost + edge->first_link;
-        double least = INFINITY;
-        double greatest = -INFINITY;
-        for (uint32_t k = 0; k < edge_link_count(field, edge); k++) {
-            least = lesser(cost[k], least);
-            greatest = isinf(cost[k]) ? greatest : greater(cost[k], greatest);
-        }
-        sum += greater(greatest - least, 0);
-    }
-    return sum > 0 ? sum / field->edge_count : 1;
+    for (const Edge *edge = field->edges; edge < field->edges + field->edge_count; edge++)
+        sum += allowed_spread(field->link_cost + edge->first_link, edge_link_count(field, edge));
+    for (uint32_t h = 0; h < field->hyperedge_count; h++)
+        sum += allowed_spread(field->hyperedges[h].costs, field->hyperedges[h].length);
+    return sum > 0 ? sum / (field->edge_count + field->hyperedge_count) : 1;
 }
 
 void labelling_anneal(const Field *field, size_t sweeps, const Job *job, uint32_t *labels) {
@@ -123,11 +131,12 @@ void labelling_anneal(const Field *field, size_t sweeps, const Job *job, uint32_
             uint32_t count = field_labels(field, a);
             if (count == 1)
                 continue;
-            uint32_t other = (labels[a] + 1 + random_below(&random, count - 1)) % count;
-            double rise = local_cost(field, a, other, labels, penalty) -
-                          local_cost(field, a, labels[a], labels, penalty);
-            if (rise < 0 || rise < -temperature * log(random_between(&random, 0, 1)))
-                labels[a] = other;
+            uint32_t own = labels[a];
+            double before = local_cost(field, a, labels, penalty);
+            labels[a] = (own + 1 + random_below(&random, count - 1)) % count;
+            double rise = local_cost(field, a, labels, penalty) - before;
+            if (rise >= 0 && rise >= -temperature * log(random_between(&random, 0, 1)))
+                labels[a] = own;
         }
     }
 }

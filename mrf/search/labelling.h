@@ -10,8 +10,7 @@
 // links counts before cost. The result may still be forbidden.
 void labelling_round(const Field *field, double *y, const Job *job, uint32_t *labels);
 
-// Simulated annealing from `labels`, which may come out worse. Repeatable. It is blind to
-// hyperedges.
+// Simulated annealing from `labels`, which may come out worse. Repeatable.
 void labelling_anneal(const Field *field, size_t sweeps, const Job *job, uint32_t *labels);
 
 #endif

@@ -30,14 +30,6 @@ static bool admits(const Field *field, Relaxation relaxation, Error *error) {
     return false;
 }
 
-static bool find_emptied(const Field *field, uint32_t *emptied, Error *error) {
-    Arena scratch = {0};
-    double *cost = COPY(&scratch, double, field->node_cost, field->node_count);
-    bool ok = arena_ok(&scratch, error) && field_propagate(field, cost, emptied, error);
-    arena_free(&scratch);
-    return ok;
-}
-
 static void spread_evenly(MapSearch *search) {
     const Field *field = &search->field;
     for (uint32_t a = 0; a < field->variable_count; a++)
@@ -99,7 +91,7 @@ static bool conclude(const MapSearch *search, bool converged, MapAnswer *answer,
     answer->method = search->method;
     answer->bound = isinf(search->bound) ? NAN : lesser(search->bound, search->energy);
     if (answer->outcome == OUTCOME_INFEASIBLE)
-        return find_emptied(search->given, &answer->emptied, error);
+        return field_propagate(search->given, NULL, &answer->emptied, error);
     if (isinf(search->energy))
         return true;
     size_t bytes = search->given->variable_count * sizeof *answer->labels;
@@ -132,7 +124,7 @@ bool map_solve(const Field *field, const MapSettings *settings, const Job *job, 
 
 static bool fail_infeasible(const Field *field, Error *error) {
     uint32_t emptied = NO_VARIABLE;
-    TRY(find_emptied(field, &emptied, error));
+    TRY(field_propagate(field, NULL, &emptied, error));
     error_set(error, "a table of the field allows nothing, so it is infeasible");
     if (emptied != NO_VARIABLE)
         error_append(error, ": variable %u has no label left", emptied);

@@ -53,6 +53,15 @@ void map_descend(MapSearch *search, const Field *field) {
     offer_labels(search, field);
 }
 
+void map_anneal(MapSearch *search, double sweeps, double most_work) {
+    const Field *field = &search->field;
+    double work = field->variable_count + 4.0 * field->edge_count +
+                  8.0 * (double)field->first_incident[field->variable_count];
+    memset(search->labels, 0, field->variable_count * sizeof *search->labels);
+    labelling_anneal(field, (size_t)lesser(sweeps, most_work / work), search->job, search->labels);
+    map_descend(search, field);
+}
+
 void map_round_values(MapSearch *search, const FieldModel *model, const double *values) {
     const Field *field = &search->field;
     for (uint32_t a = 0; a < field->variable_count; a++)

@@ -29,6 +29,8 @@ void map_end(MapSearch *search);
 // Keeps the local optimum next to `labels` if it is the best so far. They count within `field`,
 // which has some of the given labels and ranks labellings as the given one does.
 void map_descend(MapSearch *search, const Field *field);
+// Offers what simulated annealing finds. Its work is counted in visits to variables and links.
+void map_anneal(MapSearch *search, double sweeps, double most_work);
 // Offers the rounding of `y`, or of the weights among a model's values.
 void map_round(MapSearch *search);
 void map_round_values(MapSearch *search, const FieldModel *model, const double *values);

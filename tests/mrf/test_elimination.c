@@ -1,6 +1,7 @@
 // Fields with hyperedges, against an enumeration of their factors as they were given.
 #include "helpers/suite.h"
 #include "mrf/elimination/andor.h"
+#include "mrf/search/feasible.h"
 #include "mrf/search/map.h"
 #include "support/random.h"
 
@@ -167,6 +168,27 @@ START_TEST(the_search_is_exact_over_any_order_and_any_clusters) {
 }
 END_TEST
 
+START_TEST(backtracking_finds_a_labelling_just_when_one_is_allowed) {
+    Recipe recipe = {_i ? 7 : 12,        2, 2 + _i, 22, 3, .scale = 1, .zeros = _i ? 0.22 : 0.2,
+                     .penalty = INFINITY};
+    int found = 0;
+    Sample sample;
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        draw(&sample, seed, recipe);
+        uint32_t labels[MOST_VARIABLES] = {0};
+        Outcome outcome = OUTCOME_UNKNOWN;
+        Error error;
+        ASSERT_OK(labelling_find(&sample.field, INFINITY, &UNLIMITED, labels, &outcome, &error),
+                  error);
+        ck_assert_int_eq(outcome, isinf(sample.optimum) ? OUTCOME_INFEASIBLE : OUTCOME_SOLVED);
+        ck_assert(isinf(sample.optimum) || isfinite(energy_of(&sample, labels)));
+        found += outcome == OUTCOME_SOLVED;
+        field_free(&sample.field);
+    }
+    ck_assert(found > 5 && found < 35);
+}
+END_TEST
+
 START_TEST(lp_s_bounds_the_optimum_and_is_exact_on_one_factor) {
     Recipe recipe = RECIPES[_i % 4];
     recipe.factors = _i < 4 ? recipe.factors : 1;
@@ -207,6 +229,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_optimum_is_that_of_enumeration_however_little_room_there_is, 0,
                         RECIPE_COUNT);
     tcase_add_loop_test(tests, the_search_is_exact_over_any_order_and_any_clusters, 0, 5);
+    tcase_add_loop_test(tests, backtracking_finds_a_labelling_just_when_one_is_allowed, 0, 2);
     tcase_add_loop_test(tests, lp_s_bounds_the_optimum_and_is_exact_on_one_factor, 0, 8);
     tcase_add_loop_test(tests, a_search_that_is_cut_short_keeps_a_valid_bound, 0, 4);
 }
