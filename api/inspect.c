@@ -12,8 +12,13 @@
 
 static bool evaluate(ApiCall *call, const Graph *graph, const milpc_vector *x) {
     milpc_vector *y = call_result(call, sizeof *y, NULL);
-    return y && check_inputs(graph, x, &call->error) &&
-           evaluate_outputs(graph, x->values, result_arena(y), y, &call->error);
+    TRY(y && check_inputs(graph, x, &call->error));
+    for (size_t i = 0; i < x->count; i++)
+        if (x->values[i] != floor(x->values[i]) &&
+            graph_is_whole(graph, graph->variables[ROLE_INPUT][i]))
+            return FAIL(&call->error, "the value for X_%zu is %g, not a whole number", i,
+                        x->values[i]);
+    return evaluate_outputs(graph, x->values, result_arena(y), y, &call->error);
 }
 
 milpc_status milpc_eval(const milpc_problem *problem, const milpc_vector *x, milpc_vector **y,
@@ -83,6 +88,8 @@ static bool dump_problem(ApiCall *call, const milpc_problem *opened, milpc_forma
     if (pipeline.last == PASS_CIRCUIT && format != MILPC_FORMAT_TEXT)
         return FAIL(error, "the circuit is shown only as text");
     TRY(pipeline_run(call, opened, pipeline, copy));
+    if (pipeline.last == PASS_CIRCUIT && !graph_is_network(&copy->graph))
+        return FAIL(error, "trees, labels and probabilities have no circuit");
     if (pipeline.last == PASS_CIRCUIT)
         return call_text_result(call, fill_with_circuit, &(CircuitDump){copy, &call->job});
     return call_text_result(call, fill_with_dump,

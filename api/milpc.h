@@ -137,6 +137,12 @@ typedef enum {
     MILPC_LABEL_PREDICTED, // the same, of the class that the network gives the centre
 } milpc_labelling;
 
+// Inputs by their numbers: the i of each X_i.
+typedef struct {
+    const size_t *values;
+    size_t count;
+} milpc_indices;
+
 // Where the inputs lie, and what is asserted: a VNN-LIB property, or a box, or a ball. A zeroed
 // region is none, which serves `milpc_eval` and `milpc_dump`.
 typedef struct {
@@ -150,6 +156,9 @@ typedef struct {
     double eps;
     milpc_labelling labelling;
     size_t label;
+    milpc_indices integers;       // are whole numbers, as are inputs of an integer type
+    const milpc_indices *one_hot; // in each group, one input is 1 and the others are 0
+    size_t one_hot_count;
 } milpc_region;
 
 typedef struct milpc_problem milpc_problem;
@@ -244,7 +253,7 @@ typedef struct {
     const double *objective;
     double objective_constant;
     const double *column_lower, *column_upper;
-    const bool *is_binary;
+    const bool *is_binary, *is_integer; // the integers are the binaries and the integer inputs
     const double *row_lower, *row_upper;
     // A by rows (CSR): row r has the entries from row_starts[r] up to row_starts[r + 1].
     const int32_t *row_starts, *entry_columns;

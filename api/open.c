@@ -1,6 +1,7 @@
 // From files and numbers to an open problem.
 #include "api/networks.h"
 #include "api/problem.h"
+#include "frontend/discrete.h"
 #include "frontend/region.h"
 
 #include <string.h>
@@ -57,13 +58,32 @@ static bool set_property(milpc_problem *opened, const milpc_region *region, cons
     return !box.count || region_box(&problem->graph, &box, &problem->property, error);
 }
 
+static bool mark_integers(milpc_problem *opened, milpc_indices inputs, Error *error) {
+    return discrete_mark(&opened->problem.graph, inputs.values, inputs.count, error) &&
+           (!opened->executed.node_count ||
+            discrete_mark(&opened->executed, inputs.values, inputs.count, error));
+}
+
+static bool set_integers(milpc_problem *opened, const milpc_region *region, Error *error) {
+    Problem *problem = &opened->problem;
+    TRY(mark_integers(opened, region->integers, error));
+    for (size_t g = 0; g < region->one_hot_count; g++) {
+        milpc_indices group = region->one_hot[g];
+        TRY(mark_integers(opened, group, error) &&
+            discrete_add_one_hot(&problem->graph, group.values, group.count, &problem->property,
+                                 error));
+    }
+    return true;
+}
+
 static bool predict_label(milpc_problem *opened, size_t *label, Error *error) {
     Graph *graph = &opened->problem.graph;
     milpc_vector y;
     TRY(evaluate_outputs(graph, opened->center, &graph->arena, &y, error));
     *label = 0;
-    for (size_t j = 1; j < y.count; j++)
-        if (y.values[j] > y.values[*label])
+    size_t first = region_first_score(graph);
+    for (size_t j = 1; first + j < y.count; j++)
+        if (y.values[first + j] > y.values[first + *label])
             *label = j;
     return true;
 }
@@ -164,8 +184,8 @@ static bool open_problem(ApiCall *call, const milpc_network *networks, size_t co
         opened->title = arena_format(arena, "%s", networks->path);
     if (region->vnnlib_path)
         opened->query_path = arena_format(arena, "%s", region->vnnlib_path);
-    return set_property(opened, region, &query, error) && set_label(opened, region, error) &&
-           set_signature(opened, &query, error);
+    return set_property(opened, region, &query, error) && set_integers(opened, region, error) &&
+           set_label(opened, region, error) && set_signature(opened, &query, error);
 }
 
 milpc_status milpc_open(const milpc_network *networks, size_t network_count,

@@ -2,7 +2,7 @@
 
 #include "frontend/objective.h"
 #include "passes/passes.h"
-#include "search/tighten/tighten.h"
+#include "search/ladder.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static const Pass PASSES[PASS_COUNT] = {
     [PASS_INTERVALS] = {{"intervals", "encloses every tensor by interval arithmetic"},
                         .run = pass_intervals},
     [PASS_TIGHTEN] = {{"tighten", "narrows those bounds, as far as --bounds says"},
-                      .run_to_level = tighten_bounds},
+                      .run_to_level = tighten_any_graph},
     [PASS_CIRCUIT] = {{"circuit", "gives the layers of sums and ReLUs that bounds run on"}},
 };
 
@@ -86,18 +86,22 @@ bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline,
     if (pipeline.as_it_runs && opened->execution_refusal)
         return FAIL(&call->error, "%s\n--real asks about the real numbers alone",
                     opened->execution_refusal);
-    if (pipeline.proves_over_reals)
-        TRY(graph_keep_to_reals(&problem->graph, &call->error));
     if (pipeline.last >= PASS_INTERVALS && !opened->has_region)
         return FAIL(&call->error, "this needs a region: a VNN-LIB property, a box, or a centre");
     TRY(set_objective(problem, pipeline.objective, &call->error));
+    if (pipeline.derivation)
+        TRY(classifier_derive(problem, !pipeline.lowers, pipeline.derivation, &call->error));
+    if (pipeline.proves_over_reals)
+        TRY(graph_keep_to_reals(&problem->graph, &call->error));
     pipeline.keep_relus |=
         call->options.relu == MILPC_FORM_FULL || call->options.maxpool == MILPC_FORM_FULL;
     Job job = call->job;
     job.deadline -= pipeline.spare_seconds;
     for (PassId id = PASS_VALIDATE + 1; id <= pipeline.last && id < PASS_CIRCUIT; id++) {
-        bool skipped = (id == PASS_POOL_FIRST && pipeline.keep_relus) ||
-                       (id == PASS_FUSE && pipeline.keep_layers);
+        bool skipped =
+            (id == PASS_POOL_FIRST && pipeline.keep_relus) ||
+            (id == PASS_FUSE && pipeline.keep_layers) ||
+            (id == PASS_TIGHTEN && pipeline.lowers && graph_find(&problem->graph, OP_ENSEMBLE));
         if (skipped || run_pass(call, id, &job, problem))
             continue;
         if (id == PASS_INTERVALS && opened->query_path)

@@ -2,7 +2,7 @@
 #ifndef MILPC_API_PIPELINE_H
 #define MILPC_API_PIPELINE_H
 
-#include "api/problem.h"
+#include "api/classifier.h"
 
 // In the order in which they run.
 typedef enum {
@@ -25,6 +25,9 @@ typedef struct {
     bool keep_layers;       // merges none, since that rounds their weights
     bool keep_relus;        // leaves the model's own ReLUs where they are
     double spare_seconds;   // what the passes must leave of the call's time
+    // If not NULL, a classifier's label and probabilities give way to its scores, as this records.
+    Derivation *derivation;
+    bool lowers; // a program is to be made of it, which needs no tight bounds on trees
 } Pipeline;
 
 bool pass_find(const char *name, PassId *pass, Error *error);

@@ -47,6 +47,11 @@ bool evaluate_outputs(const Graph *graph, const double *x, Arena *arena, milpc_v
                       Error *error) {
     double *values = calloc(graph->element_count + 1, sizeof *values);
     bool ok = values ? graph_evaluate(graph, x, values, error) : FAIL_MEMORY(error);
+    for (const Node *node = graph->nodes; ok && node < graph->nodes + graph->node_count; node++)
+        if (node->kind == OP_ENSEMBLE && node->ensemble.trees->can_fail &&
+            isnan(values[node->first]))
+            ok = FAIL(error, "node '%.200s' (%.100s) knows no such category", node->name,
+                      node->origin);
     if (ok)
         *y = gather_role(graph, ROLE_OUTPUT, values, arena);
     free(values);

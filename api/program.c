@@ -61,6 +61,7 @@ static milpc_program public_program(const Program *program, milpc_sense sense) {
         .column_lower = program->lower,
         .column_upper = program->upper,
         .is_binary = program->integer,
+        .is_integer = program->integer,
         .row_lower = program->row_lower,
         .row_upper = program->row_upper,
         .row_starts = program->starts ? program->starts : NO_ROWS,
@@ -81,6 +82,19 @@ static Compiled *take_over(ApiCall *call, Lowered *lowered) {
     else
         lowered_free(lowered);
     return compiled;
+}
+
+static bool tell_binaries_apart(Compiled *compiled, Error *error) {
+    milpc_program *program = &compiled->program;
+    bool *is_binary = COPY(result_arena(compiled), bool, program->is_integer, program->columns);
+    TRY(arena_ok(result_arena(compiled), error));
+    for (size_t i = 0; i < program->input_count; i++)
+        if (is_binary[i] && (program->column_lower[i] < 0 || program->column_upper[i] > 1)) {
+            is_binary[i] = false;
+            program->binaries--;
+        }
+    program->is_binary = is_binary;
+    return true;
 }
 
 bool publish_network_program(ApiCall *call, const Problem *problem, Lowered *lowered) {
@@ -107,7 +121,7 @@ bool publish_network_program(ApiCall *call, const Problem *problem, Lowered *low
     program->objective_scale = compiled->lowered.objective_scale;
     program->input_count = inputs;
     program->output_count = outputs;
-    return list_layers(&problem->graph, compiled, error);
+    return tell_binaries_apart(compiled, error) && list_layers(&problem->graph, compiled, error);
 }
 
 bool publish_field_program(ApiCall *call, Program *program) {

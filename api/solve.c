@@ -53,10 +53,12 @@ static SearchSettings search_settings(const milpc_options *options) {
 }
 
 // Leaves `problem` for `finish` only if it has an answer.
-static bool screen(ApiCall *call, const milpc_problem *opened, Problem *problem, Answer *found) {
+static bool screen(ApiCall *call, const milpc_problem *opened, Problem *problem,
+                   Derivation *derivation, Answer *found) {
     if (!screen_pays(&opened->problem.graph) || !opened->has_region)
         return true;
-    Pipeline pipeline = {.last = PASS_PRUNE, .as_it_runs = true, .keep_layers = true};
+    Pipeline pipeline = {
+        .last = PASS_PRUNE, .as_it_runs = true, .keep_layers = true, .derivation = derivation};
     SearchSettings settings = search_settings(&call->options);
     TRY(pipeline_run(call, opened, pipeline, problem) &&
         screen_verify(problem, &settings, &call->job, found, &call->error));
@@ -66,10 +68,10 @@ static bool screen(ApiCall *call, const milpc_problem *opened, Problem *problem,
 }
 
 static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_objective *objective,
-                  Problem *problem, Answer *found) {
+                  Problem *problem, Derivation *derivation, Answer *found) {
     const milpc_options *options = &call->options;
     bool as_milp = options->method == MILPC_METHOD_MILP;
-    TRY(objective || as_milp || screen(call, opened, problem, found));
+    TRY(objective || as_milp || screen(call, opened, problem, derivation, found));
     if (found->outcome != OUTCOME_UNKNOWN)
         return true;
     // The search tightens bounds as it sees fit, unless the caller asks for a level to start from.
@@ -79,6 +81,8 @@ static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_object
         .proves_over_reals = as_milp,
         .last = as_milp || options->bounds != MILPC_BOUNDS_AUTO ? PASS_TIGHTEN : PASS_INTERVALS,
         .spare_seconds = isfinite(options->timeout) ? options->timeout / 2 : 0,
+        .derivation = derivation,
+        .lowers = as_milp,
     };
     TRY(pipeline_run(call, opened, pipeline, problem));
     if (as_milp) {
@@ -90,9 +94,11 @@ static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_object
                      : execution_verify(problem, &settings, &call->job, found, &call->error);
 }
 
-static milpc_status finish(ApiCall *call, bool ok, Problem *problem, Answer *found,
-                           milpc_answer **answer) {
-    ok = ok && publish(call, &problem->graph, problem->sense == SENSE_NONE, found);
+static milpc_status finish(ApiCall *call, bool ok, Problem *problem, Derivation *derivation,
+                           Answer *found, milpc_answer **answer) {
+    ok = ok && classifier_restore(problem, derivation, found, &call->error) &&
+         publish(call, derivation->derived ? &derivation->stated.graph : &problem->graph,
+                 problem->sense == SENSE_NONE, found);
     free(found->values);
     graph_free(&problem->graph);
     return call_end(call, ok, answer);
@@ -102,9 +108,11 @@ milpc_status milpc_verify(const milpc_problem *problem, const milpc_options *opt
                           milpc_answer **answer, milpc_error *error) {
     ApiCall call;
     Problem copy = {0};
+    Derivation derivation = {0};
     Answer found = {0};
-    bool ok = call_begin(&call, options, error) && solve(&call, problem, NULL, &copy, &found);
-    return finish(&call, ok, &copy, &found, answer);
+    bool ok = call_begin(&call, options, error) &&
+              solve(&call, problem, NULL, &copy, &derivation, &found);
+    return finish(&call, ok, &copy, &derivation, &found, answer);
 }
 
 static bool check_objective(const milpc_objective *objective, Error *error) {
@@ -117,19 +125,22 @@ milpc_status milpc_optimize(const milpc_problem *problem, const milpc_objective 
                             milpc_error *error) {
     ApiCall call;
     Problem copy = {0};
+    Derivation derivation = {0};
     Answer found = {0};
     bool ok = call_begin(&call, options, error) && check_objective(objective, &call.error) &&
-              solve(&call, problem, objective, &copy, &found);
-    return finish(&call, ok, &copy, &found, answer);
+              solve(&call, problem, objective, &copy, &derivation, &found);
+    return finish(&call, ok, &copy, &derivation, &found, answer);
 }
 
 static bool find_radius(ApiCall *call, const milpc_problem *opened, milpc_norm norm,
-                        Problem *problem, Answer *found) {
+                        Problem *problem, Derivation *derivation, Answer *found) {
     if (!opened->center || opened->signature.label < 0)
         return FAIL(&call->error, "a radius needs a region with a centre and a label");
     if (opened->center_refusal)
         return FAIL(&call->error, "%s", opened->center_refusal);
-    TRY(pipeline_run(call, opened, (Pipeline){.last = PASS_PRUNE, .as_it_runs = true}, problem));
+    TRY(pipeline_run(call, opened,
+                     (Pipeline){.last = PASS_PRUNE, .as_it_runs = true, .derivation = derivation},
+                     problem));
     SearchSettings settings = search_settings(&call->options);
     return search_radius(problem, opened->center, norm == MILPC_NORM_1 ? NORM_ONE : NORM_INFINITY,
                          &settings, &call->job, found, &call->error);
@@ -139,7 +150,9 @@ milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm,
                           const milpc_options *options, milpc_answer **answer, milpc_error *error) {
     ApiCall call;
     Problem copy = {0};
+    Derivation derivation = {0};
     Answer found = {0};
-    bool ok = call_begin(&call, options, error) && find_radius(&call, problem, norm, &copy, &found);
-    return finish(&call, ok, &copy, &found, answer);
+    bool ok = call_begin(&call, options, error) &&
+              find_radius(&call, problem, norm, &copy, &derivation, &found);
+    return finish(&call, ok, &copy, &derivation, &found, answer);
 }

@@ -16,11 +16,29 @@ static void add_port_columns(Lowering *lowering, Role role, const char *letter) 
     }
 }
 
+// Our own search of a program cuts off assignments of binaries, so it gets an integer's digits.
+static void keep_whole(Lowering *lowering, Column column, Element element) {
+    Program *program = lowering->program;
+    if (!lowering->settings->for_worker) {
+        program->integer[column] = true;
+        program->magnitude[column] = 1;
+        return;
+    }
+    sum_add_column(lowering, -1, column);
+    sum_add_constant(lowering, lowering->lower[element]);
+    for (int digit = 0; ldexp(1, digit) <= lowering->upper[element] - lowering->lower[element];
+         digit++)
+        sum_add_column(lowering, ldexp(1, digit), add_binary(lowering, NULL));
+    sum_constrain(lowering, EQUAL_TO_ZERO, NULL);
+}
+
 static void lower_inputs(Lowering *lowering) {
     const Graph *graph = &lowering->problem->graph;
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
         Element element = graph->variables[ROLE_INPUT][i];
         const Node *node = graph_owner(graph, element);
+        if (graph_is_whole(graph, element))
+            keep_whole(lowering, (Column)i, element);
         if (lowering->lower[element] == lowering->upper[element])
             sum_add_constant(lowering, lowering->lower[element]);
         else
@@ -80,6 +98,8 @@ static void lower_node(Lowering *lowering, int32_t index) {
         lower_activation(lowering, node, report);
     else if (node->kind == OP_MAX)
         lower_max(lowering, node, report);
+    else if (node->kind == OP_ENSEMBLE)
+        lower_ensemble(lowering, node);
     for (size_t j = first_column; j < program->column_count; j++)
         report->binaries += program->integer[j];
 
@@ -104,6 +124,11 @@ static bool prepare(Lowering *lowering, Error *error) {
     lowering->forms = NEW(&lowering->arena, Form, graph->element_count);
     TRY(may_go_on(lowering, error));
     TRY(scratch_reserve(graph, &lowering->arena, &lowering->scratch, error));
+    if (graph_find(graph, OP_ENSEMBLE)) {
+        TRY(grid_build(&lowering->grid, graph, lowering->lower, lowering->upper, &lowering->arena,
+                       error));
+        lowering->cut_columns = NEW(&lowering->arena, Column, lowering->grid.count);
+    }
     TRY(plan_uses(lowering, error));
     return plan_scales(lowering, error);
 }
@@ -129,6 +154,8 @@ static bool lower_all(Lowering *lowering, Error *error) {
     TRY(may_go_on(lowering, error));
     if (!lowering->settings->for_worker)
         TRY(rescale_program(lowering, error));
+    if (lowering->cut_count)
+        note_trees(lowering->program);
     return may_go_on(lowering, error);
 }
 

@@ -15,8 +15,8 @@ const Option OPTIONS[OPTION_COUNT] = {
                               "in image=1,3,32,32. May be repeated."},
     [OPTION_OUTPUT] =
         {"output", VALUE_TEXTS, "TENSOR",
-         .help =
-             "Make this tensor the network's output, as to cut off a Softmax. May be repeated."},
+         .help = "Make this tensor the network's output, as to cut off a Softmax. TENSOR:raw is a "
+                 "classifier's scores before its own transform. May be repeated."},
     [OPTION_MEAN] = {"mean", VALUE_TEXT, "V,V,...",
                      .help = "The model reads (X - mean) / std, so that regions and answers are in "
                              "raw units. One value, or one per channel or per input."},
@@ -37,6 +37,13 @@ const Option OPTIONS[OPTION_COUNT] = {
         {"label", VALUE_INTEGER, "K",
          "Assert that some other class scores at least as high as class K, counted from 0.", 0,
          INT_MAX},
+    [OPTION_INTEGER] =
+        {"integer", VALUE_TEXT, "I,J-K",
+         .help =
+             "These inputs are whole numbers, as in 0,3-5. Those of an integer type always are."},
+    [OPTION_ONE_HOT] =
+        {"one-hot", VALUE_TEXTS, "I,J-K",
+         .help = "One of these inputs is 1 and the others are 0. Repeat it for each group."},
     [OPTION_REAL] = {"real", VALUE_NONE,
                      .help = "Verdicts, bounds and radii speak of the real numbers alone. By "
                              "default they also hold for every execution in the model's own types. "

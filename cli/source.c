@@ -1,6 +1,7 @@
 #include "cli/source.h"
 
 #include "cli/field.h"
+#include "cli/indices.h"
 #include "cli/print.h"
 
 #include <math.h>
@@ -15,6 +16,8 @@ typedef struct {
     milpc_instance *instance;
     milpc_network *networks; // with their names from malloc
     size_t network_count;
+    milpc_indices integers, *one_hot; // from malloc
+    size_t one_hot_count;
 } SourceParts;
 
 static const char *query_path(const Arguments *arguments) {
@@ -70,6 +73,20 @@ static Status read_numbers(const Arguments *arguments, SourceParts *pieces) {
     if (text && milpc_read_vector(text, &pieces->center, &error))
         return fail("%s", error.message);
     return STATUS_ANSWERED;
+}
+
+static Status read_integers(const Arguments *arguments, SourceParts *pieces) {
+    const char *text = text_of(arguments, OPTION_INTEGER);
+    const OptionValue *groups = &arguments->values[OPTION_ONE_HOT];
+    pieces->one_hot = calloc(groups->count + 1, sizeof *pieces->one_hot);
+    if (!pieces->one_hot)
+        return fail("out of memory");
+    pieces->one_hot_count = groups->count;
+    Status status =
+        text ? read_indices(arguments, OPTION_INTEGER, text, &pieces->integers) : STATUS_ANSWERED;
+    for (size_t g = 0; g < groups->count && !status; g++)
+        status = read_indices(arguments, OPTION_ONE_HOT, groups->texts[g], &pieces->one_hot[g]);
+    return status;
 }
 
 static milpc_vector or_empty(const milpc_vector *vector) {
@@ -138,6 +155,9 @@ static Status open_pieces(const Arguments *arguments, RegionNeed need, const Sou
         .eps = is_given(arguments, OPTION_EPS) ? number_of(arguments, OPTION_EPS) : INFINITY,
         .labelling = need == REGION_AROUND_CENTER ? MILPC_LABEL_PREDICTED : MILPC_LABEL_NONE,
         .label = (size_t)number_of(arguments, OPTION_LABEL),
+        .integers = pieces->integers,
+        .one_hot = pieces->one_hot,
+        .one_hot_count = pieces->one_hot_count,
     };
     if (is_given(arguments, OPTION_LABEL))
         region.labelling = MILPC_LABEL_GIVEN;
@@ -156,6 +176,10 @@ static void pieces_free(SourceParts *pieces) {
     for (size_t i = 0; i < pieces->network_count; i++)
         free((char *)pieces->networks[i].name);
     free(pieces->networks);
+    free((size_t *)pieces->integers.values);
+    for (size_t g = 0; g < pieces->one_hot_count; g++)
+        free((size_t *)pieces->one_hot[g].values);
+    free(pieces->one_hot);
 }
 
 Status with_problem(const Arguments *arguments, RegionNeed need,
@@ -166,6 +190,7 @@ Status with_problem(const Arguments *arguments, RegionNeed need,
     status = status ? status : check_operands(arguments);
     status = status ? status : check_region(arguments, need);
     status = status ? status : read_numbers(arguments, &pieces);
+    status = status ? status : read_integers(arguments, &pieces);
     status = status ? status : list_networks(arguments, &pieces);
     status = status ? status : open_pieces(arguments, need, &pieces, &problem);
     pieces_free(&pieces);

@@ -146,8 +146,14 @@ static Formula scores_no_higher(size_t label, size_t other, Term *terms) {
     return (Formula){FORMULA_AT_MOST, .expression = {terms, 2, .constant = 0}};
 }
 
+size_t region_first_score(const Graph *graph) {
+    return graph->variable_count[ROLE_OUTPUT] &&
+           graph_owner(graph, graph->variables[ROLE_OUTPUT][0])->kind == OP_LABEL;
+}
+
 bool region_add_label(Graph *graph, size_t label, Formula *property, Error *error) {
-    size_t outputs = graph->variable_count[ROLE_OUTPUT];
+    size_t first = region_first_score(graph);
+    size_t outputs = graph->variable_count[ROLE_OUTPUT] - first;
     if (outputs < 2)
         return FAIL(error, "a label needs a score per class, but the model has only one output; "
                            "state its threshold in a VNN-LIB file");
@@ -163,7 +169,7 @@ bool region_add_label(Graph *graph, size_t label, Formula *property, Error *erro
     for (size_t i = 0; i < count; i++)
         parts[i] = conjunction ? property->children[i] : *property;
     for (size_t i = 0; i + 1 < outputs; i++)
-        rivals[i] = scores_no_higher(label, i + (i >= label), &terms[2 * i]);
+        rivals[i] = scores_no_higher(first + label, first + i + (i >= label), &terms[2 * i]);
     parts[count] = outputs == 2
                        ? rivals[0]
                        : (Formula){FORMULA_OR, .children = rivals, .child_count = outputs - 1};

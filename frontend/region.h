@@ -24,7 +24,9 @@ bool region_ball(Graph *graph, const double *center, double eps, const Intervals
 // Refuses a centre that lies outside `clip` by any amount. A NULL clip holds every centre.
 bool region_check_center(const Graph *graph, const double *center, const Intervals *clip,
                          Error *error);
-// Adds to `property`: some other output is at least as high as Y_label.
+// The first output that is a score: 1 after a classifier's label, and else 0.
+size_t region_first_score(const Graph *graph);
+// Adds to `property`: some other score is at least as high as that of the class `label`.
 bool region_add_label(Graph *graph, size_t label, Formula *property, Error *error);
 
 #endif

@@ -177,6 +177,44 @@ static void run_unit(Run *run) {
     }
 }
 
+// Each output is a sum of ones, weighted by its votes in the order of the trees.
+static bool run_ensemble(Run *run, Arena *arena, Error *error) {
+    const Node *node = run->node;
+    const Trees *trees = node->ensemble.trees;
+    const TreeNode **leaves = NEW(arena, const TreeNode *, trees->count);
+    size_t *ends = NEW(arena, size_t, node->size + 1);
+    double *ones = NEW(arena, double, trees->count);
+    TRY(arena_ok(arena, error));
+    for (size_t t = 0; t < trees->count; t++) {
+        ones[t] = 1;
+        leaves[t] = ensemble_leaf(&node->ensemble, t, run->values);
+        if (!leaves[t]) {
+            node_operator(node)->evaluate(node, run->values);
+            return true;
+        }
+        for (uint32_t k = 0; k < leaves[t]->count; k++)
+            ends[trees->votes[leaves[t]->first + k].output + 1]++;
+    }
+    for (size_t i = 0; i < node->size; i++)
+        ends[i + 1] += ends[i];
+    double *votes = NEW(arena, double, ends[node->size]);
+    TRY(arena_ok(arena, error));
+    for (size_t t = 0; t < trees->count; t++)
+        for (uint32_t k = leaves[t]->first; k < leaves[t]->first + leaves[t]->count; k++)
+            votes[ends[trees->votes[k].output]++] = trees->votes[k].value;
+    for (size_t i = 0, first = 0; i < node->size; first = ends[i++])
+        run->values[node->first + i] =
+            one_sum(run, &(Terms){votes + first, ones, .count = ends[i] - first});
+    return true;
+}
+
+static void run_link(Run *run) {
+    const Node *node = run->node;
+    node_operator(node)->evaluate(node, run->values);
+    for (Element e = node->first; e < node->first + node->size; e++)
+        run->values[e] = format_round(run->format, run->values[e]);
+}
+
 bool graph_execute(const Graph *graph, Execution execution, const double *x, double *values,
                    Error *error) {
     if (execution == EXECUTION_WIDE)
@@ -199,6 +237,10 @@ bool graph_execute(const Graph *graph, Execution execution, const double *x, dou
             run_rows(&run, &scratch.block, operands);
         else if (node->kind == OP_ACTIVATION && !rounding_is_none(&node->rounding))
             run_unit(&run);
+        else if (rounds && node->kind == OP_ENSEMBLE)
+            ok = run_ensemble(&run, &arena, error);
+        else if (node->kind == OP_LINK)
+            run_link(&run);
         else
             node_evaluate(node, &scratch, values);
     }

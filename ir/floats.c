@@ -86,3 +86,18 @@ uint16_t half_encode(double value) {
     return (uint16_t)((signbit(value) ? 0x8000U : 0) + ((unsigned)(exponent + 14) << 10U) +
                       (unsigned)ldexp(size, 10 - exponent));
 }
+
+double float_floor(FloatType type, double value) {
+    double largest = float_format(type)->largest;
+    if (fabs(value) > largest)
+        return value < 0 ? -INFINITY : isinf(value) ? value : largest;
+    return round_to_precision(float_precision(type), value, floor);
+}
+
+double float_before(FloatType type, double value) {
+    return float_floor(type, nextafter(value, -INFINITY));
+}
+
+double float_after(FloatType type, double value) {
+    return -float_before(type, -value);
+}

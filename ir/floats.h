@@ -18,6 +18,12 @@ Precision float_precision(FloatType type);
 // Rounds to a value of that precision in the manner of `to_integer`, with no limit on its size.
 double round_to_precision(Precision precision, double value, double (*to_integer)(double));
 
+// The greatest value of a type that is at most `value`, and the neighbours of one that it has. Past
+// its largest numbers they are infinite.
+double float_floor(FloatType type, double value);
+double float_after(FloatType type, double value);
+double float_before(FloatType type, double value);
+
 // The arithmetic of a type.
 typedef struct {
     FloatType type;

@@ -33,6 +33,8 @@ static void through_units(const Node *node, const double *values, double *gradie
 }
 
 bool graph_backpropagate(const Graph *graph, const double *values, double *gradient, Error *error) {
+    if (!graph_is_network(graph))
+        return FAIL(error, "only a network of layers has gradients");
     Arena arena = {0};
     Scratch scratch;
     bool ok = scratch_reserve(graph, &arena, &scratch, error);

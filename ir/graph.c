@@ -62,6 +62,31 @@ const Node *graph_owner(const Graph *graph, Element element) {
     return &graph->nodes[low];
 }
 
+const Node *graph_find(const Graph *graph, OpKind kind) {
+    for (size_t n = 0; n < graph->node_count; n++)
+        if (graph->nodes[n].kind == kind)
+            return &graph->nodes[n];
+    return NULL;
+}
+
+bool graph_is_network(const Graph *graph) {
+    return !graph_find(graph, OP_ENSEMBLE) && !graph_find(graph, OP_LINK) &&
+           !graph_find(graph, OP_LABEL);
+}
+
+bool graph_is_whole(const Graph *graph, Element element) {
+    const Node *node = graph_owner(graph, element);
+    return node->kind == OP_INPUT && node->whole && node->whole[element - node->first];
+}
+
+bool graph_has_whole_input(const Graph *graph) {
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        for (size_t i = 0; node->kind == OP_INPUT && node->whole && i < node->size; i++)
+            if (node->whole[i])
+                return true;
+    return false;
+}
+
 void graph_mark_operands(const Graph *graph, const Node *node, bool *is_operand) {
     Reads reads = node_operator(node)->reads(node);
     const Node *owner = node;

@@ -6,10 +6,13 @@
 #define MILPC_IR_GRAPH_H
 
 #include "ir/rounding.h"
+#include "ir/trees.h"
 #include "ir/window.h"
 #include "support/arena.h"
 
 enum { MAX_GRAPH_ELEMENTS = 1 << 27 };
+// Of an integer input, a category or a class. Up to here every whole number is a float32.
+enum { LARGEST_WHOLE = 1 << 24 };
 
 typedef uint32_t Element;
 
@@ -20,6 +23,9 @@ typedef enum {
     OP_AFFINE,
     OP_ACTIVATION,
     OP_MAX,
+    OP_ENSEMBLE,
+    OP_LINK,
+    OP_LABEL,
     OP_UNSUPPORTED,
     OP_KIND_COUNT
 } OpKind;
@@ -85,6 +91,34 @@ typedef struct {
     size_t first_candidate; // in the numbering of all the graph's candidates; set by `graph_add`
 } Max;
 
+// y[i] is the sum of the votes for i, of the leaf that each tree reaches.
+typedef struct {
+    const Element *features;
+    const Trees *trees;
+} Ensemble;
+
+typedef enum {
+    LINK_LOGISTIC,
+    LINK_SOFTMAX,
+    LINK_NORMALIZE, // divides probabilities by their sum
+} LinkKind;
+
+// From a classifier's scores, the run from `source` in rows of `width`, to its probabilities.
+typedef struct {
+    Element source;
+    LinkKind kind;
+    size_t width;
+    const char *scores; // what `--output` calls them; may be NULL
+} LinkFunction;
+
+// y[i] is the class of the first greatest score, in the i-th `count` of them from `source`.
+typedef struct {
+    Element source;
+    size_t count;
+    const double *classes;
+    const char *scores; // as in a LinkFunction
+} Label;
+
 // Stands for a node with no exact encoding, so that validation can report all of them at once.
 typedef struct {
     const char *reason; // why, and what the user can do
@@ -97,14 +131,18 @@ typedef struct {
     Shape shape;
     Element first; // set by `graph_add`, like `size`
     size_t size;
-    // Of a linear node or a leaky activation. An input's format is the type that it is rounded to.
+    // Of a node that does arithmetic. An input's format is the type that it is rounded to.
     Rounding rounding;
     union {
+        const bool *whole; // per element of an input, whether it is a whole number; or NULL
         Dense dense;
         Conv conv;
         Affine affine;
         Activation activation;
         Max max;
+        Ensemble ensemble;
+        LinkFunction link;
+        Label label;
         Unsupported unsupported;
     };
 } Node;
@@ -142,6 +180,13 @@ bool graph_add(Graph *graph, Node *node, Error *error);
 bool graph_add_port(Graph *graph, Port port, Error *error);
 // The node that an element belongs to.
 const Node *graph_owner(const Graph *graph, Element element);
+// The first node of a kind, or NULL.
+const Node *graph_find(const Graph *graph, OpKind kind);
+// Whether it has only layers, activations and maxima, as gradients and linear bounds need.
+bool graph_is_network(const Graph *graph);
+// Whether an element is an input that takes only whole numbers.
+bool graph_is_whole(const Graph *graph, Element element);
+bool graph_has_whole_input(const Graph *graph);
 // Sets `is_operand[n]` for every node n that `node` reads, and leaves the other entries alone.
 void graph_mark_operands(const Graph *graph, const Node *node, bool *is_operand);
 // Checks what every frontend and pass must leave true.

@@ -12,6 +12,9 @@ const Operator *node_operator(const Node *node) {
         [OP_AFFINE] = &AFFINE_OPERATOR,
         [OP_ACTIVATION] = &ACTIVATION_OPERATOR,
         [OP_MAX] = &MAX_OPERATOR,
+        [OP_ENSEMBLE] = &ENSEMBLE_OPERATOR,
+        [OP_LINK] = &LINK_OPERATOR,
+        [OP_LABEL] = &LABEL_OPERATOR,
         [OP_UNSUPPORTED] = &UNSUPPORTED_OPERATOR,
     };
     return operators[node->kind];
@@ -53,6 +56,10 @@ bool block_reserve(const Graph *graph, Arena *arena, Block *block, Error *error)
 }
 
 bool scratch_reserve(const Graph *graph, Arena *arena, Scratch *scratch, Error *error) {
+    size_t outputs = 0;
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        outputs = node->kind == OP_ENSEMBLE && node->size > outputs ? node->size : outputs;
+    scratch->tallies = NEW(arena, Tally, outputs);
     panel_reserve(graph, arena, &scratch->panel);
     return block_reserve(graph, arena, &scratch->block, error);
 }
@@ -134,7 +141,17 @@ static bool enclose_conv(const Node *node, Panel *panel, double *lower, double *
     return finite;
 }
 
+static bool enclose_ensemble(const Node *node, Tally *tallies, double *lower, double *upper) {
+    bool finite = true;
+    ensemble_tally(node, lower, upper, tallies);
+    for (size_t i = 0, e = node->first; i < node->size; i++, e++)
+        finite &= narrow(node, &(RowSum){0}, &tallies[i].row, &lower[e], &upper[e]);
+    return finite;
+}
+
 bool node_enclose(const Node *node, Scratch *scratch, double *lower, double *upper) {
+    if (node->kind == OP_ENSEMBLE)
+        return enclose_ensemble(node, scratch->tallies, lower, upper);
     if (node->kind == OP_CONV)
         return enclose_conv(node, &scratch->panel, lower, upper);
     const Operator *op = node_operator(node);

@@ -2,7 +2,7 @@
 #ifndef MILPC_IR_OPERATOR_H
 #define MILPC_IR_OPERATOR_H
 
-#include "ir/graph.h"
+#include "ir/ensemble.h"
 #include "ir/kernels/panel.h"
 
 // A dense piece of a linear operator: every output gains weights[output.weight + input.weight]
@@ -40,14 +40,16 @@ typedef struct {
     // Where an element's bias lies among the node's, as do its error and its size.
     size_t (*bias_index)(const Node *node, size_t index);
 
-    // Activations and maxima only. The arrays have an entry per element of the graph.
+    // The others only. The arrays have an entry per element of the graph.
     void (*evaluate)(const Node *node, double *values);
-    // As `node_enclose`. The node's entries must already hold bounds, if only infinite ones.
+    // As `node_enclose`. The node's entries must already hold bounds, if only infinite ones. An
+    // ensemble has none, since it needs scratch.
     bool (*enclose)(const Node *node, double *lower, double *upper);
 } Operator;
 
 extern const Operator INPUT_OPERATOR, DENSE_OPERATOR, CONV_OPERATOR, AFFINE_OPERATOR,
-    ACTIVATION_OPERATOR, MAX_OPERATOR, UNSUPPORTED_OPERATOR;
+    ACTIVATION_OPERATOR, MAX_OPERATOR, ENSEMBLE_OPERATOR, LINK_OPERATOR, LABEL_OPERATOR,
+    UNSUPPORTED_OPERATOR;
 
 const Operator *node_operator(const Node *node);
 
@@ -75,6 +77,7 @@ bool block_reserve(const Graph *graph, Arena *arena, Block *block, Error *error)
 typedef struct {
     Block block;
     Panel panel;
+    Tally *tallies; // for any ensemble
 } Scratch;
 
 bool scratch_reserve(const Graph *graph, Arena *arena, Scratch *scratch, Error *error);

@@ -226,6 +226,9 @@ bool replay_point(const Problem *problem, const double *lower, const double *upp
     for (size_t i = 0; lower && upper && i < graph->variable_count[ROLE_INPUT]; i++)
         x[i] = lower[i] <= upper[i] ? lesser(greater(x[i], lower[i]), upper[i])
                                     : lower[i] / 2 + upper[i] / 2;
+    bool any_whole = graph_has_whole_input(graph);
+    for (size_t i = 0; any_whole && i < graph->variable_count[ROLE_INPUT]; i++)
+        x[i] = graph_is_whole(graph, graph->variables[ROLE_INPUT][i]) ? round(x[i]) + 0.0 : x[i];
     if (problem->sense != SENSE_NONE) {
         Judge judge = {problem, {values}, 1, .bounded = x, .closure = true};
         TRY(graph_evaluate(graph, x, values, error));

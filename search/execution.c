@@ -35,7 +35,7 @@ bool execution_prove(Problem *problem, const SearchSettings *settings, const Job
     TRY(search_solve(problem, settings, job, answer, error));
     if (answer->outcome != OUTCOME_INFEASIBLE || check_nothing_overflows(problem, error))
         return true;
-    TRY(tighten_bounds(problem, LEVEL_AUTO, job, error));
+    TRY(!graph_is_network(&problem->graph) || tighten_bounds(problem, LEVEL_AUTO, job, error));
     if (check_nothing_overflows(problem, error))
         return true;
     if (job_expired(job))

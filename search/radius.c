@@ -23,6 +23,7 @@ typedef struct {
     double resolution, scale;
     double grid;  // about the spacing of the inputs' type
     double reach; // of the nearest counterexample, which unlike the answer's may be a tie
+    bool has_trees;
 } RadiusSearch;
 
 static double accumulate(Norm norm, double total, double difference) {
@@ -68,9 +69,16 @@ static bool search_ball(RadiusSearch *search, const Problem *problem, double rad
     slice.report = NULL;
     SearchSettings settings = *search->settings;
     settings.spread = radius / 2; // leaves room for the ball being wider than the radius
+    Ball shape = search->ball;
+    if (search->has_trees) { // their search measures an L1 distance by itself
+        settings.center = shape.center;
+        settings.within_l1 = shape.norm == NORM_ONE;
+        settings.radius = radius;
+        shape.norm = NORM_INFINITY;
+    }
     Problem ball;
     Answer found = {0};
-    bool ok = ball_problem(problem, &search->ball, &ball, search->error) &&
+    bool ok = ball_problem(problem, &shape, &ball, search->error) &&
               pass_intervals(&ball, &slice, search->error) &&
               execution_prove(&ball, &settings, &slice, &found, search->error);
     graph_free(&ball.graph);
@@ -171,14 +179,28 @@ static bool gap_is_closed(const RadiusSearch *search) {
            greater(search->settings->gap, SMALLEST_GAP) * search->reach;
 }
 
+// The distances at which trees change are few, so the nearest point is found by asking for a nearer
+// one until there is none.
+static bool step_inwards(RadiusSearch *search) {
+    double share = greater(search->settings->gap, SMALLEST_GAP) / 2;
+    for (double reach = INFINITY;
+         search->reach < reach && !gap_is_closed(search) && !job_expired(search->job);) {
+        reach = search->reach;
+        TRY(probe(search, reach * (1 - share), &(Outcome){0}));
+    }
+    return true;
+}
+
 static bool hunt_once(RadiusSearch *search) {
     TRY(find_any(search));
     if (isinf(search->reach))
         return true;
     bool settled = search->resolution == 0;
     TRY(bisect(search, &settled));
+    if (!settled && search->has_trees)
+        TRY(step_inwards(search));
     // A little wider, so that the point in hand is well inside.
-    if (!settled && !gap_is_closed(search) && !job_expired(search->job))
+    else if (!settled && !gap_is_closed(search) && !job_expired(search->job))
         TRY(search_ball(search, search->real, search->reach * (1 + 1e-6), true, &(Outcome){0}));
     if (settled || gap_is_closed(search))
         search->answer->outcome = OUTCOME_SOLVED;
@@ -237,7 +259,8 @@ bool search_radius(const Problem *problem, const double *center, Norm norm,
                            .ball = {.center = center, .norm = norm},
                            .settings = settings,
                            .job = job,
-                           .error = error};
+                           .error = error,
+                           .has_trees = !graph_is_network(&problem->graph)};
     for (size_t i = 0; i < problem->graph.variable_count[ROLE_INPUT]; i++)
         search.scale = greater(fabs(center[i]), search.scale);
     search.scale = search.scale > 0 ? search.scale : 1;

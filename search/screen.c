@@ -6,7 +6,8 @@
 #include "support/tuning.h"
 
 bool screen_pays(const Graph *graph) {
-    return graph_products(graph) >= LARGE_NETWORK;
+    return graph_products(graph) >= LARGE_NETWORK && !graph_find(graph, OP_ENSEMBLE) &&
+           !graph_has_whole_input(graph);
 }
 
 // A runtime's rounding would swamp its remainders, so it is for the reals alone.
@@ -40,7 +41,7 @@ static bool screen(const Problem *problem, const SearchSettings *settings, const
     Box inner;
     TRY(box_of_formula(&box, &problem->property, inputs, arena, error) &&
         box_inside_formula(&inner, &problem->property, inputs, arena, error));
-    if (!is_finite(&box))
+    if (!is_finite(&box) || !graph_is_network(&problem->graph))
         return true;
     TRY(!settings->attack || graph_attack(problem, &inner, job, &answer->values, error));
     if (!answer->values)

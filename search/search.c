@@ -3,6 +3,7 @@
 
 #include "passes/bounds/intervals.h"
 #include "passes/bounds/strict.h"
+#include "search/ensemble/ensemble.h"
 #include "search/groups.h"
 #include "search/portfolio/portfolio.h"
 #include "support/rounding.h"
@@ -302,6 +303,12 @@ static bool optimize(const Problem *problem, const SearchSettings *settings, con
 bool search_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
                   Answer *answer, Error *error) {
     *answer = (Answer){.objective = NAN, .bound = NAN};
+    if (!graph_is_network(&problem->graph))
+        return ensemble_solve(problem, settings, job, answer, error);
+    if (graph_has_whole_input(&problem->graph))
+        return FAIL(error,
+                    "the search over networks takes no integer inputs; compile the query, or "
+                    "use --method milp");
     return problem->sense == SENSE_NONE
                ? search_as_it_is(problem, settings, (Spread){0}, job, answer, error)
                : optimize(problem, settings, job, answer, error);

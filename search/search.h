@@ -11,6 +11,11 @@ typedef struct {
     double gap;        // as a share of the objective's spread
     bool no_branching; // stop after the attack and the first bounds, as if time had run out
     double spread;     // where the caller knows it; 0 has it measured
+    // For the search over trees. It places points near a centre, if there is one, and may also keep
+    // them within an L1 radius of it.
+    const double *center;
+    bool within_l1;
+    double radius;
 } SearchSettings;
 
 // Finds a point that meets the property, the best one if there is an objective, or proves that

@@ -4,6 +4,7 @@
 #define MILPC_BACKEND_LOWERING_LOWERING_H
 
 #include "backend/lower.h"
+#include "ir/grid.h"
 #include "ir/operator.h"
 
 // An element's value as an affine function of columns. Only what must have a column gets one.
@@ -37,7 +38,9 @@ typedef struct {
     Scratch scratch;
     FormBuilder sum;
     const char *stem; // starts the current names; NULL if there are none
-    size_t selector_capacity, branch_count;
+    size_t selector_capacity, branch_count, cut_count;
+    Grid grid;           // of the trees
+    Column *cut_columns; // per axis, the binary of its first cut
 
     // Per element.
     Form *forms;
@@ -64,6 +67,8 @@ Column add_continuous(Lowering *lowering, Element element, double lower, double 
                       const char *name);
 void fit_magnitude(Lowering *lowering, Column column, Element element);
 Column add_binary(Lowering *lowering, const char *name);
+// Continuous, from 0 to 1.
+Column add_fraction(Lowering *lowering, const char *name);
 // At least `needed`, for a quantity that ranges over `width`.
 double big_m(double needed, double width);
 
@@ -109,6 +114,12 @@ bool scale_objective(Lowering *lowering, Error *error);
 Change change_port(Lowering *lowering, Change change);
 // Frees the port, and ties it to its stand-in.
 void follow_stand_in(Lowering *lowering, size_t port, Change change);
+
+// ensemble.c
+void plan_ensemble(Lowering *lowering, const Node *node, int32_t reader);
+void lower_ensemble(Lowering *lowering, const Node *node);
+// Adds to a file's opening comments how it treats a split.
+void note_trees(Program *program);
 
 // activation.c, max.c and property.c
 bool activation_reads_source(const Lowering *lowering, const Node *node, size_t index);

@@ -92,8 +92,12 @@ bool plan_uses(Lowering *lowering, Error *error) {
         const Node *node = &graph->nodes[n];
         if (node_is_linear(node))
             TRY(plan_linear(lowering, node, n, &weights, error));
-        else if (node->kind != OP_INPUT)
+        else if (node->kind == OP_ENSEMBLE)
+            plan_ensemble(lowering, node, n);
+        else if (node->kind == OP_ACTIVATION || node->kind == OP_MAX)
             plan_nonlinear(lowering, node, n);
+        else if (node->kind != OP_INPUT)
+            return FAIL(error, "node '%.200s' has no exact MILP", node->name);
     }
     return true;
 }

@@ -12,6 +12,8 @@ static Change change_of(const Lowering *lowering, size_t column, bool is_port) {
     double lower = program->lower[column];
     double upper = program->upper[column];
     double magnitude = program->magnitude[column];
+    if (program->integer[column])
+        return (Change){(Column)column, 0, 1};
     // One side of a kink may be far shorter than the other.
     double unit =
         magnitude_scale(is_port ? magnitude : lesser(magnitude, greater(upper - lower, 1)));

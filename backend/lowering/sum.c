@@ -104,6 +104,10 @@ Column add_binary(Lowering *lowering, const char *name) {
     return add_column(lowering, 0, 1, true, name);
 }
 
+Column add_fraction(Lowering *lowering, const char *name) {
+    return add_column(lowering, 0, 1, false, name);
+}
+
 double big_m(double needed, double width) {
     return needed > 0 ? greater(needed, LEAST_BIG_M_SHARE * width) : 0;
 }

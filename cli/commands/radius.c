@@ -48,9 +48,9 @@ const Command RADIUS_COMMAND = {
         "method, reason, subproblems, seconds, x, y.",
     .examples = {"milpc radius digits.onnx --center digit.txt --clip=0:1 --gap 0.01 --timeout 2",
                  "milpc radius digits.onnx --center digit.txt --norm 1 --real --timeout 1"},
-    .options =
-        OPTION_LIST(OPTION_CENTER, OPTION_NORM, OPTION_CLIP, OPTION_LABEL, OPTION_EPS, OPTION_REAL,
-                    MODEL_OPTIONS, OPTION_GAP, OPTION_WITNESS, OPTION_NO_ATTACK, COMMON_OPTIONS),
+    .options = OPTION_LIST(OPTION_CENTER, OPTION_NORM, OPTION_CLIP, OPTION_LABEL, OPTION_EPS,
+                           OPTION_INTEGER, OPTION_ONE_HOT, OPTION_REAL, MODEL_OPTIONS, OPTION_GAP,
+                           OPTION_WITNESS, OPTION_NO_ATTACK, COMMON_OPTIONS),
     .most_operands = 1,
     .run = run,
     .timed_out = "timed-out\n",

@@ -32,7 +32,7 @@ static int append_program(Cbc_Model *model, const milpc_program *program, int *s
     int first = Cbc_getNumCols(model);
     for (size_t c = 0; c < program->columns; c++)
         Cbc_addCol(model, "", program->column_lower[c], program->column_upper[c], 0,
-                   program->is_binary[c], 0, NULL, NULL);
+                   program->is_integer[c], 0, NULL, NULL);
     for (size_t r = 0; r < program->rows; r++) {
         int start = program->row_starts[r];
         int count = program->row_starts[r + 1] - start;

@@ -28,6 +28,7 @@ typedef struct {
     Error *error;
     Scope *scope;
     const char *name, *op;
+    const Onnx__NodeProto *proto; // NULL unless its tensors have names in the main graph
     int opset;
     int variant; // from the operator's row in the table
     Onnx__AttributeProto *attributes;
@@ -45,6 +46,8 @@ typedef struct {
 
 // For `return REFUSE(call, reason...)`. A malformed node is a plain FAIL.
 #define REFUSE(call, ...) ((call)->refused = true, FAIL((call)->error, __VA_ARGS__))
+
+#define NOT_PIECEWISE_LINEAR "it is not piecewise linear, so it has no exact encoding"
 
 static inline bool refuse_product(Call *call) {
     return REFUSE(

@@ -1,5 +1,6 @@
 #include "frontend/onnx/import.h"
 
+#include "frontend/onnx/classes.h"
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/inputs.h"
 #include "frontend/onnx/integers.h"
@@ -8,6 +9,7 @@
 #include "support/file.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { NODES_SUGGESTED = 8, OUTPUTS_SUGGESTED = 2 };
 
@@ -33,14 +35,27 @@ static bool stand_in(Call *call, const Onnx__ValueInfoProto *info, Value *value)
     return emit_walk(call, &cause, (Walk){0}, shape, value);
 }
 
+static bool find_tensor(Call *call, const char *name, Value **found) {
+    if (scope_symbol(call->scope, name))
+        return scope_value(call->scope, name, found);
+    const char *suffix = strrchr(name, *RAW_SUFFIX);
+    if (suffix && !strcmp(suffix, RAW_SUFFIX)) {
+        const char *stem = arena_format(&call->scratch, "%.*s", (int)(suffix - name), name);
+        TRY(arena_ok(&call->scratch, call->error) && find_tensor(call, stem, found));
+        if ((*found)->raw)
+            *found = COPY(&call->scratch, Value, (*found)->raw, 1);
+        else if ((*found)->kind != VALUE_UNKNOWN)
+            return FAIL(call->error, "'%.200s' is not a classifier's output of scores", stem);
+        return arena_ok(&call->scratch, call->error);
+    }
+    error_set(call->error, "no tensor is named '%.200s'", name);
+    list_last_tensors(call);
+    return false;
+}
+
 static bool expose(Call *call, Role role, const char *name, const Onnx__ValueInfoProto *info) {
     Value *found = NULL;
-    if (!scope_symbol(call->scope, name)) {
-        error_set(call->error, "no tensor is named '%.200s'", name);
-        list_last_tensors(call);
-        return false;
-    }
-    TRY(scope_value(call->scope, name, &found));
+    TRY(find_tensor(call, name, &found));
     mark_read(found);
     call->name = name;
     call->op = "Output";
@@ -51,8 +66,9 @@ static bool expose(Call *call, Role role, const char *name, const Onnx__ValueInf
         error_set(
             call->error,
             "this output %s, and has no exact encoding; choose a tensor of scores with --output",
-            value.kind == VALUE_PADDED ? "is padded with -infinity"
-                                       : "is a label, a comparison or a sequence");
+            value.kind == VALUE_PADDED      ? "is padded with -infinity"
+            : value.kind == VALUE_TRUNCATED ? "is rounded to an integer by a Cast"
+                                            : "is a label, a comparison or a sequence");
         list_last_tensors(call);
         call->outputs = &value;
         call->output_count = 1;

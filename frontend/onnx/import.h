@@ -51,7 +51,7 @@ bool onnx_import_bytes(Graph *graph, const void *bytes, size_t size, const OnnxO
 typedef struct {
     const char *name;
     const char *note; // the forms that are accepted; may be empty
-    bool constants_only;
+    bool constants_only, ends_classifier;
 } OnnxOperator;
 
 // The table of supported operators, in alphabetical order.

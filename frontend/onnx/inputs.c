@@ -175,12 +175,22 @@ bool add_port(Call *call, Role role, const char *name, Value *value) {
 
 static bool add_input(Call *call, const Input *input, Value *value) {
     DataType type = type_from_code(tensor_type(input->info)->elem_type);
-    if (!type_is_float(type) || type == TYPE_BFLOAT16)
-        return FAIL(call->error, "it holds %s, but inputs must be float16, float32 or float64",
+    bool whole = type == TYPE_INT32 || type == TYPE_INT64;
+    if ((!type_is_float(type) && !whole) || type == TYPE_BFLOAT16)
+        return FAIL(call->error,
+                    "it holds %s, but inputs must be float16, float32, float64, int32 or int64",
                     type_name(type));
     call->name = input->name;
     call->op = "Input";
     Node node = {.kind = OP_INPUT, .shape = input->shape, .rounding.run.format = type_format(type)};
+    if (whole) {
+        TRY(check_shape(&node.shape, call->error));
+        bool *flags = NEW_FOR_GRAPH(call, bool, shape_size(&node.shape));
+        TRY(flags);
+        for (size_t i = 0; i < shape_size(&node.shape); i++)
+            flags[i] = true;
+        node.whole = flags;
+    }
     return emit_node(call, node, type, value) && add_port(call, ROLE_INPUT, input->name, value);
 }
 

@@ -9,6 +9,9 @@ enum {
     MAX_SCOPE_DEPTH = 64, // of function calls and branches of If
     MAX_MODEL_INPUTS = 1024,
     MAX_MODEL_NODES = 1 << 18, // with functions expanded
+    MAX_TREES = 1 << 20,       // in one ensemble, as are the next two
+    MAX_TREE_NODES = 1 << 24,
+    MAX_TREE_OUTPUTS = 1 << 16,
     MAX_TENSOR_ELEMENTS = 1 << 27,
     MAX_STORED_ELEMENTS = 1 << 29,
 };

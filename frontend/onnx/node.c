@@ -11,8 +11,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define NOT_PIECEWISE_LINEAR "it is not piecewise linear, so it has no exact encoding"
-
 // FunctionProto's list of default attributes, which is newer than the schema that we build with.
 enum { FUNCTION_DEFAULTS_FIELD = 11 };
 
@@ -164,6 +162,17 @@ static bool prepare_input(Call *call, const OperatorRow *row, size_t index, cons
         return (index == 0 && takes_padding(row)) ||
                REFUSE(call, "it reads '%.200s', where a Pad has put -infinity; only a MaxPool can",
                       name);
+    case VALUE_TRUNCATED:
+        return operator_encodes(row) ||
+               REFUSE(call,
+                      "it reads '%.200s', which a Cast has rounded to an integer; only an encoder "
+                      "can, so export the model in float32",
+                      name);
+    case VALUE_VARIABLE:
+        return type_is_float(input->type) || row->lower == lower_cast ||
+               (row->flags & (REARRANGES | SELECTS | ML_DOMAIN)) ||
+               REFUSE(call, "it computes with the integers in '%.200s'; Cast them to float32 first",
+                      name);
     default:
         return (index == 1 && (row->flags & HAS_WEIGHTS)) || tensor_load(call->importer, input);
     }
@@ -272,7 +281,8 @@ static void suggest_cut(const Call *call, const Onnx__NodeProto *proto) {
     if (call->input_count > 1 || (importer->refused && !call->shape_known) ||
         source == OP_UNSUPPORTED || source == OP_INPUT)
         return;
-    const char *name = proto->input[0];
+    const Node *link = graph_find(importer->graph, OP_LINK);
+    const char *name = link && link->link.scores ? link->link.scores : proto->input[0];
     const char *quote = name[strspn(name, shell_safe)] ? "'" : "";
     error_append(call->error, "; --output %s%s%s cuts the network before it", quote, name, quote);
 }
@@ -298,6 +308,7 @@ bool node_lower(Scope *scope, const Onnx__NodeProto *proto, Value *outputs) {
                  .scope = scope,
                  .name = *or_empty(proto->name) ? proto->name : proto->output[0],
                  .op = or_empty(proto->op_type),
+                 .proto = scope->importer->depth > 1 ? NULL : proto,
                  .opset = scope->opset,
                  .variant = row ? row->variant : 0,
                  .input_count = proto->n_input,

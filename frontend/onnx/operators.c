@@ -9,6 +9,12 @@
 #define COMPARED "of constants, or as the condition of Where"
 #define WINDOW "auto_pad:s dilations:I kernel_shape:I pads:I strides:I"
 #define REDUCTION "axes:I keepdims:i noop_with_empty_axes:i"
+#define FINAL "of constants, or with no layer after it"
+#define TREE_NODES                                                                                 \
+    "base_values:F base_values_as_tensor:t nodes_falsenodeids:I nodes_featureids:I "               \
+    "nodes_hitrates:F nodes_hitrates_as_tensor:t nodes_missing_value_tracks_true:I nodes_modes:S " \
+    "nodes_nodeids:I nodes_treeids:I nodes_truenodeids:I nodes_values:F "                          \
+    "nodes_values_as_tensor:t post_transform:s"
 
 // Sorted by name. After the function and its variant: the least and most inputs, and the flags.
 // clang-format off
@@ -22,8 +28,9 @@ static const OperatorRow OPERATORS[] = {
      "1 to 3 dimensions"},
     {"BatchNormalization", lower_batch_normalization, 0, 5, 5, 0,
      "epsilon:f momentum:f spatial:i training_mode:i", "inference mode"},
+    {"Binarizer", lower_binarizer, 0, 1, 1, ML_DOMAIN, "threshold:f", "ai.onnx.ml"},
     {"Cast", lower_cast, 0, 1, 1, TAKES_COMPARISON, "round_mode:s saturate:i to:i",
-     "of constants, or to float32, float64 or the type that it has"},
+     "of constants; to float32, float64 or the type that it has; to an integer before an encoder"},
     {"CastLike", lower_cast, 0, 2, 2, TAKES_COMPARISON, "round_mode:s saturate:i", "as Cast"},
     {"Ceil", lower_fold, FOLD_CEIL, 1, 1, CONSTANTS_ONLY, "", FOLDED},
     {"Clip", lower_clip, 0, 1, 3, SELECTS, "max:f min:f", ""},
@@ -68,12 +75,16 @@ static const OperatorRow OPERATORS[] = {
     {"IsInf", lower_is_special, true, 1, 1, 0, "detect_negative:i detect_positive:i",
      "false for any real number"},
     {"IsNaN", lower_is_special, false, 1, 1, 0, "", "always false"},
+    {"LabelEncoder", lower_label_encoder, 0, 1, 1, ML_DOMAIN,
+     "default_float:f default_int64:i default_string:s default_tensor:t keys_floats:F "
+     "keys_int64s:I keys_tensor:t values_floats:F values_int64s:I values_tensor:t",
+     "ai.onnx.ml; numbers, not strings"},
     {"LeakyRelu", lower_leaky_relu, 0, 1, 1, 0, "alpha:f", ""},
     {"Less", lower_comparison, FOLD_LESS, 2, 2, 0, "", COMPARED},
     {"LessOrEqual", lower_comparison, FOLD_LESS_OR_EQUAL, 2, 2, 0, "", COMPARED},
     {"LinearClassifier", lower_linear_model, true, 1, 1, ML_DOMAIN,
      "classlabels_ints:I classlabels_strings:S coefficients:F intercepts:F multi_class:i "
-     "post_transform:s", "ai.onnx.ml; the scores, with no post_transform"},
+     "post_transform:s", "ai.onnx.ml; a row of coefficients for each class"},
     {"LinearRegressor", lower_linear_model, false, 1, 1, ML_DOMAIN,
      "coefficients:F intercepts:F post_transform:s targets:i", "ai.onnx.ml; no post_transform"},
     {"Log", lower_fold, FOLD_LOG, 1, 1, CONSTANTS_ONLY, "", FOLDED},
@@ -88,7 +99,11 @@ static const OperatorRow OPERATORS[] = {
     {"Mul", lower_mul, 0, 2, 2, 0, "",
      "one factor constant, or a comparison at whose switch the other is zero"},
     {"Neg", lower_neg, 0, 1, 1, 0, "", ""},
+    {"Normalizer", lower_normalizer, 0, 1, 1, ML_DOMAIN | ENDS_CLASSIFIER, "norm:s",
+     "ai.onnx.ml; the L1 norm of probabilities"},
     {"Not", lower_not, FOLD_NOT, 1, 1, TAKES_COMPARISON, "", COMPARED},
+    {"OneHotEncoder", lower_one_hot_encoder, 0, 1, 1, ML_DOMAIN, "cats_int64s:I zeros:i",
+     "ai.onnx.ml; numbers, not strings"},
     {"Or", lower_fold, FOLD_OR, 2, 2, CONSTANTS_ONLY, "", FOLDED},
     {"PRelu", lower_prelu, 0, 2, 2, 0, "", "constant slopes"},
     {"Pad", lower_pad, 0, 1, 4, SELECTS, "mode:s pads:I value:f",
@@ -119,12 +134,13 @@ static const OperatorRow OPERATORS[] = {
     {"SequenceAt", lower_sequence_at, 0, 2, 2, TAKES_SEQUENCE | SELECTS, "", "of SplitToSequence"},
     {"Shape", lower_shape, false, 1, 1, TAKES_COMPARISON | SELECTS, "end:i start:i", ""},
     {"Shrink", lower_shrink, 0, 1, 1, 0, "bias:f lambd:f", "bias equal to lambd"},
-    {"Sigmoid", lower_fold, FOLD_SIGMOID, 1, 1, CONSTANTS_ONLY, "", FOLDED},
+    {"Sigmoid", lower_sigmoid, FOLD_SIGMOID, 1, 1, ENDS_CLASSIFIER, "", FINAL},
     {"Sign", lower_fold, FOLD_SIGN, 1, 1, CONSTANTS_ONLY | SELECTS, "", FOLDED},
     {"Sin", lower_fold, FOLD_SIN, 1, 1, CONSTANTS_ONLY, "", FOLDED},
     {"Size", lower_shape, true, 1, 1, TAKES_COMPARISON | SELECTS, "", ""},
     {"Slice", lower_slice, 0, 1, 5, REARRANGES, "axes:I ends:I starts:I", ""},
-    {"Softmax", lower_softmax, false, 1, 1, CONSTANTS_ONLY, "axis:i", FOLDED},
+    {"Softmax", lower_final_softmax, false, 1, 1, ENDS_CLASSIFIER, "axis:i",
+     FINAL ", along the last axis"},
     {"Softplus", lower_fold, FOLD_SOFTPLUS, 1, 1, CONSTANTS_ONLY, "", FOLDED},
     {"SpaceToDepth", lower_space_to_depth, 0, 1, 1, REARRANGES, "blocksize:i mode:s", ""},
     {"Split", lower_split, 0, 1, 2, SELECTS, "axis:i num_outputs:i split:I", ""},
@@ -140,12 +156,25 @@ static const OperatorRow OPERATORS[] = {
     {"TopK", lower_top_k, 0, 1, 2, 0, "axis:i k:i largest:i sorted:i",
      "the values, sorted; no use of the indices"},
     {"Transpose", lower_transpose, 0, 1, 1, REARRANGES, "perm:I", ""},
+    {"TreeEnsemble", lower_tree_ensemble, 0, 1, 1, ML_DOMAIN,
+     "aggregate_function:i leaf_targetids:I leaf_weights:t membership_values:t n_targets:i "
+     "nodes_falseleafs:I nodes_falsenodeids:I nodes_featureids:I nodes_hitrates:t "
+     "nodes_missing_value_tracks_true:I nodes_modes:t nodes_splits:t nodes_trueleafs:I "
+     "nodes_truenodeids:I post_transform:i tree_roots:I", "ai.onnx.ml"},
+    {"TreeEnsembleClassifier", lower_tree_classifier, 0, 1, 1, ML_DOMAIN,
+     TREE_NODES " class_ids:I class_nodeids:I class_treeids:I class_weights:F "
+     "class_weights_as_tensor:t classlabels_int64s:I classlabels_strings:S", "ai.onnx.ml"},
+    {"TreeEnsembleRegressor", lower_tree_regressor, 0, 1, 1, ML_DOMAIN,
+     TREE_NODES " aggregate_function:s n_targets:i target_ids:I target_nodeids:I "
+     "target_treeids:I target_weights:F target_weights_as_tensor:t", "ai.onnx.ml"},
     {"Trilu", lower_trilu, 0, 1, 2, SELECTS, "upper:i", ""},
     {"Unsqueeze", lower_unsqueeze, 0, 1, 2, REARRANGES, "axes:I", ""},
     {"Upsample", lower_resize, true, 1, 2, 0, "mode:s scales:F", "nearest and linear"},
     {"Where", lower_where, 0, 3, 3, TAKES_COMPARISON | SELECTS, "",
      "constant condition, or a comparison at whose switch the branches agree"},
     {"Xor", lower_fold, FOLD_XOR, 2, 2, CONSTANTS_ONLY, "", FOLDED},
+    {"ZipMap", lower_identity, 0, 1, 1, ML_DOMAIN, "classlabels_int64s:I classlabels_strings:S",
+     "ai.onnx.ml; counts as the scores that go into it"},
 };
 // clang-format on
 
@@ -155,7 +184,8 @@ size_t onnx_operator_count(void) {
 
 OnnxOperator onnx_operator(size_t index) {
     return (OnnxOperator){OPERATORS[index].name, OPERATORS[index].note,
-                          OPERATORS[index].flags & CONSTANTS_ONLY};
+                          OPERATORS[index].flags & CONSTANTS_ONLY,
+                          OPERATORS[index].flags & ENDS_CLASSIFIER};
 }
 
 static int compare_name(const void *name, const void *row) {
@@ -164,6 +194,10 @@ static int compare_name(const void *name, const void *row) {
 
 const OperatorRow *operator_find(const char *name) {
     return bsearch(name, OPERATORS, onnx_operator_count(), sizeof *OPERATORS, compare_name);
+}
+
+bool operator_encodes(const OperatorRow *row) {
+    return row->lower == lower_one_hot_encoder || row->lower == lower_label_encoder;
 }
 
 // Each name stands between spaces.

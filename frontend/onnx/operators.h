@@ -12,6 +12,7 @@ enum {
     ML_DOMAIN = 1U << 4U,        // of ai.onnx.ml
     REARRANGES = 1U << 5U,       // its one output holds elements of input 0, whatever they are
     SELECTS = 1U << 6U,          // otherwise copies or compares numbers, and does no arithmetic
+    ENDS_CLASSIFIER = 1U << 7U,  // on variables, refused before a layer
 };
 
 enum { VARIADIC = UINT8_MAX };
@@ -31,6 +32,8 @@ typedef struct {
 
 // NULL if there is none.
 const OperatorRow *operator_find(const char *name);
+// Whether it looks categories up, and so can read what a Cast has truncated.
+bool operator_encodes(const OperatorRow *row);
 // Whether it is known to be curved or to jump, and to keep its input's shape.
 bool operator_is_curved(const char *name);
 // What to do about an operator that has no row, to append to its refusal. May be empty.
@@ -117,6 +120,11 @@ bool lower_conv(Call *call); // variant: true for ConvTranspose
 // einsum.c
 bool lower_einsum(Call *call);
 
+// encode.c
+bool lower_binarizer(Call *call);
+bool lower_label_encoder(Call *call);
+bool lower_one_hot_encoder(Call *call);
+
 // fold.c
 bool lower_fold(Call *call);    // variant: a Fold
 bool lower_softmax(Call *call); // variant: true for LogSoftmax
@@ -166,6 +174,11 @@ bool lower_max_pool(Call *call);
 // For a MaxPool that cannot be lowered, its input being unknown: refuses what validation would.
 bool check_max_pool_attributes(Call *call);
 
+// probability.c
+bool lower_final_softmax(Call *call);
+bool lower_normalizer(Call *call);
+bool lower_sigmoid(Call *call); // variant: FOLD_SIGMOID
+
 // reduce.c
 bool lower_cumsum(Call *call);
 bool lower_global_pool(Call *call); // variant: a Reduction
@@ -176,6 +189,11 @@ bool lower_resize(Call *call); // variant: true for Upsample
 
 // sort.c
 bool lower_top_k(Call *call);
+
+// trees.c
+bool lower_tree_classifier(Call *call);
+bool lower_tree_ensemble(Call *call);
+bool lower_tree_regressor(Call *call);
 
 // where.c
 bool lower_comparison(Call *call); // variant: a Fold

@@ -78,7 +78,7 @@ static bool decode(Importer *importer, Value *value, Arena *arena, Arena *buffer
         size_t count = piece < value->size - at ? piece : value->size - at;
         type_decode(value->type, storage.bytes + at * storage.stride, count, numbers + at);
         for (size_t i = at; i < at + count; i++)
-            if (isnan(numbers[i]))
+            if (isnan(numbers[i]) && !value->allows_nan)
                 return FAIL(importer->error, "element %zu is NaN", i);
     }
     value->numbers = numbers;

@@ -14,6 +14,7 @@ typedef enum {
     VALUE_COMPARISON, // of variables, which only Where can use
     VALUE_SEQUENCE,   // a list of `size` tensors
     VALUE_PADDED,     // −∞ in places, which only MaxPool can use; see padded.h
+    VALUE_TRUNCATED,  // a variable of `type` cast to an integer, which only encoders can use
     VALUE_UNKNOWN,    // follows from a refused node; not even its shape is known
 } ValueKind;
 
@@ -29,12 +30,14 @@ struct Value {
     Onnx__TensorProto *stored;     // its initializer
     const Value *greater, *lesser; // of a comparison: greater > lesser, or ≥ if not `strict`
     const Value *items;            // of a sequence
+    const Value *raw;              // of a classifier's output: the scores before its transform
     bool *read;                    // if not NULL, set when something reads the value
     const Element *elements;       // of a variable; NULL for the run from `first`
     Element first;                 // of an unknown value: an element of the refused node
 
     bool stored_once; // nothing else reads `stored`, so loading may free its bytes
     bool kept;        // the numbers live in the graph's arena
+    bool allows_nan;  // `stored` is a list of an operator that checks it itself
     bool strict;
     bool varies; // an unknown value that is sure to depend on the inputs
 };

@@ -74,6 +74,19 @@ static json_t *max_attributes(const Pool *pool) {
         json_pack("{sb sb}", "ceil_mode", pool->ceil_mode, "indices_used", pool->indices_used));
 }
 
+static json_t *ensemble_attributes(const Trees *trees) {
+    // A tree has one leaf more than it has splits.
+    size_t leaves = (trees->roots[trees->count] + trees->count) / 2;
+    return json_pack("{sI sI sI}", "trees", (json_int_t)trees->count, "leaves", (json_int_t)leaves,
+                     "features", (json_int_t)trees->feature_count);
+}
+
+static json_t *link_attributes(const LinkFunction *link) {
+    static const char *const NAMES[] = {
+        [LINK_LOGISTIC] = "logistic", [LINK_SOFTMAX] = "softmax", [LINK_NORMALIZE] = "normalize"};
+    return json_pack("{ss}", "function", NAMES[link->kind]);
+}
+
 json_t *node_attributes(const Node *node) {
     switch (node->kind) {
     case OP_DENSE:
@@ -87,6 +100,12 @@ json_t *node_attributes(const Node *node) {
         return activation_attributes(&node->activation, node->size);
     case OP_MAX:
         return max_attributes(node->max.pool);
+    case OP_ENSEMBLE:
+        return ensemble_attributes(node->ensemble.trees);
+    case OP_LINK:
+        return link_attributes(&node->link);
+    case OP_LABEL:
+        return json_pack("{sI}", "classes", (json_int_t)node->label.count);
     case OP_UNSUPPORTED:
         return json_pack("{so}", "reason", json_name(node->unsupported.reason));
     default:

@@ -76,6 +76,11 @@ bool intervals_over_box(const Graph *graph, const Box *box, Arena *arena, Bounds
         const FloatFormat *format = graph_owner(graph, input)->rounding.run.format;
         bounds->lower[input] = box->empty ? 0 : widen_lower(format, box->lower[i]);
         bounds->upper[input] = box->empty ? 0 : -widen_lower(format, -box->upper[i]);
+        if (!box->empty && graph_is_whole(graph, input)) {
+            bounds->lower[input] = ceil(box->lower[i]);
+            bounds->upper[input] = greater(floor(box->upper[i]), bounds->lower[input]);
+            bounds->empty |= bounds->lower[input] > box->upper[i];
+        }
     }
     return intervals_refresh(graph, bounds, error);
 }
@@ -93,6 +98,15 @@ bool intervals_extend(Graph *graph, const Graph *part, Bounds *bounds, Error *er
     return intervals_refresh(graph, bounds, error);
 }
 
+static bool check_whole_inputs(const Graph *graph, const Box *box, Error *error) {
+    for (size_t i = 0; i < box->size && !box->empty; i++) {
+        Element input = graph->variables[ROLE_INPUT][i];
+        if (graph_is_whole(graph, input) && greater(-box->lower[i], box->upper[i]) > LARGEST_WHOLE)
+            return FAIL(error, "the integer X_%zu passes the limit of ±%d", i, LARGEST_WHOLE);
+    }
+    return true;
+}
+
 bool pass_intervals(Problem *problem, const Job *job, Error *error) {
     (void)job;
     Arena *arena = &problem->graph.arena;
@@ -105,5 +119,6 @@ bool pass_intervals(Problem *problem, const Job *job, Error *error) {
                         "input X_%zu has no %s bound; an exact MILP needs both, in every branch "
                         "of the property",
                         i, isfinite(box.lower[i]) ? "upper" : "lower");
-    return intervals_over_box(&problem->graph, &box, arena, &problem->bounds, error);
+    return check_whole_inputs(&problem->graph, &box, error) &&
+           intervals_over_box(&problem->graph, &box, arena, &problem->bounds, error);
 }

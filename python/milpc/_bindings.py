@@ -111,6 +111,10 @@ class Network(Structure):
     )
 
 
+class Inputs(Structure):
+    _fields_ = _fields(values=POINTER(c_size_t), count=c_size_t)
+
+
 class Region(Structure):
     _fields_ = _fields(
         vnnlib_path=c_char_p,
@@ -121,6 +125,9 @@ class Region(Structure):
         eps=c_double,
         labelling=c_int,
         label=c_size_t,
+        integers=Inputs,
+        one_hot=POINTER(Inputs),
+        one_hot_count=c_size_t,
     )
 
 
@@ -178,6 +185,7 @@ class Program(Structure):
         column_lower=Doubles,
         column_upper=Doubles,
         is_binary=POINTER(c_bool),
+        is_integer=POINTER(c_bool),
         row_lower=Doubles,
         row_upper=Doubles,
         row_starts=Indices,

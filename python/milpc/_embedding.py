@@ -168,6 +168,11 @@ def _finite(bounds: Floats) -> list[float | None]:
     return [bound if math.isfinite(bound) else None for bound in bounds.tolist()]
 
 
+def _kinds(program: "Program") -> list[int]:
+    """Per column: 0 if it is continuous, 1 for an integer input, and 2 for a binary."""
+    return [int(a) + int(b) for a, b in zip(program.is_integer, program.is_binary, strict=True)]
+
+
 def embed_in_pyomo(program: "Program", x: Any, y: Any, scalers: tuple[Scaler, Scaler]) -> Any:
     import pyomo.environ as pyo
     from pyomo.core.expr import LinearExpression
@@ -178,8 +183,8 @@ def embed_in_pyomo(program: "Program", x: Any, y: Any, scalers: tuple[Scaler, Sc
     block.column = pyo.Var(range(program.columns))
     columns = list(block.column.values())
     lowers, uppers = _finite(program.column_lower), _finite(program.column_upper)
-    for column, binary, *bounds in zip(columns, program.is_binary, lowers, uppers, strict=True):
-        column.domain = pyo.Binary if binary else pyo.Reals
+    for column, kind, *bounds in zip(columns, _kinds(program), lowers, uppers, strict=True):
+        column.domain = (pyo.Reals, pyo.Integers, pyo.Binary)[kind]
         column.bounds = bounds
 
     block.row = pyo.Constraint(range(program.rows))
@@ -208,10 +213,12 @@ def embed_in_cvxpy(
     runs = [list(run) for _, run in groupby(ties.theirs, lambda element: id(element.vector))]
     theirs = cp.hstack([run[0].vector[[element.place for element in run]] for run in runs])
 
-    parts = [cp.Variable(program.columns - program.binaries)]
-    if program.binaries:
-        parts.append(cp.Variable(program.binaries, boolean=True))
-    columns = cp.hstack(parts)[np.argsort(np.argsort(program.is_binary, kind="stable"))]
+    kinds = _kinds(program)
+    parts = [
+        cp.Variable(kinds.count(kind), integer=kind == 1, boolean=kind == 2)
+        for kind in sorted(set(kinds))
+    ]
+    columns = cp.hstack(parts)[np.argsort(np.argsort(kinds, kind="stable"))]
 
     ours = ties.offsets + cp.multiply(ties.factors, columns[ties.columns])
     constraints = [cp.multiply(ties.weights, theirs) == ours]

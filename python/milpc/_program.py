@@ -67,6 +67,7 @@ class Program:
         self.column_lower: Floats = _frozen(native.column_lower, self.columns)
         self.column_upper: Floats = _frozen(native.column_upper, self.columns)
         self.is_binary: NDArray[np.bool_] = _frozen(native.is_binary, self.columns)
+        self.is_integer: NDArray[np.bool_] = _frozen(native.is_integer, self.columns)
         self.row_lower: Floats = _frozen(native.row_lower, self.rows)
         self.row_upper: Floats = _frozen(native.row_upper, self.rows)
         self.x_columns: NDArray[np.int32] = _frozen(native.x_columns, native.input_count)

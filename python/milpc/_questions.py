@@ -5,6 +5,7 @@ model's own types. An answer's `reason` says why it is "unknown", or how far a "
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, Unpack
 
@@ -165,6 +166,8 @@ def radius(
     norm: Literal["inf", "1", 1] = "inf",
     clip: tuple[Values, Values] | None = None,
     eps: float = math.inf,
+    integers: Sequence[int] = (),
+    one_hot: Sequence[Sequence[int]] = (),
     real: bool = False,
     **options: Unpack[Options],
 ) -> Radius:
@@ -172,7 +175,8 @@ def radius(
     call = Call(options)
     measure = choice("norm", str(norm), c.NORMS)
     subject = Subject(model)
-    ball = Ball(center, eps, clip, "predicted" if label is None else label)
+    defended: int | Literal["predicted"] = "predicted" if label is None else label
+    ball = Ball(center, eps, clip, defended, integers=integers, one_hot=one_hot)
     problem = subject.open(call, ball, real)
     answer = call.get(c.library.milpc_radius, problem.handle, measure, call.options)
     found = answer.fields

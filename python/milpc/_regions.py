@@ -1,7 +1,9 @@
 """Where the inputs lie, and what is asserted of them."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from ctypes import c_size_t
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -24,8 +26,20 @@ from milpc._values import (
 SIDES = ("lower", "upper")
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Discrete:
+    """What any region may add, by the inputs' places in the flat x.
+
+    integers: these are whole numbers, as those of an integer type always are.
+    one_hot: in each of these groups, one input is 1 and the others are 0.
+    """
+
+    integers: Sequence[int] = ()
+    one_hot: Sequence[Sequence[int]] = ()
+
+
 @dataclass(frozen=True, eq=False)
-class Box:
+class Box(Discrete):
     """lower ≤ x ≤ upper. A `label` asserts that some other class scores at least as high."""
 
     lower: Values
@@ -34,7 +48,7 @@ class Box:
 
 
 @dataclass(frozen=True, eq=False)
-class Ball:
+class Ball(Discrete):
     """Every input is within `eps` of the centre's, and inside `clip`, a pair (lower, upper).
 
     `eps` and the sides of `clip` may be arrays that broadcast to the centre, as one per channel.
@@ -49,7 +63,7 @@ class Ball:
 
 
 @dataclass(frozen=True)
-class Property:
+class Property(Discrete):
     """VNN-LIB, in a file or as text. `real` asks about the real numbers alone."""
 
     path: FilePath | None = None
@@ -63,6 +77,20 @@ Region: TypeAlias = Described | FilePath | tuple[Values, Values]
 
 def describe(region: Region, names: Names = NO_NAMES) -> Described:
     """Spells out the shorthands, and copies the numbers into NumPy arrays in the model's order."""
+    described = _spell_out(region, names)
+    if not isinstance(region, Discrete):
+        return described
+    groups = tuple(_places(group) for group in region.one_hot)
+    return replace(described, integers=_places(region.integers), one_hot=groups)
+
+
+def _places(inputs: Iterable[int]) -> tuple[int, ...]:
+    if np.asarray(inputs).dtype == bool:
+        raise Error("inputs are given by their places, not by a mask")
+    return tuple(count("an input's place", place) for place in inputs)
+
+
+def _spell_out(region: Region, names: Names) -> Described:
     match region:
         case Property(path, text) if (path is None) == (text is None):
             raise Error("a property takes either a path or text")
@@ -160,8 +188,14 @@ def box_shape(region: Described | None) -> Shape:
     return sample_shape(region)
 
 
+def _native_inputs(places: Sequence[int]) -> c.Inputs:
+    return c.Inputs((c_size_t * len(places))(*places), len(places))
+
+
 def native_region(region: Described, real: bool) -> c.Region:
-    native = c.Region(real=real)
+    native = c.Region(real=real, integers=_native_inputs(region.integers))
+    native.one_hot = (c.Inputs * len(region.one_hot))(*map(_native_inputs, region.one_hot))
+    native.one_hot_count = len(region.one_hot)
     if isinstance(region, Property):
         native.vnnlib_path = None if region.path is None else string(region.path)
         native.vnnlib_text = None if region.text is None else string(region.text)

@@ -127,3 +127,21 @@ def test_a_scaled_program_is_embedded_in_the_users_units(unit):
     assert FORWARD(np.array([x.value for x in model.x.values()]) / unit)[0] == pytest.approx(
         least, abs=1e-3
     )
+
+
+def test_integer_inputs_stay_whole_in_both_packages():
+    region = milpc.Box(-3.5, 2.5, integers=[0])
+    program = milpc.compile(NETWORK, region)
+    assert program.is_integer[0] and not program.is_binary[0]
+    x, y = cp.Variable(2), cp.Variable(2)
+    limited = [x[0] <= 1.5, *program.to_cvxpy(x, y).constraints]
+    assert cp.Problem(cp.Maximize(x[0]), limited).solve(cp.HIGHS) == pytest.approx(1)
+    model = pyo.ConcreteModel()
+    model.x, model.y = pyo.Var(range(2), bounds=(-2.5, 1.5)), pyo.Var(range(2))
+    model.network = program.to_pyomo(model.x, model.y)
+    model.goal = pyo.Objective(expr=model.x[0])
+    solve(model)
+    assert model.x[0].value == pytest.approx(-2)
+    one_hot = milpc.Box(-1, 1, one_hot=[range(2)])
+    best = milpc.optimize(NETWORK, one_hot, maximize="Y_0", method="milp")
+    assert best.objective == pytest.approx(FORWARD(np.eye(2))[:, 0].max())

@@ -88,6 +88,16 @@ def test_certified_accuracy_without_a_change_is_plain_accuracy(capsys, monkeypat
     assert f"certified accuracy: {right}.0% of 100" in printed
 
 
+def test_no_row_of_a_grid_beats_the_pipelines_best(capsys):
+    example, printed = run("tree_pipeline.py", capsys)
+    model = example.train()
+    axes = np.linspace(20, 150, 131), range(1, 7), range(5)
+    rows = np.float32(np.meshgrid(*axes)).reshape(3, -1).T
+    best = (model.predict(rows) - example.COST_PER_AREA * rows[:, 0]).max()
+    found, replayed = map(float, re.findall(r"profit: (\S+)", printed))
+    assert best - 0.01 <= found == pytest.approx(replayed, abs=0.01)
+
+
 def test_the_manuals_code_runs(tmp_path):
     shutil.copytree(DIGITS, tmp_path, dirs_exist_ok=True)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.S)

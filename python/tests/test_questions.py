@@ -27,7 +27,7 @@ def scores(x):
 def solve(program):
     return milp(
         program.objective * (-1 if program.sense == "maximize" else 1),
-        integrality=program.is_binary,
+        integrality=program.is_integer,
         bounds=(program.column_lower, program.column_upper),
         constraints=(program.matrix, program.row_lower, program.row_upper),
         options={"mip_rel_gap": 0},

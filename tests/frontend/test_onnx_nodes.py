@@ -31,6 +31,7 @@ REFUSED = {
 # These must be refused unless they are folded.
 REFUSED_ON_VARIABLES = {
     r"test_(greater|less)": "a comparison jumps",
+    r"test_softmax_axis_[01]$": "a classifier's classes are the last axis",
     r"_pow": "a power is curved",
 }
 

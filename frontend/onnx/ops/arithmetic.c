@@ -3,6 +3,7 @@
 #include "frontend/onnx/operators.h"
 
 #include <math.h>
+#include <string.h>
 
 bool lower_add(Call *call) {
     return emit_sum(call, call->inputs[0], call->variant, call->inputs[1], call->outputs);
@@ -161,6 +162,17 @@ static bool cast_constant(Call *call, const Value *x, DataType type) {
 
 // A cast to float32 is one more rounding, which changes nothing over the reals. Rounding
 // to fewer digits is a staircase that the model's author asked for.
+static bool feeds_encoder(Call *call, bool *feeds) {
+    const Onnx__GraphProto *graph = call->importer->model->graph;
+    TRY(spend(call->importer, graph->n_node, sizeof(void *)));
+    for (size_t n = 0; call->proto && n < graph->n_node; n++) {
+        const OperatorRow *row = operator_find(or_empty(graph->node[n]->op_type));
+        *feeds |= row && operator_encodes(row) && graph->node[n]->n_input &&
+                  !strcmp(graph->node[n]->input[0], call->proto->output[0]);
+    }
+    return true;
+}
+
 bool lower_cast(Call *call) {
     const Value *x = call->inputs[0];
     const Value *like = optional_input(call, 1);
@@ -178,6 +190,16 @@ bool lower_cast(Call *call) {
         for (size_t i = 0; i < x->size; i++)
             numbers[i] = x->numbers[i];
         return emit_constant(call, type, x->shape, numbers, call->outputs);
+    }
+    bool truncates = false;
+    TRY(x->kind != VALUE_VARIABLE || !type_is_float(x->type) || type_is_float(type) ||
+        feeds_encoder(call, &truncates));
+    if (x->kind == VALUE_VARIABLE && (type == TYPE_INT32 || type == TYPE_INT64) &&
+        (truncates || !type_is_float(x->type))) {
+        call->outputs[0] = *x;
+        call->outputs[0].kind = truncates ? VALUE_TRUNCATED : VALUE_VARIABLE;
+        call->outputs[0].type = truncates ? x->type : type;
+        return true;
     }
     if (x->kind == VALUE_VARIABLE && type != TYPE_FLOAT && type != TYPE_DOUBLE)
         return REFUSE(call, "rounding to %s has no exact encoding; export the model in float32",

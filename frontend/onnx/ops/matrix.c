@@ -1,4 +1,5 @@
 // Matrix products, and the linear models and scalers of scikit-learn's converter.
+#include "frontend/onnx/classes.h"
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
 #include "frontend/onnx/tensor.h"
@@ -198,17 +199,15 @@ static bool read_features(Call *call, Value *x) {
     return true;
 }
 
-// A classifier's first output is its label, which stays unset.
 bool lower_linear_model(Call *call) {
-    static const char *const transforms[] = {"NONE", NULL};
+    Transform transform = TRANSFORM_NONE;
     bool classifier = call->variant;
     Value x;
     Value weights;
     Value bias;
-    if (!attribute_choice(call, "post_transform", transforms, &(int){0})) {
-        error_append(call->error, "; give skl2onnx options={'raw_scores': True, 'zipmap': False}");
-        return false;
-    }
+    TRY(read_transform(call, &transform));
+    if (!classifier && transform != TRANSFORM_NONE)
+        return REFUSE(call, "a regressor's post_transform is not supported");
     TRY(read_features(call, &x) && read_reals(call, "coefficients", NO_INPUT, &weights) &&
         read_reals(call, "intercepts", NO_INPUT, &bias));
     int64_t rows = classifier ? (int64_t)bias.size : attribute_integer(call, "targets", 1);
@@ -225,7 +224,16 @@ bool lower_linear_model(Call *call) {
                        .scale = 1,
                        .bias = bias.size ? &bias : NULL,
                        .bias_scale = 1};
-    return multiply(call, product, &call->outputs[classifier]);
+    if (!classifier)
+        return multiply(call, product, call->outputs);
+    Value scores;
+    const double *classes = NULL;
+    size_t count = 0;
+    return multiply(call, product, &scores) &&
+           read_classes(call, "classlabels_ints", &classes, &count) &&
+           emit_label(call, &scores, count == (size_t)rows ? classes : NULL,
+                      name_raw_scores(call, 1, transform), call->outputs) &&
+           emit_transform(call, &scores, transform, 1);
 }
 
 bool lower_scaler(Call *call) {

@@ -1,0 +1,38 @@
+#include "ir/trees.h"
+
+#include <stdlib.h>
+
+static int compare_cuts(const void *first, const void *second) {
+    double a = *(const double *)first;
+    double b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+size_t cuts_sort(double *cuts, size_t count) {
+    if (count)
+        qsort(cuts, count, sizeof *cuts, compare_cuts);
+    size_t kept = 0;
+    for (size_t k = 0; k < count; k++)
+        if (kept == 0 || cuts[k] != cuts[kept - 1])
+            cuts[kept++] = cuts[k];
+    return kept;
+}
+
+size_t cuts_below(const double *cuts, size_t count, double value) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = (low + count) / 2;
+        if (cuts[middle] < value)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+bool split_reaches(const Trees *trees, const TreeNode *split, unsigned side, double lower,
+                   double upper) {
+    const double *cuts = trees->cuts + split->first;
+    size_t passed = cuts_below(cuts, split->count, lower);
+    return passed % 2 == side || (passed < split->count && cuts[passed] < upper);
+}

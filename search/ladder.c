@@ -1,0 +1,51 @@
+#include "search/ladder.h"
+
+#include "ir/operator.h"
+#include "passes/bounds/intervals.h"
+#include "passes/scores.h"
+#include "search/ensemble/ensemble.h"
+
+// Subproblems for each bound on trees. The first alone gives the bound of their LP, or nearly.
+enum { USUAL_TREE_BUDGET = 8, GREATEST_TREE_BUDGET = 1 << 16 };
+
+// `body` has the problem's elements, of which those in the tail are 0.
+static bool tighten_body(Problem *problem, Problem *body, BoundsLevel level, const Job *job,
+                         Error *error) {
+    const Graph *graph = &problem->graph;
+    Arena *arena = &body->graph.arena;
+    const bool *in_tail = tail_mark(graph, arena);
+    Bounds *bounds = &body->bounds;
+    bounds->lower = COPY(arena, double, bounds->lower, graph->element_count);
+    bounds->upper = COPY(arena, double, bounds->upper, graph->element_count);
+    TRY(arena_ok(arena, error) && tail_cut(&body->graph, in_tail, error));
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        Reads reads = node_operator(node)->reads(node);
+        for (size_t k = 0; in_tail[node->first] && k < reads.count; k++)
+            TRY(in_tail[reads_at(reads, k)] ||
+                score_expose(&body->graph, reads_at(reads, k), error));
+        for (Element e = node->first; e < node->first + node->size && in_tail[e]; e++)
+            bounds->lower[e] = bounds->upper[e] = 0;
+    }
+    TRY(tighten_bounds(body, level, job, error));
+    for (size_t e = 0; e < graph->element_count; e++)
+        if (!in_tail[e]) {
+            problem->bounds.lower[e] = bounds->lower[e];
+            problem->bounds.upper[e] = bounds->upper[e];
+        }
+    return intervals_refresh(graph, &problem->bounds, error);
+}
+
+bool tighten_any_graph(Problem *problem, BoundsLevel level, const Job *job, Error *error) {
+    if (graph_is_network(&problem->graph))
+        return tighten_bounds(problem, level, job, error);
+    if (level == LEVEL_IBP)
+        return true;
+    if (graph_find(&problem->graph, OP_ENSEMBLE))
+        return ensemble_tighten(
+            problem, level == LEVEL_MILP ? GREATEST_TREE_BUDGET : USUAL_TREE_BUDGET, job, error);
+    Problem body = *problem;
+    body.graph = graph_borrow(&problem->graph);
+    bool ok = tighten_body(problem, &body, level, job, error);
+    graph_free(&body.graph);
+    return ok;
+}
