@@ -18,6 +18,8 @@ enum {
     MAX_BRANCHES = 400,
     SWEEPS_PER_VARIABLE_BEFORE_BRANCHING = 50,
     MAX_ANNEALING_WORK = 50000000,
+    // With more edges a field is seldom narrow, and asking would slow down those that Clp settles.
+    FEW_EDGES = 1000,
 };
 // Message passing ends once an assessment finds less of the gap closed than this.
 #define POOR_SHARE 0.005
@@ -108,8 +110,11 @@ static bool probe(MapSearch *search, FieldModel *model, Cutting *parent, double 
     return true;
 }
 
-// `doubt` is by how much CBC's bound may be too high.
-static bool branch(MapSearch *search, const FieldModel *model, double doubt, Error *error) {
+static bool has_moderate_costs(const MapSearch *search) {
+    return field_largest_cost(&search->field) <= LARGEST_MODERATE_COST;
+}
+
+static bool branch(MapSearch *search, const FieldModel *model, Error *error) {
     if (!search->field.hyperedge_count)
         map_anneal(search,
                    (double)SWEEPS_PER_VARIABLE_BEFORE_BRANCHING * search->field.variable_count,
@@ -125,20 +130,19 @@ static bool branch(MapSearch *search, const FieldModel *model, double doubt, Err
     TRY(solver_solve_milp(search->solver, settings, search->job, &solution, error));
     if (solution.values)
         map_round_values(search, model, solution.values);
+    // By this much CBC's bound may be too high.
+    double doubt =
+        has_moderate_costs(search) ? 0 : CBC_RESOLUTION * field_largest_cost(&search->field);
     map_offer_bound(search, solution.bound - doubt, "cbc");
     return true;
 }
 
-static bool cut_and_branch(MapSearch *search, bool with_cbc, FieldModel *model, Error *error) {
-    double largest = field_largest_cost(&search->field);
-    bool moderate = largest <= LARGEST_MODERATE_COST;
+static bool cut_and_probe(MapSearch *search, FieldModel *model, Error *error) {
     Cutting root;
-    TRY(map_cut(search, moderate, model, &root, error));
+    TRY(map_cut(search, has_moderate_costs(search), model, &root, error));
     size_t branches = MIN_BRANCHES + model->program.column_count / COLUMNS_PER_BRANCH;
     branches = branches < MAX_BRANCHES ? branches : MAX_BRANCHES;
-    TRY(probe(search, model, &root, INFINITY, &branches, error));
-    return !with_cbc || is_over(search) ||
-           branch(search, model, moderate ? 0 : CBC_RESOLUTION * largest, error);
+    return probe(search, model, &root, INFINITY, &branches, error);
 }
 
 static bool run_solvers(MapSearch *search, double seconds, bool with_cbc, Error *error) {
@@ -146,7 +150,8 @@ static bool run_solvers(MapSearch *search, double seconds, bool with_cbc, Error 
     Job slice = job_slice(job, seconds);
     search->job = &slice;
     FieldModel model = {0};
-    bool ok = cut_and_branch(search, with_cbc, &model, error);
+    bool ok = cut_and_probe(search, &model, error) &&
+              (!with_cbc || is_over(search) || branch(search, &model, error));
     model_free(&model);
     search->job = job;
     return ok;
@@ -204,13 +209,21 @@ static bool count_bucket_entries(const MapSearch *search, double *entries, Error
 }
 
 static bool solve_pairwise(MapSearch *search, Error *error) {
+    bool few = search->field.edge_count <= FEW_EDGES;
     double entries = INFINITY;
-    TRY(count_bucket_entries(search, &entries, error));
-    if (isinf(entries))
-        return run_solvers(search, INFINITY, true, error);
-    if (entries > ENTRIES_PER_WORKER + ENTRIES_PER_LINK * (double)search->field.link_count)
-        TRY(run_solvers(search, SECONDS_PER_ENTRY * entries, false, error));
-    return is_over(search) || eliminate(search, false, error);
+    TRY(!few || count_bucket_entries(search, &entries, error));
+    if (isfinite(entries)) {
+        if (entries > ENTRIES_PER_WORKER + ENTRIES_PER_LINK * (double)search->field.link_count)
+            TRY(run_solvers(search, SECONDS_PER_ENTRY * entries, false, error));
+        return is_over(search) || eliminate(search, false, error);
+    }
+    FieldModel model = {0};
+    bool ok = cut_and_probe(search, &model, error) &&
+              (few || is_over(search) || count_bucket_entries(search, &entries, error));
+    if (ok && !is_over(search))
+        ok = isfinite(entries) ? eliminate(search, false, error) : branch(search, &model, error);
+    model_free(&model);
+    return ok;
 }
 
 // Huge costs can keep the gap open. A better labelling may then let the next pass forbid them.
