@@ -18,16 +18,12 @@ size_t cuts_sort(double *cuts, size_t count) {
     return kept;
 }
 
+// Written so that it compiles without a branch on the comparison, which no processor can predict.
 size_t cuts_below(const double *cuts, size_t count, double value) {
     size_t low = 0;
-    while (low < count) {
-        size_t middle = (low + count) / 2;
-        if (cuts[middle] < value)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    for (; count > 1; count -= count / 2)
+        low += cuts[low + count / 2 - 1] < value ? count / 2 : 0;
+    return low + (count && cuts[low] < value);
 }
 
 bool split_reaches(const Trees *trees, const TreeNode *split, unsigned side, double lower,

@@ -11,6 +11,8 @@
 enum { MOST_LABELLED_CLASSES = 512 };
 // Inside ± this, two logistic outputs that may tie have scores within a small distance.
 #define LOGISTIC_REACH 6.0
+// Outputs may tie from the reach on, and surely do this much further out.
+#define SATURATION_SPAN 32.0
 // Covers the logarithms and exponentials that are taken here.
 #define OWN_ERROR 1e-13
 
@@ -211,11 +213,12 @@ static Formula rewrite_threshold(Rewriter *rewriter, FormulaKind kind, const Rea
     double loose = level.error > 0 ? round_up(level.value + level.error) : level.value;
     if (loose >= 1 || loose <= 0)
         return loose > 0 ? ALWAYS : NEVER;
-    double high = logit(loose);
-    double low = logit(greater(level.value - level.error, loose / 2));
-    Inexact limit = {-(high + low) / 2, (high - low) / 2};
-    limit.error += level.error > 0 || loose != 0.5 ? OWN_ERROR * (1 + fabs(high)) : 0;
-    return compare(rewriter, kind, caps ? own : other, caps ? other : own, limit);
+    // The constant is the one over the reals, since a written program has no room for its error.
+    double limit = logit(level.value > 0 ? level.value : loose);
+    Inexact constant = {-limit, logit(loose) - limit};
+    constant.error +=
+        level.error > 0 || loose != 0.5 ? OWN_ERROR * (1 + fabs(limit) + constant.error) : 0;
+    return compare(rewriter, kind, caps ? own : other, caps ? other : own, constant);
 }
 
 // ---- Two probabilities --------------------------------------------------------------------------
@@ -269,6 +272,11 @@ static bool meets_every_class(const Rewriter *rewriter, const Formula *parent, c
     return count + 1 == width;
 }
 
+// So that a proof stops at the reach, but no point is taken for a counterexample there.
+static Inexact saturation(double reach) {
+    return (Inexact){reach + SATURATION_SPAN / 2, SATURATION_SPAN / 2 + OWN_ERROR};
+}
+
 static Formula rewrite_softmax(Rewriter *rewriter, FormulaKind kind, Duel duel, bool may_saturate) {
     const LinkFunction *link = &duel.node->link;
     double share = link_error(duel.node) + duel.relative;
@@ -285,7 +293,7 @@ static Formula rewrite_softmax(Rewriter *rewriter, FormulaKind kind, Duel duel, 
          k++)
         if (k != duel.low && k != duel.high)
             cases[count++] = compare(rewriter, FORMULA_AT_MOST, link->source + duel.low,
-                                     link->source + k, (Inexact){softmax_reach(duel.node), 0});
+                                     link->source + k, saturation(softmax_reach(duel.node)));
     return join(FORMULA_OR, cases, count);
 }
 
@@ -303,8 +311,8 @@ static Formula rewrite_logistics(Rewriter *rewriter, FormulaKind kind, Duel duel
     cases[0] = compare(rewriter, kind, low, high, (Inexact){0, distance});
     if (distance == 0)
         return cases[0];
-    cases[1] = compare(rewriter, FORMULA_AT_MOST, low, NO_SCORE, (Inexact){LOGISTIC_REACH, 0});
-    cases[2] = compare(rewriter, FORMULA_AT_MOST, NO_SCORE, high, (Inexact){LOGISTIC_REACH, 0});
+    cases[1] = compare(rewriter, FORMULA_AT_MOST, low, NO_SCORE, saturation(LOGISTIC_REACH));
+    cases[2] = compare(rewriter, FORMULA_AT_MOST, NO_SCORE, high, saturation(LOGISTIC_REACH));
     return join(FORMULA_OR, cases, 3);
 }
 

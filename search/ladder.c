@@ -8,6 +8,22 @@
 // Subproblems for each bound on trees. The first alone gives the bound of their LP, or nearly.
 enum { USUAL_TREE_BUDGET = 8, GREATEST_TREE_BUDGET = 1 << 16 };
 
+// Nodes of trees times bounds on them, above which the default is intervals.
+#define USUAL_TREE_WORK 5e5
+
+static bool tighten_trees(Problem *problem, BoundsLevel level, const Job *job, Error *error) {
+    const Graph *graph = &problem->graph;
+    double nodes = 0;
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (node->kind == OP_ENSEMBLE && !node->ensemble.trees->table_width)
+            nodes +=
+                2 * (double)node->size * node->ensemble.trees->roots[node->ensemble.trees->count];
+    if (level == LEVEL_AUTO && nodes > USUAL_TREE_WORK)
+        return true;
+    return ensemble_tighten(problem, level == LEVEL_MILP ? GREATEST_TREE_BUDGET : USUAL_TREE_BUDGET,
+                            job, error);
+}
+
 // `body` has the problem's elements, of which those in the tail are 0.
 static bool tighten_body(Problem *problem, Problem *body, BoundsLevel level, const Job *job,
                          Error *error) {
@@ -38,11 +54,10 @@ static bool tighten_body(Problem *problem, Problem *body, BoundsLevel level, con
 bool tighten_any_graph(Problem *problem, BoundsLevel level, const Job *job, Error *error) {
     if (graph_is_network(&problem->graph))
         return tighten_bounds(problem, level, job, error);
-    if (level == LEVEL_IBP)
+    if (level == LEVEL_IBP || job_expired(job))
         return true;
     if (graph_find(&problem->graph, OP_ENSEMBLE))
-        return ensemble_tighten(
-            problem, level == LEVEL_MILP ? GREATEST_TREE_BUDGET : USUAL_TREE_BUDGET, job, error);
+        return tighten_trees(problem, level, job, error);
     Problem body = *problem;
     body.graph = graph_borrow(&problem->graph);
     bool ok = tighten_body(problem, &body, level, job, error);

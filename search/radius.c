@@ -180,13 +180,16 @@ static bool gap_is_closed(const RadiusSearch *search) {
 }
 
 // The distances at which trees change are few, so the nearest point is found by asking for a nearer
-// one until there is none.
+// one until there is none. The step grows while the ball's edge still rounds to that point.
 static bool step_inwards(RadiusSearch *search) {
-    double share = greater(search->settings->gap, SMALLEST_GAP) / 2;
-    for (double reach = INFINITY;
-         search->reach < reach && !gap_is_closed(search) && !job_expired(search->job);) {
-        reach = search->reach;
-        TRY(probe(search, reach * (1 - share), &(Outcome){0}));
+    double least = greater(search->settings->gap, SMALLEST_GAP) / 2;
+    Outcome outcome = OUTCOME_UNKNOWN;
+    for (double share = least; outcome != OUTCOME_TIMED_OUT && !job_expired(search->job);) {
+        double reach = search->reach;
+        if (reach * (1 - share) <= search->answer->bound)
+            break;
+        TRY(probe(search, reach * (1 - share), &outcome));
+        share = search->reach < reach ? least : 4 * share;
     }
     return true;
 }

@@ -106,14 +106,17 @@ static void add_leaves_since(Grower *grower, size_t first) {
         sum_add_column(grower->lowering, 1, grower->first_column + (Column)leaf);
 }
 
-// The leaves under one side of a split weigh no more than the cells that lead there.
+// The leaves under one side of a split weigh no more than the cells that lead there, which
+// lie within `hull`.
 static void limit_side(Grower *grower, uint32_t axis_index, const TreeNode *split, unsigned side,
-                       size_t first_leaf) {
+                       CellRange hull, size_t first_leaf) {
     Lowering *lowering = grower->lowering;
     const Axis *axis = &lowering->grid.axes[axis_index];
-    CellRange hull = grower->hulls[axis_index];
     Column cuts = lowering->cut_columns[axis_index];
-    size_t count = split_cells(axis, grower->node->ensemble.trees, split, side, grower->ranges);
+    size_t count = 1;
+    *grower->ranges = hull;
+    if (split->count > 1)
+        count = split_cells(axis, grower->node->ensemble.trees, split, side, grower->ranges);
     add_leaves_since(grower, first_leaf);
     for (const CellRange *at = grower->ranges; at < grower->ranges + count; at++) {
         uint32_t first = at->first > hull.first ? at->first : hull.first;
@@ -167,7 +170,7 @@ static void lower_subtree(Grower *grower, const TreeNode *at) {
         grower->hulls[axis] = hull;
         if (sides[0].end && sides[1].end && grower->leaf_count > first_leaf &&
             !lowering->program->state)
-            limit_side(grower, axis, at, side, first_leaf);
+            limit_side(grower, axis, at, side, sides[side], first_leaf);
     }
 }
 

@@ -29,10 +29,14 @@ typedef struct {
                                    &(nursery)->capacity, needed, sizeof *(nursery)->array),        \
      arena_ok(&(nursery)->call->scratch, (nursery)->call->error))
 
+bool check_node_count(Call *call, size_t count) {
+    return count <= MAX_TREE_NODES ||
+           FAIL(call->error, "its trees pass the limit of %d nodes", MAX_TREE_NODES);
+}
+
 static bool add_node(Nursery *nursery, TreeNode node) {
-    if (nursery->node_count == MAX_TREE_NODES)
-        return FAIL(nursery->call->error, "its trees pass the limit of %d nodes", MAX_TREE_NODES);
-    TRY(spend(nursery->call->importer, 1, sizeof node) &&
+    TRY(check_node_count(nursery->call, nursery->node_count + 1) &&
+        spend(nursery->call->importer, 1, sizeof node) &&
         GROW(nursery, nodes, node_capacity, nursery->node_count + 1));
     nursery->nodes[nursery->node_count++] = node;
     return true;
@@ -81,6 +85,20 @@ static bool enter(Nursery *nursery, Branch *branch) {
 static bool continues_set(const Branch *branch, const Branch *next) {
     return branch->mode == BRANCH_EQ && next->mode == BRANCH_EQ &&
            next->feature == branch->feature && next->if_true == branch->if_true;
+}
+
+// Shared subtrees can make a small file a huge tree, which this finds out before it is grown. It
+// counts too few where the tree is damaged or too deep, and stops just past the limit.
+static size_t measure(Branches *source, Branch *branch, int depth) {
+    if (branch->mode >= BRANCH_LEAF || branch->size || depth > MAX_TREE_DEPTH)
+        return branch->size ? branch->size : 1;
+    branch->size = 1;
+    Branch *next = &source->branches[branch->if_false];
+    size_t size = measure(source, next, depth + 1);
+    if (!continues_set(branch, next))
+        size += 1 + measure(source, &source->branches[branch->if_true], depth + 1);
+    branch->size = size > MAX_TREE_NODES ? MAX_TREE_NODES + 1 : (uint32_t)size;
+    return branch->size;
 }
 
 // Lists the values that a branch compares with. `last` ends its chain.
@@ -275,6 +293,10 @@ bool emit_branches(Call *call, Value *x, Branches *source, DataType type, Value 
     Trees trees = {.count = rows * (source->tree_count + (source->base != NULL)),
                    .table_width = source->is_table ? outputs : 0};
     TRY(check_shape(&node.shape, call->error));
+    size_t nodes = 0;
+    for (size_t t = 0; t < source->tree_count && nodes <= MAX_TREE_NODES; t++)
+        nodes += rows * measure(source, &source->branches[source->roots[t]], 0);
+    TRY(check_node_count(call, nodes));
     uint32_t *roots = NEW_FOR_GRAPH(call, uint32_t, trees.count + 1);
     Nursery nursery = {call, source, &run, columns,
                        .feature_of = NEW_SCRATCH(call, uint32_t, x->size)};

@@ -26,6 +26,7 @@ typedef struct {
     double threshold;
     uint32_t if_true, if_false; // may be shared, or form a cycle
     uint32_t first, count;      // a leaf's votes, or a set's members
+    uint32_t size;              // of its subtree, once that is measured
     bool reached, on_path;
 } Branch;
 
@@ -46,6 +47,8 @@ typedef struct {
 #define FAIL_AT(call, branch, format, ...)                                                         \
     FAIL((call)->error, "tree %" PRId64 ", node %" PRId64 ": " format, (branch)->tree,             \
          (branch)->id, __VA_ARGS__)
+
+bool check_node_count(Call *call, size_t count);
 
 // The rows of x, whose last axis holds the features, by the outputs. Sums are in `type`.
 bool emit_branches(Call *call, Value *x, Branches *source, DataType type, Value *result);

@@ -47,8 +47,7 @@ static bool number_list(Call *call, const char *name, size_t count, const double
 }
 
 static bool open_branches(Call *call, size_t count, Branches *source) {
-    if (count > MAX_TREE_NODES)
-        return FAIL(call->error, "its trees pass the limit of %d nodes", MAX_TREE_NODES);
+    TRY(check_node_count(call, count));
     if (!count)
         return FAIL(call->error, "it has no trees");
     source->count = count;

@@ -2,6 +2,7 @@
 
 #include "frontend/onnx/limits.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -112,12 +113,15 @@ static void *allocate(void *context, size_t size) {
     allowance->exceeded |= size > allowance->left;
     if (allowance->exceeded)
         return NULL;
-    allowance->left -= size;
-    return malloc(size);
+    void *pointer = malloc(size);
+    size_t taken = malloc_usable_size(pointer);
+    allowance->left -= taken < allowance->left ? taken : allowance->left;
+    return pointer;
 }
 
+// Unpacking a long list, such as an ensemble's, borrows several times what it keeps.
 static void release(void *context, void *pointer) {
-    (void)context;
+    ((Allowance *)context)->left += malloc_usable_size(pointer);
     free(pointer);
 }
 

@@ -20,7 +20,8 @@ typedef struct {
     CellRange *ranges; // per input: the slabs of the box
     uint32_t *middles;
     Nomination *nominations;
-    double *lower, *upper;           // per element
+    int *pulls;            // per input: bit 0 if the query gains as it falls, and bit 1 as it rises
+    double *lower, *upper; // per element
     double *kept_lower, *kept_upper; // per input: its feature's bounds before they were rounded
     size_t subproblems;
     bool stopped;
@@ -150,6 +151,15 @@ static void settle(BoxSearch *search, double bound) {
         quest_obstruct(quest, (Obstacle){0, lesser(bound, DBL_MAX)});
 }
 
+// Once the trees are constant, the query may still tell an input's slabs apart.
+static void nominate_mentioned(BoxSearch *search, size_t *input) {
+    for (size_t i = 0; i < search->errand->space.count && !search->nominations[*input].trees; i++)
+        if (search->pulls[i] && search->ranges[i].first + 1 < search->ranges[i].end) {
+            *input = i;
+            search->nominations[i] = (Nomination){1, search->middles[i] + 1};
+        }
+}
+
 // `open` gains the bounds of the boxes that are left unsearched.
 static void search_box(BoxSearch *search, int level, double *open) {
     Quest *quest = search->quest;
@@ -160,6 +170,7 @@ static void search_box(BoxSearch *search, int level, double *open) {
         search->middles[i] = (search->ranges[i].first + search->ranges[i].end - 1) / 2;
         input = search->nominations[i].trees > search->nominations[input].trees ? i : input;
     }
+    nominate_mentioned(search, &input);
     if (is_wanted(quest, bound))
         quest_try(quest, search->errand, search->middles);
     if (!is_wanted(quest, bound) || !search->nominations[input].trees) {
@@ -192,6 +203,35 @@ static void search_box(BoxSearch *search, int level, double *open) {
     search->ranges[input] = whole;
 }
 
+static void note_pulls(BoxSearch *search, const Expression *expression, double sign) {
+    for (const Term *term = expression->terms; term < expression->terms + expression->count; term++)
+        if (term->role == ROLE_INPUT)
+            search->pulls[term->index] |= sign * term->coefficient > 0 ? 2 : 1;
+}
+
+static void note_formula(BoxSearch *search, const Formula *formula) {
+    note_pulls(search, &formula->expression, -1);
+    if (formula->kind == FORMULA_EQUAL)
+        note_pulls(search, &formula->expression, 1);
+    for (size_t i = 0; i < formula->child_count; i++)
+        note_formula(search, &formula->children[i]);
+}
+
+static bool follow_pulls(BoxSearch *search, Arena *arena) {
+    const Problem *problem = search->quest->problem;
+    Errand *errand = search->errand;
+    note_pulls(search, &problem->objective, -sense_sign(problem->sense));
+    for (size_t k = 0; k < errand->count; k++)
+        if (!formula_is_input_bound(errand->conjuncts[k]))
+            note_formula(search, errand->conjuncts[k]);
+    for (size_t i = 0; i < errand->space.count; i++) {
+        errand->space.coordinates[i].pull = (search->pulls[i] == 2) - (search->pulls[i] == 1);
+        TRY(search->pulls[i] != 3 ||
+            space_separate(&errand->space, i, arena, search->quest->error));
+    }
+    return true;
+}
+
 bool search_boxes(Quest *quest, Errand *errand, Arena *arena) {
     const Space *space = &errand->space;
     if (quest->settings->within_l1)
@@ -203,12 +243,14 @@ bool search_boxes(Quest *quest, Errand *errand, Arena *arena) {
                         .ranges = NEW(arena, CellRange, space->count),
                         .middles = NEW(arena, uint32_t, space->count),
                         .nominations = NEW(arena, Nomination, space->count),
+                        .pulls = NEW(arena, int, space->count),
                         .lower = NEW(arena, double, elements),
                         .upper = NEW(arena, double, elements),
                         .kept_lower = NEW(arena, double, space->count),
                         .kept_upper = NEW(arena, double, space->count),
                         .subproblems = 1};
-    TRY(scratch_reserve(space->graph, arena, &search.scratch, quest->error));
+    TRY(scratch_reserve(space->graph, arena, &search.scratch, quest->error) &&
+        follow_pulls(&search, arena));
     bool empty = false;
     for (size_t i = 0; i < space->count; i++) {
         search.ranges[i].end = (uint32_t)space->coordinates[i].count;

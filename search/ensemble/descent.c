@@ -152,7 +152,7 @@ static bool tighten(Explorer *explorer) {
         if (explorer->closed)
             return true;
         diffusion_load(diffusion, forest, forest->multipliers, false);
-        for (int sweep = 0; sweep < SWEEPS; sweep++)
+        for (int sweep = 0; sweep < SWEEPS && !job_expired(explorer->job); sweep++)
             diffusion_sweep(diffusion, forest, sweep % 2);
         double bound = diffusion_bound(diffusion, forest, forest->multipliers, false);
         try_point(explorer);

@@ -154,7 +154,7 @@ def random_pools(random, kind=np.float32):
     return pools, box, [neighbours(pool, 1, kind) for pool in pools]
 
 
-def regressor(seed, folder, aggregate="SUM", after=None):
+def regressor(seed, folder, aggregate="SUM", after=None, **size):
     """Two targets. `after` builds on them."""
     random = np.random.default_rng(seed)
     pools, box, candidates = random_pools(random)
@@ -163,6 +163,7 @@ def regressor(seed, folder, aggregate="SUM", after=None):
         random,
         pools,
         lambda _: {k: random.normal() for k in (0, 1) if dense or random.random() < 0.8},
+        **size,
     )
     b = Builder()
     y = b(

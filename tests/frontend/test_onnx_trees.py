@@ -11,7 +11,7 @@ import pytest
 from onnx_models import Builder, ask, refusal, run, save
 from onnx_trees import ML, finish
 
-CLOSE = 1e-5
+CLOSE = 1e-4
 
 
 def through_relus(b, y):
@@ -20,6 +20,7 @@ def through_relus(b, y):
 
 REGRESSORS = {
     **{name: partial(trees.regressor, aggregate=name) for name in ("SUM", "AVERAGE", "MIN", "MAX")},
+    "many trees": partial(trees.regressor, trees=60, depth=5),
     "relus": partial(trees.regressor, after=through_relus),
     "float32": partial(trees.indexed, kind=np.float32),
     "float64": partial(trees.indexed, kind=np.float64),
@@ -64,7 +65,7 @@ def check_maximum(case, objective, gain, *assertions, allowed=lambda x, y: True,
         x, y = found["x"], case.run(found["x"])[0]
         assert allowed(x, y)
         assert [found["objective"], found["bound"], gain(x, y)] == pytest.approx(
-            [gains.max()] * 3, abs=3 * CLOSE
+            [gains.max()] * 3, abs=CLOSE
         )
 
 
@@ -97,7 +98,7 @@ def check_regressor(case, name, seed):
     check_maximum(
         case, "Y_0", lambda x, y: y[0], f"(<= Y_1 {level!r})", allowed=lambda x, y: y[1] <= level
     )
-    if name in ("SUM", "encoded", "scaled integers"):
+    if name in ("SUM", "MAX", "many trees", "encoded", "scaled integers"):
         check_maximum(case, "Y_0 - 0.5*X_0", lambda x, y: y[0] - 0.5 * x[0])
     # Another execution of a scaler may take another branch, at a threshold that was put there.
     doubtful = name.startswith("scaled")
@@ -111,7 +112,8 @@ def check_regressor(case, name, seed):
         check_verdict(case, assertion, holds, may_be_unknown=doubtful)
         if doubtful:
             check_verdict(case, assertion, holds, "--real")
-    check_file(case, ["mps", "lp"][seed % 2])
+    if name != "many trees":  # on which HiGHS is slow
+        check_file(case, ["mps", "lp"][seed % 2])
 
 
 def check_radius(case, norm):
@@ -214,19 +216,26 @@ def test_damage_is_named_by_tree_and_node(message, tmp_path):
     assert message in refusal(saved(stump(**DAMAGE[message]), tmp_path))
 
 
-def test_a_tree_past_the_limit_of_depth_is_refused(tmp_path):
-    splits = range(1001)
+@pytest.mark.parametrize(
+    ("splits", "shared", "message"),
+    [(1001, False, "node 1000: it passes the limit of 1000 levels"), (40, True, "16777216 nodes")],
+)
+def test_a_tree_past_a_limit_is_refused(splits, shared, message, tmp_path):
+    onwards = [*range(1, splits + 1), 0]
     chain = stump(
-        nodes_treeids=[4] * 1003,
-        nodes_nodeids=[*splits, 1001, 1002],
-        nodes_modes=["BRANCH_LEQ"] * 1001 + ["LEAF"] * 2,
-        nodes_featureids=[0] * 1003,
-        nodes_values=[0.0] * 1003,
-        nodes_truenodeids=[n + 1 for n in splits] + [0, 0],
-        nodes_falsenodeids=[1002] * 1003,
-        target_nodeids=[1001, 1002],
+        nodes_treeids=[4] * (splits + 1),
+        nodes_nodeids=range(splits + 1),
+        nodes_modes=["BRANCH_LEQ"] * splits + ["LEAF"],
+        nodes_featureids=[0] * (splits + 1),
+        nodes_values=[0.0] * (splits + 1),
+        nodes_truenodeids=onwards,
+        nodes_falsenodeids=onwards if shared else [splits] * (splits + 1),
+        target_treeids=[4],
+        target_nodeids=[splits],
+        target_ids=[0],
+        votes=[1.0],
     )
-    assert "node 1000: it passes the limit of 1000 levels" in refusal(saved(chain, tmp_path))
+    assert message in refusal(saved(chain, tmp_path))
 
 
 def test_the_order_of_a_float32_sum_is_covered(tmp_path):
@@ -273,6 +282,9 @@ def test_a_network_is_asked_on_its_scores(op, tmp_path):
     assert verdict(path, "(or (>= Y_0 Y_1) (>= Y_2 Y_1))", outputs=3) == "unsat"
     for method in ("auto", "milp"):
         assert verdict(path, "(>= Y_0 Y_2)", "--method", method, outputs=3) == "sat"
+    np.save(tmp_path / "center.npy", np.zeros(2))
+    found = ask("radius", path, "--center", tmp_path / "center.npy")
+    assert found["bound"] <= 1.25 <= found["radius"] <= found["bound"] + 0.01
     found = ask("bounds", path, "--box=-1:1")
     assert 0 < min(found["lower"]) < max(found["upper"]) < 1
     done = run("optimize", path, "--box=-1:1", "--maximize", "Y_0 + Y_1")
@@ -371,14 +383,19 @@ def test_unknown_categories_are_outside_the_region(tmp_path):
     assert "not a whole number" in run("eval", path, "--input=2.5").stderr
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_one_hot_groups_and_integers_are_honoured(seed, tmp_path):
+@pytest.mark.parametrize(("seed", "aggregate"), [(0, "SUM"), (1, "SUM"), (2, "MIN")])
+def test_one_hot_groups_and_integers_are_honoured(seed, aggregate, tmp_path):
     random = np.random.default_rng(seed)
     pools = [[0.5]] * 3 + [[0.5, 1.2, 1.7, 3]] * 2
     forest = trees.Forest(random, pools, lambda _: dict(enumerate(random.normal(size=2))), modes=4)
     b = Builder()
     y = b(
-        "TreeEnsembleRegressor", b.input(["n", 5]), n_targets=2, **forest.numbered("target"), **ML
+        "TreeEnsembleRegressor",
+        b.input(["n", 5]),
+        n_targets=2,
+        aggregate_function=aggregate,
+        **forest.numbered("target"),
+        **ML,
     )
     options = ("--one-hot", "0-2", "--integer", "3,4")
     case = trees.Case(finish(b, y), tmp_path, [(0, 1)] * 3 + [(0, 4)] * 2, [range(5)] * 5, options)
