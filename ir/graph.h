@@ -59,6 +59,10 @@ typedef enum {
     ACTIVATION_RELU,  // max(x, 0)
     ACTIVATION_LEAKY, // x if x ≥ 0, else slopes[i]·x, for any slope: Abs has −1
     ACTIVATION_CLAMP, // min(max(x, low), high), with finite low < high
+    ACTIVATION_STEP,  // 1 if x ≥ 0, else 0
+    ACTIVATION_SIGN,
+    ACTIVATION_FLOOR,
+    ACTIVATION_ROUND, // halves go to the even neighbour
 } ActivationKind;
 
 // Applies to the run of elements from `source`.

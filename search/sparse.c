@@ -61,6 +61,21 @@ static void add_neuron(Program *program, const ConeNeuron *neuron, Range range, 
                     (double[]){1, -chord.slope}, NULL);
 }
 
+static void add_stairs(Program *program, const Cone *cone, const ConeNeuron *neuron, Range range) {
+    const Unit *unit = cone->circuit->neurons[neuron->neuron].stairs;
+    narrow_column(program, neuron->pre, range_round_out(range));
+    narrow_column(program, neuron->out, stairs_levels(unit, range));
+    const double slopes[] = {stairs_lower_slope(unit, range, range_middle(range)),
+                             stairs_upper_slope(unit, range, range_middle(range))};
+    for (int side = 0; side < 2; side++) {
+        Range residual = stairs_residual(unit, range, slopes[side]);
+        if (slopes[side] > 0)
+            program_add_row(program, residual.lower, residual.upper, 2,
+                            (Column[]){(Column)neuron->out, (Column)neuron->pre},
+                            (double[]){1, -slopes[side]}, NULL);
+    }
+}
+
 static bool add_columns(Program *program, const Cone *cone, const Range *box, Error *error) {
     program_add_column(program, 0, 0, false, NULL); // ZERO_SLOT
     for (Slot slot = 1; slot < cone->slot_count; slot++) {
@@ -85,7 +100,10 @@ bool sparse_from_cone(Program *program, const Cone *cone, const Range *box, cons
         for (size_t k = 0; k < step->outputs.count; k++)
             add_sum(program, cone, step, step->outputs.taps[k], &row);
         for (size_t n = step->first; n < step->end; n++)
-            add_neuron(program, &cone->neurons[n], ranges[cone->neurons[n].neuron], exact);
+            if (step->stairs)
+                add_stairs(program, cone, &cone->neurons[n], ranges[cone->neurons[n].neuron]);
+            else
+                add_neuron(program, &cone->neurons[n], ranges[cone->neurons[n].neuron], exact);
     }
     return program_ok(program, error);
 }

@@ -112,6 +112,17 @@ enum { NEURON_FRONTIER_BYTES = 64 << 20 };
 // Up to this many entries a dive beats gradient steps from the root on.
 enum { SMALL_TABLEAU = 8000 };
 
+// Gradient steps split only ReLUs, so whole numbers and staircases go to the simplex sooner.
+enum { SMALL_DISCRETE_TABLEAU = 1 << 18 };
+
+// A value is whole this near to a whole number. A staircase's argument is at a riser within this
+// share of its size, which is about what float32 moves it by.
+#define WHOLE_TOLERANCE 1e-7
+#define RISER_TOLERANCE 1e-6
+
+// A vertex on a riser is pulled towards the centre by shares that double from 2 to this power.
+enum { FIRST_PULL = -28 };
+
 // Larger tableaus leave the processor's caches, and a sparse solver does better.
 enum { LARGEST_TABLEAU = 1 << 21 };
 

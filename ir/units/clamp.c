@@ -23,4 +23,4 @@ static Pieces pieces(const Activation *activation, size_t index, double from, do
     return to > high ? (Pieces){1, high, high, .left = 1, .right = 0} : straight_piece(0, 0, 1);
 }
 
-const Unit CLAMP_UNIT = {"clamp", well_formed, value, pieces};
+const Unit CLAMP_UNIT = {"clamp", well_formed, value, .pieces = pieces};

@@ -16,4 +16,4 @@ static Pieces pieces(const Activation *activation, size_t index, double from, do
                                 : (Pieces){1, .left = slope, .right = 1};
 }
 
-const Unit LEAKY_UNIT = {"leaky", well_formed, value, pieces};
+const Unit LEAKY_UNIT = {"leaky", well_formed, value, .pieces = pieces};

@@ -4,6 +4,7 @@
 #define MILPC_IR_UNITS_UNIT_H
 
 #include "ir/graph.h"
+#include "support/range.h"
 
 // A unit over a range: its value at `knot`, its slopes on either side, and, if there are two kinks,
 // where it turns flat again. These give its lines, its splits and its MILP rows.
@@ -17,13 +18,19 @@ typedef struct {
     bool (*well_formed)(const Activation *activation, size_t size);
     // A NaN stays one, so that an overflow cannot pass for a value.
     double (*value)(const Activation *activation, size_t index, double x);
-    // Over infinite ends it has all its kinks.
+    // A unit has one of the two. Over infinite ends it has all its kinks.
     Pieces (*pieces)(const Activation *activation, size_t index, double from, double to);
+    // A staircase rises through whole numbers. This is the least double that reaches `level`.
+    double (*riser)(double level);
 } Unit;
 
-extern const Unit RELU_UNIT, LEAKY_UNIT, CLAMP_UNIT;
+extern const Unit RELU_UNIT, LEAKY_UNIT, CLAMP_UNIT, STEP_UNIT, SIGN_UNIT, FLOOR_UNIT, ROUND_UNIT;
 
 const Unit *unit_of(const Activation *activation);
+
+static inline bool node_is_staircase(const Node *node) {
+    return node->kind == OP_ACTIVATION && unit_of(&node->activation)->riser;
+}
 
 static inline Pieces straight_piece(double knot, double value, double slope) {
     return (Pieces){.knot = knot, .value = value, .left = slope, .right = slope};

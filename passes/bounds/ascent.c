@@ -24,7 +24,9 @@ static float float_below(double value) {
 
 VECTORIZED static void start_neurons(Ascent *ascent, const Range *ranges) {
     for (size_t n = 0; n < ascent->cone->neuron_count; n++) {
-        Range range = ranges[ascent->cone->neurons[n].neuron];
+        uint32_t index = ascent->cone->neurons[n].neuron;
+        // A staircase keeps its lines, and must not look like a ReLU to split.
+        Range range = ascent->cone->circuit->neurons[index].stairs ? (Range){0, 0} : ranges[index];
         float lower = float_below(range.lower);
         float upper = -float_below(-range.upper);
         AscentNeuron *neuron = &ascent->neurons[n];
@@ -98,7 +100,7 @@ void ascent_evaluate(Ascent *ascent, Lanes *bounds) {
             pass.error.at[l] += constraint->multiplier.value.at[l] * cone->noise[constraint->slot];
         }
     }
-    cone_backward(cone, relax, &pass, &pass.constant, &pass.error);
+    cone_backward(cone, relax, &pass, STAIRS_BY_LINES, &pass.constant, &pass.error);
     cone_minimize(cone, ascent->box, &pass.constant);
     FOR_LANES(l) {
         bounds->at[l] = pass.constant.at[l] - pass.error.at[l];
@@ -198,7 +200,7 @@ void ascent_run(Ascent *ascent, Schedule schedule, const Job *job) {
         pass.primal_weight = 2 / (float)(step + 2);
 
         cone_take_corner(ascent->cone, ascent->box);
-        cone_forward(ascent->cone, climb, &pass);
+        cone_forward(ascent->cone, climb, &pass, STAIRS_BY_LINES);
         climb_constraints(&pass);
         pass.rate *= decay;
     }

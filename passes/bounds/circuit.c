@@ -96,7 +96,20 @@ Wire circuit_add_relu(Circuit *circuit, Wire pre) {
         return 0;
     Wire out = add_wire(circuit, WIRE_RELU, circuit->neuron_count, (Range){0, INFINITY});
     circuit->neurons = neurons;
-    neurons[circuit->neuron_count++] = (Neuron){pre, out, NO_WIRE, NO_WIRE, NO_WIRE};
+    neurons[circuit->neuron_count++] = (Neuron){pre, out, NO_WIRE, NO_WIRE, .maximum = NO_WIRE};
+    return out;
+}
+
+Wire circuit_add_stairs(Circuit *circuit, Wire pre, const Unit *unit, double quantum) {
+    Wire out = circuit_add_relu(circuit, pre);
+    if (circuit->arena.exhausted)
+        return 0;
+    Neuron *neuron = &circuit->neurons[circuit->neuron_count - 1];
+    neuron->stairs = unit;
+    neuron->quantum = quantum < FLT_MIN || quantum > FLT_MAX ? 0 : (float)quantum;
+    circuit->wires[out].kind = WIRE_STAIRS;
+    circuit->known[out].lower = -INFINITY;
+    circuit->stairs_count++;
     return out;
 }
 
@@ -105,7 +118,8 @@ static Wire add_maximum(Circuit *circuit, Wire left, Wire right) {
     Wire out = circuit_add_relu(circuit, pre);
     Wire maximum = circuit_add_sum(circuit, (Wire[]){left, out}, (double[]){1, 1}, 2, 0);
     if (!circuit->arena.exhausted)
-        circuit->neurons[circuit->neuron_count - 1] = (Neuron){pre, out, left, right, maximum};
+        circuit->neurons[circuit->neuron_count - 1] =
+            (Neuron){pre, out, left, right, .maximum = maximum};
     return maximum;
 }
 

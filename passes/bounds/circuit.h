@@ -1,5 +1,5 @@
-// A network over one region, reduced to weighted sums and ReLUs: the form that bounds and the
-// search work on, so that each is written for one nonlinearity.
+// A network over one region, reduced to weighted sums, ReLUs and staircases: the form that bounds
+// and the search work on.
 //
 // Its values are wires, numbered in an order of evaluation. The first wires are the inputs that
 // are not fixed, or all if all are; every other is the output of a gate or of a neuron.
@@ -9,25 +9,14 @@
 #define MILPC_PASSES_BOUNDS_CIRCUIT_H
 
 #include "ir/operator.h"
-#include "support/rounding.h"
+#include "ir/units/stairs.h"
 
 typedef uint32_t Wire;
 
 #define NO_WIRE UINT32_MAX
 
-typedef struct {
-    double lower, upper;
-} Range;
-
 static inline bool range_is_unstable(Range range) {
     return range.lower < 0 && range.upper > 0;
-}
-
-// Under constraints that nothing meets, ranges may miss each other. The result then collapses,
-// which is as true. A NaN in `by` narrows nothing.
-static inline Range range_narrow(Range range, Range by) {
-    double lower = lesser(greater(by.lower, range.lower), range.upper);
-    return (Range){lower, greater(lesser(by.upper, range.upper), lower)};
 }
 
 typedef struct {
@@ -42,7 +31,7 @@ static inline Chord range_chord(Range range) {
 }
 
 // A probe is the negative of whichever wire a `CircuitBounds` aims it at.
-typedef enum { WIRE_INPUT, WIRE_SUM, WIRE_RELU, WIRE_PROBE } WireKind;
+typedef enum { WIRE_INPUT, WIRE_SUM, WIRE_RELU, WIRE_STAIRS, WIRE_PROBE } WireKind;
 
 typedef struct {
     WireKind kind;
@@ -63,7 +52,13 @@ typedef struct {
 typedef struct {
     Wire pre, out;
     Wire left, right, maximum; // NO_WIRE outside a maximum
+    float quantum;             // `pre` of a staircase is a multiple of this, unless it is 0
+    const Unit *stairs;        // what it is in place of a ReLU, or NULL
 } Neuron;
+
+static inline bool neuron_is_unstable(const Neuron *neuron, Range range) {
+    return neuron->stairs ? !stairs_are_flat(neuron->stairs, range) : range_is_unstable(range);
+}
 
 // The wires that one node of the graph became. Those of a linear node do not depend on each other.
 typedef struct {
@@ -75,10 +70,11 @@ typedef struct {
 typedef struct {
     Arena arena;
     size_t input_count, wire_count, gate_count, neuron_count, stage_count, tap_count;
-    size_t layer_count, probe_count;
+    size_t layer_count, probe_count, stairs_count;
     size_t products; // multiplications in one pass over all gates
     WireInfo *wires;
-    Range *known; // per wire, from the bounds of the graph
+    Range *known;      // per wire, from the bounds of the graph
+    const bool *whole; // per input, whether it takes only whole numbers; NULL if none does
     Layer *layers;
     Gate *gates;
     Neuron *neurons;
@@ -103,6 +99,7 @@ void circuit_set_rounding(Circuit *circuit, Wire sum, const Rounding *rounding,
                           const RowSum *folded);
 Wire circuit_add_constant(Circuit *circuit, Range range);
 Wire circuit_add_relu(Circuit *circuit, Wire pre);
+Wire circuit_add_stairs(Circuit *circuit, Wire pre, const Unit *unit, double quantum);
 // One round of a tournament: halves the list, and returns its new length.
 size_t circuit_pair_off(Circuit *circuit, Wire *wires, size_t count);
 void circuit_end_stage(Circuit *circuit);
@@ -118,6 +115,14 @@ bool circuit_check(const Circuit *circuit, Error *error);
 // `layer_count` for a wire past the last layer.
 size_t circuit_layer_of(const Circuit *circuit, Wire wire);
 void circuit_free(Circuit *circuit);
+
+static inline bool circuit_is_discrete(const Circuit *circuit) {
+    return circuit->whole || circuit->stairs_count;
+}
+
+static inline bool input_is_whole(const Circuit *circuit, Wire input) {
+    return circuit->whole && circuit->whole[input];
+}
 
 static inline Wire circuit_probe(const Circuit *circuit, size_t index) {
     return (Wire)(circuit->wire_count - circuit->probe_count + index);

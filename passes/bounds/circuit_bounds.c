@@ -50,11 +50,22 @@ static double refresh_relu(CircuitBounds *bounds, Wire wire) {
     return 2 * magnitude(bounds, neuron->pre) + UNDERFLOW_SLACK;
 }
 
+// Its lines pay for their own rounding, since they steepen as its range shrinks.
+static void refresh_stairs(CircuitBounds *bounds, Wire wire) {
+    uint32_t index = bounds->circuit->wires[wire].source;
+    const Neuron *neuron = &bounds->circuit->neurons[index];
+    Range pre = wire_range(bounds, neuron->pre);
+    pre = bounds->ranges[index] = range_narrow(pre, range_snap(pre, neuron->quantum));
+    wire_narrow(bounds, wire, stairs_levels(neuron->stairs, pre));
+}
+
 static void refresh_in_order(CircuitBounds *bounds, Wire first, Wire end) {
     const Circuit *circuit = bounds->circuit;
     for (Wire wire = first; wire < end; wire++) {
         WireKind kind = circuit->wires[wire].kind;
         double error = 0;
+        if (kind == WIRE_STAIRS)
+            refresh_stairs(bounds, wire);
         double terms = kind == WIRE_SUM    ? refresh_sum(bounds, wire, &error)
                        : kind == WIRE_RELU ? refresh_relu(bounds, wire)
                                            : 0;
@@ -126,14 +137,15 @@ void circuit_bounds_localize(CircuitBounds *local, const CircuitBounds *bounds, 
     for (Wire input = 0; input < circuit->input_count; input++)
         wire_narrow(local, input, box[input]);
     for (size_t n = 0; n < circuit->neuron_count; n++)
-        wire_narrow(local, circuit->neurons[n].pre, ranges[n]);
+        wire_narrow(local, circuit->neurons[n].pre,
+                    circuit->neurons[n].stairs ? range_round_out(ranges[n]) : ranges[n]);
     refresh_in_order(local, 0, circuit_probe(circuit, 0));
 }
 
 size_t count_unstable(const CircuitBounds *bounds) {
     size_t count = 0;
     for (size_t n = 0; n < bounds->circuit->neuron_count; n++)
-        count += range_is_unstable(bounds->ranges[n]);
+        count += neuron_is_unstable(&bounds->circuit->neurons[n], bounds->ranges[n]);
     return count;
 }
 

@@ -30,10 +30,11 @@ static const char *check_sum(CircuitCheck *check, Wire wire, Wire limit) {
     return NULL;
 }
 
-static const char *check_relu(CircuitCheck *check, Wire wire) {
+static const char *check_neuron(CircuitCheck *check, Wire wire) {
     const Circuit *circuit = check->circuit;
     uint32_t index = circuit->wires[wire].source;
-    if (index >= circuit->neuron_count || circuit->neurons[index].out != wire)
+    if (index >= circuit->neuron_count || circuit->neurons[index].out != wire ||
+        (circuit->wires[wire].kind == WIRE_STAIRS) != (circuit->neurons[index].stairs != NULL))
         return "is not the output of its neuron";
     while (check->stage < circuit->stage_count && index >= circuit->stage_ends[check->stage])
         check->stage++;
@@ -56,7 +57,7 @@ static const char *check_wire(CircuitCheck *check, const Layer *layer, Wire wire
     if (kind == WIRE_INPUT)
         return NULL;
     return kind == WIRE_SUM ? check_sum(check, wire, linear ? layer->first : wire)
-                            : check_relu(check, wire);
+                            : check_neuron(check, wire);
 }
 
 static bool check_layers(CircuitCheck *check, Error *error) {

@@ -32,9 +32,10 @@ static void summarize(const CircuitBounds *bounds, size_t index, LayerSummary *s
         summary->range = (Range){lesser(bounds->lower[wire], summary->range.lower),
                                  greater(bounds->upper[wire], summary->range.upper)};
         summary->noise = greater(bounds->noise[wire], summary->noise);
-        if (info->kind == WIRE_RELU) {
+        if (info->kind == WIRE_RELU || info->kind == WIRE_STAIRS) {
             summary->neurons++;
-            summary->unstable += range_is_unstable(bounds->ranges[info->source]);
+            summary->unstable +=
+                neuron_is_unstable(&circuit->neurons[info->source], bounds->ranges[info->source]);
             note_operand(circuit, index, circuit->neurons[info->source].pre, summary);
         }
         const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source].block : NULL;

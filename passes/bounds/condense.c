@@ -146,6 +146,7 @@ static bool assemble(Condenser *condenser, Wire *wires, Circuit *condensed, Erro
     TRY(arena_ok(&condenser->arena, error));
     for (Wire input = 0; input < circuit->input_count; input++)
         new_wire[input] = circuit_add_input(condensed, sweep->box[input]);
+    condensed->whole = circuit->whole;
     const Bundle *end = condenser->bundles + condenser->bundle_count;
     for (Bundle *next = condenser->bundles; next < end; circuit_end_stage(condensed)) {
         // A stage's sums all come before its neurons, as in any layer.
@@ -166,6 +167,8 @@ static bool assemble(Condenser *condenser, Wire *wires, Circuit *condensed, Erro
 
 bool condense(const Sweep *sweep, double gain, Wire *wires, size_t count, Circuit *condensed,
               Error *error) {
+    if (sweep->circuit->stairs_count)
+        return true;
     Condenser condenser = {.sweep = sweep};
     Cone *cone = &sweep->workspaces->cone;
     cone_of_wires(cone, sweep->bounds->ranges, wires, count);

@@ -1,6 +1,6 @@
 #include "passes/bounds/cone.h"
 
-#include "support/rounding.h"
+#include "passes/bounds/cone_stairs.h"
 
 #include <string.h>
 
@@ -20,6 +20,7 @@ void cone_reserve(Cone *cone, const CircuitBounds *bounds, Arena *arena) {
         .steps = NEW(arena, ConeStep,
                      circuit->gate_count + circuit->neuron_count + circuit->probe_count),
         .neurons = NEW(arena, ConeNeuron, circuit->neuron_count),
+        .lines = NEW(arena, StairLines, circuit->stairs_count ? circuit->neuron_count : 0),
         .inputs = NEW(arena, Tap, circuit->input_count),
         .taps = NEW(arena, Tap, circuit->tap_count + 2 * circuit->probe_count + 1),
         .pending = NEW(arena, uint64_t, circuit->wire_count / 64 + 1),
@@ -101,11 +102,26 @@ static void add_probe(Cone *cone, Wire probe) {
 
 static void add_neuron(Cone *cone, uint32_t index) {
     const Neuron *neuron = &cone->circuit->neurons[index];
-    if (cone->step_count == 0 || cone->steps[cone->step_count - 1].weights)
-        cone->steps[cone->step_count++] = (ConeStep){.first = cone->neuron_count};
+    bool stairs = neuron->stairs;
+    const ConeStep *last = cone->step_count ? &cone->steps[cone->step_count - 1] : NULL;
+    if (!last || last->weights || last->stairs != stairs)
+        cone->steps[cone->step_count++] = (ConeStep){.first = cone->neuron_count, .stairs = stairs};
     cone->neurons[cone->neuron_count++] =
         (ConeNeuron){index, need(cone, neuron->pre), cone->slot_of[neuron->out]};
     cone->steps[cone->step_count - 1].end = cone->neuron_count;
+}
+
+// A flat one is a constant.
+static void add_stairs(Cone *cone, uint32_t index) {
+    const Neuron *neuron = &cone->circuit->neurons[index];
+    Range levels = stairs_levels(neuron->stairs, cone->ranges[index]);
+    if (levels.lower == levels.upper) {
+        cone->bias[cone->slot_of[neuron->out]] = levels.lower;
+        return;
+    }
+    cone->lines[cone->neuron_count] =
+        stair_lines(neuron->stairs, cone->ranges[index], cone->circuit->rounding);
+    add_neuron(cone, index);
 }
 
 void cone_finish(Cone *cone) {
@@ -120,6 +136,8 @@ void cone_finish(Cone *cone) {
                 add_gate(cone, &circuit->gates[info->source].block);
             else if (info->kind == WIRE_RELU)
                 add_neuron(cone, info->source);
+            else if (info->kind == WIRE_STAIRS)
+                add_stairs(cone, info->source);
             else if (info->kind == WIRE_PROBE)
                 add_probe(cone, wire);
             else
@@ -161,11 +179,13 @@ VECTORIZED static void sum_biases(const Cone *cone, Lanes *constant, Lanes *erro
     }
 }
 
-void cone_backward(const Cone *cone, NeuronPass *pass, void *context, Lanes *constant,
-                   Lanes *error) {
+void cone_backward(const Cone *cone, NeuronPass *pass, void *context, StairRule rule,
+                   Lanes *constant, Lanes *error) {
     for (const ConeStep *step = cone->steps; step < cone->steps + cone->step_count; step++) {
         if (step->weights)
             lanes_product(cone->slots, step->weights, step->inputs, step->outputs);
+        else if (step->stairs)
+            stairs_backward(cone, step, rule, constant);
         else
             pass(cone, step->first, step->end, context);
     }
@@ -183,7 +203,7 @@ void cone_linearize(const Cone *cone, const Slot *slots, size_t count, Lanes *co
     for (size_t l = 0; l < count; l++)
         cone->slots[slots[l]].at[l] = 1;
     *constant = *error = (Lanes){{0}};
-    cone_backward(cone, stop_here, NULL, constant, error);
+    cone_backward(cone, stop_here, NULL, STAIRS_STOP, constant, error);
 }
 
 VECTORIZED static void minimize(const Cone *cone, const Range *box, Lanes *total) {
@@ -229,12 +249,14 @@ VECTORIZED static void start_sums(const Cone *cone) {
     }
 }
 
-void cone_forward(const Cone *cone, NeuronPass *pass, void *context) {
+void cone_forward(const Cone *cone, NeuronPass *pass, void *context, StairRule rule) {
     start_sums(cone);
     for (size_t s = cone->step_count; s-- > 0;) {
         const ConeStep *step = &cone->steps[s];
         if (step->weights)
             lanes_product(cone->slots, step->weights, step->outputs, step->inputs);
+        else if (step->stairs)
+            stairs_forward(cone, step, rule);
         else
             pass(cone, step->first, step->end, context);
     }
@@ -252,5 +274,5 @@ VECTORIZED static void rectify(const Cone *cone, size_t first, size_t end, void 
 }
 
 void cone_evaluate(const Cone *cone) {
-    cone_forward(cone, rectify, NULL);
+    cone_forward(cone, rectify, NULL, STAIRS_BY_VALUE);
 }

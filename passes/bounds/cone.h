@@ -20,11 +20,20 @@ typedef struct {
     Slot pre, out;
 } ConeNeuron;
 
-// A product, or without weights a run of the cone's unstable neurons.
+// slope·pre + offset lies below, and above, a staircase.
+typedef struct {
+    Range slopes, offsets;
+} StairLines;
+
+// What a pass does at a staircase. Going back by value, it passes straight through.
+typedef enum { STAIRS_BY_LINES, STAIRS_BY_VALUE, STAIRS_STOP } StairRule;
+
+// A product, or without weights a run of the cone's unstable neurons, all of one sort.
 typedef struct {
     const double *weights;
     Taps outputs, inputs;
     size_t first, end;
+    bool stairs;
 } ConeStep;
 
 typedef struct {
@@ -42,12 +51,13 @@ typedef struct {
     size_t stable_count;
     ConeStep *steps; // last first, like `neurons`
     ConeNeuron *neurons;
-    Tap *inputs; // the slot and, as its `weight`, the wire
+    StairLines *lines; // beside those that are staircases
+    Tap *inputs;       // the slot and, as its `weight`, the wire
     Tap *taps;
     uint64_t *pending; // a bit per wire that has a slot but no step yet
 } Cone;
 
-// What a pass does at the unstable neurons from `first` up to `end`.
+// What a pass does at the unstable ReLUs from `first` up to `end`.
 typedef void NeuronPass(const Cone *cone, size_t first, size_t end, void *context);
 
 // Makes room for any cone of the circuit; check the arena afterwards.
@@ -67,8 +77,8 @@ static inline size_t cone_cost(const Cone *cone) {
 void cone_clear(const Cone *cone);
 // Carries the coefficients to the inputs. Adds the biases' share to `constant`, and to `error` what
 // the slack and our rounding may have cost, the sum over the inputs included.
-void cone_backward(const Cone *cone, NeuronPass *pass, void *context, Lanes *constant,
-                   Lanes *error);
+void cone_backward(const Cone *cone, NeuronPass *pass, void *context, StairRule rule,
+                   Lanes *constant, Lanes *error);
 // Writes each of these slots, in a lane, as a sum of the inputs and the unstable neurons' outputs.
 // It lies within `error` of that plus `constant`.
 void cone_linearize(const Cone *cone, const Slot *slots, size_t count, Lanes *constant,
@@ -78,8 +88,8 @@ void cone_minimize(const Cone *cone, const Range *box, Lanes *sum);
 // Turns the inputs' coefficients into the corner of the box where that is reached.
 void cone_take_corner(const Cone *cone, const Range *box);
 // Computes every slot from those of the inputs.
-void cone_forward(const Cone *cone, NeuronPass *pass, void *context);
-// The same through true ReLUs.
+void cone_forward(const Cone *cone, NeuronPass *pass, void *context, StairRule rule);
+// The same through the true units.
 void cone_evaluate(const Cone *cone);
 
 #endif

@@ -179,7 +179,7 @@ static bool bound_wires(Sweep *sweep, Wire *wires, size_t count, Error *error) {
 static bool can_gain(const Sweep *sweep, Wire wire) {
     const Circuit *circuit = sweep->circuit;
     const WireInfo *info = &circuit->wires[wire];
-    if (sweep->constraint_count || info->kind == WIRE_RELU)
+    if (sweep->constraint_count || info->kind == WIRE_RELU || info->kind == WIRE_STAIRS)
         return true;
     const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source].block : NULL;
     for (size_t k = 0; gate && k < gate->input_count; k++)
@@ -208,7 +208,7 @@ static size_t list_targets(const Sweep *sweep, size_t stage, const bool *spared,
     for (size_t n = circuit_stage_start(circuit, stage); n < circuit->stage_ends[stage]; n++) {
         const Neuron *neuron = &circuit->neurons[n];
         if (spared[n] || sweep->ignored[n] ||
-            !range_is_unstable(wire_range(sweep->bounds, neuron->pre)))
+            !neuron_is_unstable(neuron, wire_range(sweep->bounds, neuron->pre)))
             continue;
         const Wire wires[] = {neuron->pre, neuron->left, neuron->right};
         for (int k = 0; k < 3; k++)

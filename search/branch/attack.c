@@ -86,6 +86,13 @@ static void scatter(Attack *attack) {
     }
 }
 
+// The point itself moves on between whole numbers, so that small steps add up.
+static void round_whole_inputs(const Cone *cone) {
+    for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++)
+        for (int l = 0; input_is_whole(cone->circuit, input->weight) && l < LANES; l++)
+            cone->slots[input->element].at[l] = nearbyint(cone->slots[input->element].at[l]);
+}
+
 static void report_obstacles(const Attack *attack, const Lanes *values, const Lanes *noise) {
     Incumbent *incumbent = attack->goals[0]->incumbent;
     for (int l = 0; l < LANES; l++) {
@@ -104,7 +111,8 @@ static void descend(Attack *attack, Brancher *brancher, int steps) {
         attack->leak.at[l] =
             (float)greater(random_between(&attack->random, -LARGEST_LEAK, LARGEST_LEAK), 0);
     for (int step = 0;; step++) {
-        cone_forward(cone, rectify_and_note, attack);
+        round_whole_inputs(cone);
+        cone_forward(cone, rectify_and_note, attack, STAIRS_BY_VALUE);
         for (size_t g = 0; g < attack->goal_count; g++)
             goal_try_lanes(attack->goals[g], cone, attack->slots[g], attack->box,
                            brancher->scratch);
@@ -121,9 +129,11 @@ static void descend(Attack *attack, Brancher *brancher, int steps) {
             cone->slots[targets[l]].at[l] = 1;
         // Where inputs are split, a domain's noise is far below the whole region's.
         bool weigh = step + 1 == steps && brancher->weighs_rounding &&
+                     !circuit_is_discrete(cone->circuit) &&
                      cone->circuit->input_count > MOST_SPLIT_INPUTS;
         Lanes noise = {{0}};
-        cone_backward(cone, differentiate, attack->slopes, weigh ? &(Lanes){{0}} : NULL, &noise);
+        cone_backward(cone, differentiate, attack->slopes, STAIRS_BY_VALUE,
+                      weigh ? &(Lanes){{0}} : NULL, &noise);
         if (weigh)
             report_obstacles(attack, &values, &noise);
         move(attack, ATTACK_FIRST_STEP * pow(decay, step));

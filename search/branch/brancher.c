@@ -28,7 +28,8 @@ bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t mo
     brancher->influence = NEW(arena, float, inputs <= MOST_SPLIT_INPUTS ? neurons * inputs : 0);
     TRY(arena_ok(arena, error));
     for (uint32_t n = 0; n < neurons; n++)
-        if (range_is_unstable(brancher->root->ranges[n]) && !sweep->ignored[n])
+        if (neuron_is_unstable(&circuit->neurons[n], brancher->root->ranges[n]) &&
+            !sweep->ignored[n])
             brancher->unstable[brancher->unstable_count++] = n;
     brancher_reset_domain(brancher);
     return true;
@@ -52,12 +53,19 @@ Subproblem *brancher_add_child(Brancher *brancher, SubproblemKind kind, size_t b
     return brancher->children = child;
 }
 
-void brancher_give_up(Brancher *brancher, double bound, double value) {
+bool brancher_split_or_give_up(Brancher *brancher, double bound, double value) {
+    if (brancher_closes(brancher, bound))
+        return true;
+    DomainSplit split = split_of_whole_input(brancher);
+    brancher->domain.bound = bound;
+    if (split.kind)
+        return brancher_store_domain(brancher, split);
     Incumbent *incumbent = brancher->goal->incumbent;
     brancher->unresolved = lesser(bound, brancher->unresolved);
     value = isfinite(value) ? value : 0;
     if (incumbent->obstruct)
         incumbent->obstruct(incumbent, (Obstacle){value, greater(value - bound, 0)});
+    return true;
 }
 
 void brancher_reset_domain(Brancher *brancher) {
@@ -76,10 +84,42 @@ typedef struct {
     Range ranges[];
 } StoredDomain;
 
+DomainSplit split_of_input(const Brancher *brancher, Wire input, double near) {
+    Range side = brancher->domain.box[input];
+    if (!input_is_whole(brancher->circuit, input))
+        return (DomainSplit){SPLIT_INPUT, input, {near, near}};
+    double below = lesser(greater(floor(near), side.lower), side.upper - 1);
+    return (DomainSplit){
+        below < side.lower ? SPLIT_NOTHING : SPLIT_INPUT, input, {below, below + 1}};
+}
+
+DomainSplit split_of_neuron(const Brancher *brancher, uint32_t neuron, double near) {
+    const Unit *stairs = brancher->circuit->neurons[neuron].stairs;
+    Cut cut = {0, 0};
+    bool parts = !stairs || stairs_cut(stairs, brancher->domain.ranges[neuron], near, &cut);
+    return (DomainSplit){parts ? SPLIT_NEURON : SPLIT_NOTHING, neuron, cut};
+}
+
+DomainSplit split_of_whole_input(const Brancher *brancher) {
+    const Cone *cone = brancher->cone;
+    for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++) {
+        Range side = brancher->domain.box[input->weight];
+        if (input_is_whole(brancher->circuit, input->weight) && side.lower < side.upper)
+            return split_of_input(brancher, input->weight, range_middle(side));
+    }
+    return (DomainSplit){0};
+}
+
+double stairs_excess(const Neuron *neuron, Range range, double v, double error, double y) {
+    double reach = error + RISER_TOLERANCE * range_magnitude(range);
+    Range levels = stairs_levels(neuron->stairs, (Range){v - reach, v + reach});
+    double excess = greater(y - levels.lower, levels.upper - y);
+    return excess > WHOLE_TOLERANCE ? excess : 0;
+}
+
 static void take_side(Domain *domain, DomainSplit split, bool upper) {
     Range *range = &(split.kind == SPLIT_INPUT ? domain->box : domain->ranges)[split.index];
-    double point = split.kind == SPLIT_INPUT ? (range->lower + range->upper) / 2 : 0;
-    *(upper ? &range->lower : &range->upper) = point;
+    *(upper ? &range->lower : &range->upper) = upper ? split.cut.above : split.cut.below;
     if (split.kind == SPLIT_NEURON)
         domain->guarded[split.index] = true;
 }

@@ -20,10 +20,11 @@ typedef struct {
     double bound;
 } Domain;
 
-// An input is halved, and a neuron split at zero. An interrupted domain is taken up as it is.
+// An interrupted domain has none, and is taken up as it is.
 typedef struct {
     enum { SPLIT_NOTHING, SPLIT_INPUT, SPLIT_NEURON } kind;
     uint32_t index;
+    Cut cut;
 } DomainSplit;
 
 typedef struct {
@@ -72,8 +73,20 @@ bool brancher_load_domain(Brancher *brancher, const Subproblem *stored, int side
 // Adds the domain in hand to the children, with the split that it waits for.
 bool brancher_store_domain(Brancher *brancher, DomainSplit split);
 
-// Leaves a part of the domain in hand undecided. `value` is that of its best point.
-void brancher_give_up(Brancher *brancher, double bound, double value);
+// Splits of the domain in hand, near a point. Their kind is SPLIT_NOTHING if there is nothing to
+// part.
+DomainSplit split_of_input(const Brancher *brancher, Wire input, double near);
+DomainSplit split_of_neuron(const Brancher *brancher, uint32_t neuron, double near);
+// Of any whole-numbered input in the cone that still has a choice.
+DomainSplit split_of_whole_input(const Brancher *brancher);
+
+// How far a relaxation's y lies from the steps at and around its v. Being near a riser counts,
+// since only a split there can settle which side a point is on.
+double stairs_excess(const Neuron *neuron, Range range, double v, double error, double y);
+
+// Leaves a part of the domain in hand undecided, unless it has whole numbers left to choose, which
+// would settle more. `value` is that of its best point.
+bool brancher_split_or_give_up(Brancher *brancher, double bound, double value);
 
 static inline bool brancher_closes(const Brancher *brancher, double bound) {
     return bound > brancher->goal->incumbent->cutoff || bound == INFINITY;

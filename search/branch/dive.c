@@ -9,8 +9,8 @@
 
 typedef struct {
     Triangle triangle;
-    bool *fixed; // per unstable neuron
-    double *center;
+    bool *fixed;                      // per unstable neuron
+    double *center, *vertex, *pulled; // per input
     size_t steps_left;
 } Dive;
 
@@ -38,13 +38,16 @@ static size_t choose_neuron(const Dive *dive, bool *active) {
     double best = 0;
     for (size_t n = 0; n < triangle->neurons; n++) {
         bool leaning = false;
-        double excess = triangle_excess(triangle, n, &leaning);
+        double v = 0;
+        bool stairs = triangle->forms[n];
+        double excess = stairs ? triangle_stair_excess(triangle, n, &v)
+                               : triangle_excess(triangle, n, &leaning);
         double scale = simplex->scale[simplex->columns + 2 * n];
+        double dual = fabs(simplex->duals[2 * n + 1]) + (stairs ? fabs(simplex->duals[2 * n]) : 0);
         if (dive->fixed[n] ||
             (simplex->status == SIMPLEX_OPTIMAL && excess <= DIVE_EXACT_SHARE * scale))
             continue;
-        double score = excess * (fabs(simplex->duals[2 * n + 1]) +
-                                 NEURON_TIE_BREAK * simplex->cost_scale / scale);
+        double score = excess * (dual + NEURON_TIE_BREAK * simplex->cost_scale / scale);
         if (chosen == triangle->neurons || score > best) {
             best = score;
             chosen = n;
@@ -52,6 +55,36 @@ static size_t choose_neuron(const Dive *dive, bool *active) {
         }
     }
     return chosen;
+}
+
+// The whole-numbered column that the solution leaves furthest from one, or `inputs`.
+static size_t choose_fraction(const Triangle *triangle) {
+    const Brancher *brancher = triangle->brancher;
+    size_t chosen = triangle->inputs;
+    double furthest = WHOLE_TOLERANCE;
+    for (size_t i = 0; brancher->circuit->whole && i < triangle->inputs; i++) {
+        double value = triangle->simplex->values[i];
+        Range side = triangle->simplex->bounds[i];
+        if (input_is_whole(brancher->circuit, brancher->cone->inputs[i].weight) &&
+            side.lower < value && value < side.upper && fabs(value - nearbyint(value)) > furthest) {
+            furthest = fabs(value - nearbyint(value));
+            chosen = i;
+        }
+    }
+    return chosen;
+}
+
+// An optimum on a riser belongs to the other step, or may in some run. The nearest point that
+// passes its replay costs the least of the gap.
+static void pull_off_risers(Dive *dive) {
+    Triangle *triangle = &dive->triangle;
+    const Incumbent *incumbent = triangle->brancher->goal->incumbent;
+    double cutoff = incumbent->cutoff;
+    for (int pull = FIRST_PULL; pull < 0 && incumbent->cutoff == cutoff; pull++) {
+        for (size_t i = 0; i < triangle->inputs; i++)
+            dive->pulled[i] = dive->vertex[i] + ldexp(dive->center[i] - dive->vertex[i], pull);
+        triangle_try(triangle, dive->pulled);
+    }
 }
 
 // A vertex can miss a strict comparison, or round out of its region. The average of several that
@@ -63,8 +96,15 @@ static void try_center(Dive *dive) {
     for (size_t n = 0; n < triangle->neurons; n++) {
         bool active = false;
         double previous = 0;
+        if (triangle->forms[n])
+            continue;
         triangle_excess(triangle, n, &active);
         triangle_fix(triangle, n, active, &previous);
+    }
+    for (size_t i = 0; i < triangle->inputs; i++) {
+        dive->vertex[i] = simplex->values[i];
+        if (input_is_whole(triangle->brancher->circuit, triangle->brancher->cone->inputs[i].weight))
+            simplex->bounds[i] = (Range){nearbyint(dive->vertex[i]), nearbyint(dive->vertex[i])};
     }
     margin->upper =
         greater(lesser(goal_limit(triangle->brancher->goal, 0), margin->upper), simplex->objective);
@@ -80,6 +120,8 @@ static void try_center(Dive *dive) {
         for (size_t i = 0; i < triangle->inputs; i++)
             dive->center[i] += simplex->values[i] / CENTERING_SOLVES;
     }
+    if (triangle->brancher->circuit->stairs_count)
+        pull_off_risers(dive);
     triangle_try(triangle, dive->center);
     memset(simplex->cost, 0, triangle->inputs * sizeof *simplex->cost);
     simplex->cost[triangle_margin(triangle)] = 1;
@@ -98,8 +140,7 @@ static bool give_up(Dive *dive, double bound) {
     try_center(dive);
     memcpy(simplex->bounds, saved, variables * sizeof *saved);
     arena_free(&arena);
-    brancher_give_up(brancher, bound, value);
-    return true;
+    return brancher_split_or_give_up(brancher, bound, value);
 }
 
 static bool explore(Dive *dive, double bound);
@@ -119,13 +160,39 @@ static bool explore_phase(Dive *dive, size_t neuron, bool active, double bound) 
     return ok;
 }
 
+static bool explore_fraction(Dive *dive, size_t column, double bound) {
+    Brancher *brancher = dive->triangle.brancher;
+    Range *side = &brancher->domain.box[brancher->cone->inputs[column].weight];
+    Range *bounds = &dive->triangle.simplex->bounds[column];
+    Range whole = *side;
+    double value = dive->triangle.simplex->values[column];
+    const Range parts[] = {{whole.lower, floor(value)}, {ceil(value), whole.upper}};
+    bool up = value - floor(value) > 0.5;
+    *bounds = *side = parts[up];
+    bool ok = explore(dive, bound);
+    *bounds = *side = parts[!up];
+    ok = ok && explore(dive, bound);
+    *bounds = *side = whole;
+    return ok;
+}
+
+// A staircase's parts need lines of their own, so they leave the dive.
+static bool split_stairs(Dive *dive, size_t neuron, double bound) {
+    Brancher *brancher = dive->triangle.brancher;
+    double v = 0;
+    triangle_stair_excess(&dive->triangle, neuron, &v);
+    DomainSplit split = split_of_neuron(brancher, dive->triangle.neuron_at[neuron], v);
+    brancher->domain.bound = bound;
+    return split.kind ? brancher_store_domain(brancher, split) : give_up(dive, bound);
+}
+
 static bool explore(Dive *dive, double bound) {
     Brancher *brancher = dive->triangle.brancher;
     if (brancher_closes(brancher, bound))
         return true;
     if (dive->steps_left == 0 || job_expired(brancher->job)) {
         brancher->domain.bound = bound;
-        return brancher_store_domain(brancher, (DomainSplit){SPLIT_NOTHING, 0});
+        return brancher_store_domain(brancher, (DomainSplit){0});
     }
     dive->steps_left--;
     brancher->processed++;
@@ -134,10 +201,15 @@ static bool explore(Dive *dive, double bound) {
         triangle_try(&dive->triangle, dive->triangle.simplex->values);
     if (brancher_closes(brancher, bound) || job_expired(brancher->job))
         return explore(dive, bound);
+    size_t column = choose_fraction(&dive->triangle);
+    if (column < dive->triangle.inputs)
+        return explore_fraction(dive, column, bound);
     bool active = false;
     size_t neuron = choose_neuron(dive, &active);
     if (neuron == dive->triangle.neurons)
         return give_up(dive, bound);
+    if (dive->triangle.forms[neuron])
+        return split_stairs(dive, neuron, bound);
     return explore_phase(dive, neuron, active, bound) &&
            explore_phase(dive, neuron, !active, bound);
 }
@@ -146,6 +218,8 @@ static bool build_and_explore(Dive *dive, Brancher *brancher, Arena *arena) {
     TRY(triangle_build(&dive->triangle, brancher, arena));
     dive->fixed = NEW(arena, bool, dive->triangle.neurons);
     dive->center = NEW(arena, double, dive->triangle.inputs);
+    dive->vertex = NEW(arena, double, dive->triangle.inputs);
+    dive->pulled = NEW(arena, double, dive->triangle.inputs);
     dive->steps_left = STEPS_PER_DIVE;
     return arena_ok(arena, brancher->error) && explore(dive, brancher->domain.bound);
 }

@@ -22,6 +22,48 @@ static void note_influence(Brancher *brancher, uint32_t neuron, size_t lane) {
     }
 }
 
+// A lane says wire ≥ constant + Σ g·x. This is the least value of that over the box.
+static double least_value(const Brancher *brancher, int lane, double constant) {
+    const Cone *cone = brancher->cone;
+    const Range *box = brancher->domain.box;
+    double least = constant;
+    double magnitude = fabs(constant);
+    for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++) {
+        double g = cone->slots[input->element].at[lane];
+        double term = g * (g > 0 ? box[input->weight].lower : box[input->weight].upper);
+        least += term;
+        magnitude += fabs(term);
+    }
+    // The backward pass has paid for these terms' underflow.
+    return least - sum_error(cone->input_count) * magnitude;
+}
+
+// The lane's wire may pass its least value by `room`, so no input can move further than that from
+// its best end.
+static void clip(Brancher *brancher, int lane, double room) {
+    const Cone *cone = brancher->cone;
+    const Tap *end = cone->inputs + cone->input_count;
+    for (const Tap *input = cone->inputs; input < end && room >= 0; input++) {
+        double g = cone->slots[input->element].at[lane];
+        double reach = round_up(room / fabs(g)); // which pays for rounding `room` too
+        Range *side = &brancher->domain.box[input->weight];
+        if (g > 0)
+            side->upper = lesser(round_up(side->lower + reach), side->upper);
+        else if (g < 0)
+            side->lower = greater(round_down(side->upper - reach), side->lower);
+        // The end that stays is whole, so the two cannot cross.
+        if (input_is_whole(brancher->circuit, input->weight))
+            *side = range_snap(*side, 1);
+    }
+}
+
+// A split staircase is bounded even when it is flat, since its range is a constraint.
+static bool needs_bounds(const Brancher *brancher, uint32_t index) {
+    const Neuron *neuron = &brancher->circuit->neurons[index];
+    return neuron_is_unstable(neuron, brancher->domain.ranges[index]) ||
+           (neuron->stairs && brancher->domain.guarded[index]);
+}
+
 // Returns false if the domain is empty.
 static bool rebound(Brancher *brancher, const uint32_t *neurons, size_t count) {
     Domain *domain = &brancher->domain;
@@ -35,8 +77,14 @@ static bool rebound(Brancher *brancher, const uint32_t *neurons, size_t count) {
         Range *range = &domain->ranges[neurons[k]];
         *range =
             (Range){greater(found[k].lower, range->lower), lesser(found[k].upper, range->upper)};
+        const Neuron *neuron = &brancher->circuit->neurons[neurons[k]];
+        *range = range_snap(*range, neuron->quantum);
         TRY(range->lower <= range->upper);
-        if (splits_inputs(brancher) && range_is_unstable(*range))
+        if (neuron->stairs && domain->guarded[neurons[k]]) {
+            clip(brancher, 2 * (int)k, round_up(range->upper) - found[k].lower);
+            clip(brancher, 2 * (int)k + 1, found[k].upper - round_down(range->lower));
+        }
+        if (splits_inputs(brancher) && neuron_is_unstable(neuron, *range))
             note_influence(brancher, neurons[k], 2 * k);
     }
     return true;
@@ -49,7 +97,7 @@ static bool rebound_unstable_neurons(Brancher *brancher) {
     size_t count = 0;
     for (size_t k = 0; k < brancher->unstable_count; k++) {
         uint32_t neuron = brancher->unstable[k];
-        if (!range_is_unstable(brancher->domain.ranges[neuron]))
+        if (!needs_bounds(brancher, neuron))
             continue;
         if (count == WIRES_PER_PASS || (count && neuron >= *stage_end)) {
             if (job_expired(brancher->job))
@@ -64,33 +112,14 @@ static bool rebound_unstable_neurons(Brancher *brancher) {
     return count == 0 || rebound(brancher, batch, count);
 }
 
-// A lane says wire ≥ constant + Σ g·x, and the wire must not pass `limit`. So no input can move
-// further from its best end than the room that the least value leaves. Returns that least value.
-static double clip(Brancher *brancher, int lane, double constant, double limit) {
-    const Cone *cone = brancher->cone;
-    const Tap *end = cone->inputs + cone->input_count;
-    Range *box = brancher->domain.box;
-    double least = constant;
-    double magnitude = fabs(constant);
-    for (const Tap *input = cone->inputs; input < end; input++) {
-        double g = cone->slots[input->element].at[lane];
-        double term = g * (g > 0 ? box[input->weight].lower : box[input->weight].upper);
-        least += term;
-        magnitude += fabs(term);
-    }
-    // The backward pass has paid for these terms' underflow, and `reach` pays for rounding `room`.
-    least -= sum_error(cone->input_count) * magnitude;
-    double room = limit - least;
-    for (const Tap *input = cone->inputs; input < end && room >= 0; input++) {
-        double g = cone->slots[input->element].at[lane];
-        double reach = round_up(room / fabs(g));
-        Range *side = &box[input->weight];
-        if (g > 0)
-            side->upper = lesser(round_up(side->lower + reach), side->upper);
-        else if (g < 0)
-            side->lower = greater(round_down(side->upper - reach), side->lower);
-    }
-    return least;
+static double relaxation_gap(const Brancher *brancher, size_t n) {
+    uint32_t index = brancher->cone->neurons[n].neuron;
+    Range range = brancher->domain.ranges[index];
+    if (!brancher->circuit->neurons[index].stairs)
+        return -range.lower * range.upper / (range.upper - range.lower);
+    StairLines lines = brancher->cone->lines[n];
+    return (lines.slopes.upper - lines.slopes.lower) * range_middle(range) + lines.offsets.upper -
+           lines.offsets.lower;
 }
 
 // Shares what each unstable neuron costs a lane's bound among the inputs that widen its range.
@@ -99,10 +128,9 @@ static void add_blame(const Brancher *brancher, int lane, double weight, double 
     const Range *box = brancher->domain.box;
     size_t inputs = brancher->circuit->input_count;
     for (size_t n = 0; n < cone->neuron_count; n++) {
-        Range range = brancher->domain.ranges[cone->neurons[n].neuron];
         const float *influence = brancher->influence + cone->neurons[n].neuron * inputs;
         double coefficient = cone->slots[cone->neurons[n].out].at[lane];
-        double loss = fabs(coefficient) * -range.lower * range.upper / (range.upper - range.lower);
+        double loss = fabs(coefficient) * relaxation_gap(brancher, n);
         double total = DBL_MIN;
         for (size_t i = 0; i < inputs; i++)
             total += influence[i] * (box[i].upper - box[i].lower);
@@ -126,8 +154,9 @@ static bool bound_goal(Brancher *brancher, double *blame) {
         brancher->work += LANES * cone_cost(cone);
         for (int l = 0; l < count; l++) {
             double limit = goal_limit(goal, first + l);
-            double least = clip(brancher, l, constant.at[l], limit);
+            double least = least_value(brancher, l, constant.at[l]);
             TRY(!(least > limit));
+            clip(brancher, l, limit - least);
             if (first + l < goal->margin_count)
                 brancher->domain.bound = greater(least, brancher->domain.bound);
             // The wire nearest to closing the domain has the most say.
@@ -142,8 +171,29 @@ static bool bound_goal(Brancher *brancher, double *blame) {
     return !brancher_closes(brancher, brancher->domain.bound);
 }
 
+static bool depends_only_on(const Brancher *brancher, uint32_t neuron, size_t input) {
+    size_t inputs = brancher->circuit->input_count;
+    for (size_t i = 0; i < inputs; i++)
+        TRY((brancher->influence[neuron * inputs + i] != 0) == (i == input));
+    return true;
+}
+
+// Halving never clears a box of a riser. So a staircase on the input alone, such as the one that
+// quantizes it, is split in its place.
 static bool split_input(Brancher *brancher, size_t input) {
-    return brancher_store_domain(brancher, (DomainSplit){SPLIT_INPUT, (uint32_t)input});
+    const Circuit *circuit = brancher->circuit;
+    const Domain *domain = &brancher->domain;
+    DomainSplit split = {0};
+    for (size_t k = 0; circuit->stairs_count && !input_is_whole(circuit, (Wire)input) &&
+                       !split.kind && k < brancher->unstable_count;
+         k++) {
+        uint32_t neuron = brancher->unstable[k];
+        if (circuit->neurons[neuron].stairs && depends_only_on(brancher, neuron, input))
+            split = split_of_neuron(brancher, neuron, range_middle(domain->ranges[neuron]));
+    }
+    if (!split.kind)
+        split = split_of_input(brancher, (Wire)input, range_middle(domain->box[input]));
+    return brancher_store_domain(brancher, split);
 }
 
 // The input to split, or `input_count` if none is worth it.

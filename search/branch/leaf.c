@@ -80,20 +80,50 @@ bool leaf_seek_point(Brancher *brancher, bool *hopeless) {
     return ok;
 }
 
-// The unstable neuron that the relaxation's optimum leaves furthest above its ReLU, or NULL.
-static const ConeNeuron *loosest_neuron(const Brancher *brancher, const double *values) {
+static DomainSplit split_fraction(const Brancher *brancher, const double *values) {
     const Cone *cone = brancher->cone;
-    const ConeNeuron *loosest = NULL;
-    double most = 0;
-    for (const ConeNeuron *at = cone->neurons; at < cone->neurons + cone->neuron_count; at++) {
-        Range range = brancher->domain.ranges[at->neuron];
-        double excess = values ? values[at->out] - greater(values[at->pre], 0) : range.upper;
-        if (range_is_unstable(range) && excess > greater(CLP_EXACT_SHARE * range.upper, most)) {
-            most = excess;
-            loosest = at;
+    DomainSplit split = {0};
+    double furthest = WHOLE_TOLERANCE;
+    for (const Tap *input = cone->inputs; values && input < cone->inputs + cone->input_count;
+         input++) {
+        double value = values[input->element];
+        if (input_is_whole(brancher->circuit, input->weight) &&
+            fabs(value - nearbyint(value)) > furthest) {
+            furthest = fabs(value - nearbyint(value));
+            split = split_of_input(brancher, input->weight, value);
         }
     }
-    return loosest;
+    return split;
+}
+
+// How far the relaxation's optimum leaves a neuron from its unit; 0 if only by Clp's tolerance.
+static double excess_at(const Brancher *brancher, const ConeNeuron *at, const double *values) {
+    const Neuron *neuron = &brancher->circuit->neurons[at->neuron];
+    Range range = brancher->domain.ranges[at->neuron];
+    if (!neuron_is_unstable(neuron, range))
+        return 0;
+    if (!values)
+        return neuron->stairs ? 1 : range.upper;
+    if (neuron->stairs)
+        return stairs_excess(neuron, range, values[at->pre], 0, values[at->out]);
+    double excess = values[at->out] - greater(values[at->pre], 0);
+    return excess > CLP_EXACT_SHARE * range.upper ? excess : 0;
+}
+
+static DomainSplit split_loosest(const Brancher *brancher, const double *values) {
+    const Cone *cone = brancher->cone;
+    DomainSplit split = {0};
+    double most = 0;
+    for (const ConeNeuron *at = cone->neurons; at < cone->neurons + cone->neuron_count; at++) {
+        double excess = excess_at(brancher, at, values);
+        if (excess > most) {
+            most = excess;
+            split = split_of_neuron(brancher, at->neuron,
+                                    values ? values[at->pre]
+                                           : range_middle(brancher->domain.ranges[at->neuron]));
+        }
+    }
+    return split;
 }
 
 static bool bound_and_split(Brancher *brancher, Program *program) {
@@ -110,12 +140,12 @@ static bool bound_and_split(Brancher *brancher, Program *program) {
     if (brancher_closes(brancher, domain->bound))
         return true;
     if (job_expired(brancher->job))
-        return brancher_store_domain(brancher, (DomainSplit){SPLIT_NOTHING, 0});
-    const ConeNeuron *loosest = loosest_neuron(brancher, solution.values);
-    if (loosest)
-        return brancher_store_domain(brancher, (DomainSplit){SPLIT_NEURON, loosest->neuron});
-    brancher_give_up(brancher, domain->bound, solution.values ? solution.objective : NAN);
-    return true;
+        return brancher_store_domain(brancher, (DomainSplit){0});
+    DomainSplit split = split_fraction(brancher, solution.values);
+    split = split.kind ? split : split_loosest(brancher, solution.values);
+    return split.kind ? brancher_store_domain(brancher, split)
+                      : brancher_split_or_give_up(brancher, domain->bound,
+                                                  solution.values ? solution.objective : NAN);
 }
 
 bool leaf_solve(Brancher *brancher) {

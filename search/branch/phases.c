@@ -130,13 +130,15 @@ static bool store_as_domain(Brancher *brancher, int lane) {
     for (size_t n = 0; n < brancher->cone->neuron_count; n++) {
         const AscentNeuron *neuron = &brancher->ascent->neurons[n];
         uint32_t index = brancher->cone->neurons[n].neuron;
+        if (brancher->circuit->neurons[index].stairs)
+            continue;
         domain->ranges[index] =
             (Range){greater(neuron->lower.at[lane], domain->ranges[index].lower),
                     lesser(neuron->upper.at[lane], domain->ranges[index].upper)};
         domain->guarded[index] = !range_is_unstable(domain->ranges[index]);
     }
     domain->bound = brancher->ascent->bound.at[lane];
-    return brancher_store_domain(brancher, (DomainSplit){SPLIT_NOTHING, 0});
+    return brancher_store_domain(brancher, (DomainSplit){0});
 }
 
 static void consider(Candidates *candidates, size_t neuron, float score) {

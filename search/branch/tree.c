@@ -102,8 +102,10 @@ static void work(void *shared, int thread) {
 static bool plant(Tree *tree, Brancher *brancher) {
     brancher_reset_domain(brancher);
     brancher->domain.bound = tree->root_bound;
-    bool domains = brancher->circuit->input_count <= MOST_SPLIT_INPUTS ||
-                   triangle_size(brancher) <= SMALL_TABLEAU;
+    bool domains =
+        brancher->circuit->input_count <= MOST_SPLIT_INPUTS ||
+        triangle_size(brancher) <=
+            (circuit_is_discrete(brancher->circuit) ? SMALL_DISCRETE_TABLEAU : SMALL_TABLEAU);
     bool ok = domains ? domain_search(brancher) : phases_start(brancher);
     collect(tree, brancher);
     tree->started = true;

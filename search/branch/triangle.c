@@ -103,6 +103,54 @@ static void add_neuron_rows(Triangle *triangle, size_t neuron) {
               (Offset){-line.slope * offset.constant, offset.error + sum_error(2) * magnitude});
 }
 
+// Of one riser the steep lines, since the column's bounds are the flat ones.
+static void add_stair_rows(Triangle *triangle, size_t neuron, const Unit *unit) {
+    Range range = triangle->brancher->domain.ranges[triangle->neuron_at[neuron]];
+    Range levels = triangle->simplex->bounds[triangle->inputs + neuron] =
+        stairs_levels(unit, range);
+    bool steep = levels.upper - levels.lower <= 2;
+    const double slopes[] = {
+        stairs_lower_slope(unit, range, steep ? range.upper : range_middle(range)),
+        stairs_upper_slope(unit, range, steep ? range.lower : range_middle(range))};
+    const double *form = triangle->forms[neuron];
+    Offset offset = triangle->offsets[neuron];
+    double magnitude = fabs(offset.constant) + offset.error;
+    for (size_t j = 0; j < triangle->inputs + neuron; j++)
+        magnitude += fabs(form[j]) * range_magnitude(triangle->simplex->bounds[j]);
+    for (size_t side = 0; side < 2; side++) {
+        double *row = simplex_row(triangle->simplex, 2 * neuron + side);
+        double error = slopes[side] * (offset.error + sum_error(2) * magnitude);
+        for (size_t j = 0; j < triangle->inputs + neuron; j++) {
+            row[j] = -slopes[side] * form[j];
+            error += UNDERFLOW_SLACK * range_magnitude(triangle->simplex->bounds[j]);
+        }
+        row[triangle->inputs + neuron] = 1;
+        *row_bounds(triangle, 2 * neuron + side) =
+            shift(stairs_residual(unit, range, slopes[side]),
+                  (Offset){-slopes[side] * offset.constant, error});
+    }
+}
+
+static const Unit *stairs_at(const Triangle *triangle, size_t neuron) {
+    return triangle->brancher->circuit->neurons[triangle->neuron_at[neuron]].stairs;
+}
+
+static bool add_unstable_rows(Triangle *triangle, Arena *arena) {
+    for (size_t n = 0; n < triangle->neurons; n++) {
+        if (stairs_at(triangle, n)) {
+            triangle->forms[n] =
+                COPY(arena, double, simplex_row(triangle->simplex, 2 * n), triangle->inputs + n);
+            TRY(arena_ok(arena, triangle->brancher->error));
+            add_stair_rows(triangle, n, stairs_at(triangle, n));
+            continue;
+        }
+        triangle->simplex->bounds[triangle->inputs + n] =
+            (Range){0, triangle->brancher->domain.ranges[triangle->neuron_at[n]].upper};
+        add_neuron_rows(triangle, n);
+    }
+    return true;
+}
+
 static void add_goal_rows(Triangle *triangle) {
     const Goal *goal = triangle->brancher->goal;
     size_t first = triangle->neurons + triangle->guards;
@@ -136,14 +184,17 @@ static void add_goal_rows(Triangle *triangle) {
 bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena) {
     const Cone *cone = brancher->cone;
     const Domain *domain = &brancher->domain;
+    // A staircase may be both unstable and guarded.
+    size_t most = cone->neuron_count + brancher->unstable_count;
     *triangle = (Triangle){brancher,
                            &brancher->simplex,
                            cone->input_count,
                            cone->neuron_count,
                            0,
-                           NEW(arena, uint32_t, brancher->unstable_count),
-                           NEW(arena, Offset, brancher->unstable_count + brancher->goal->count),
-                           NEW(arena, double, cone->input_count + cone->neuron_count)};
+                           NEW(arena, uint32_t, most),
+                           NEW(arena, Offset, most + brancher->goal->count),
+                           NEW(arena, double, cone->input_count + cone->neuron_count),
+                           NEW(arena, const double *, cone->neuron_count)};
     TRY(arena_ok(arena, brancher->error));
     for (size_t n = 0; n < triangle->neurons; n++)
         triangle->neuron_at[n] = open_neuron(triangle, n)->neuron;
@@ -159,11 +210,7 @@ bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena) {
         linearize(triangle, first, forms - first < LANES ? forms - first : LANES);
     for (size_t i = 0; i < triangle->inputs; i++)
         simplex->bounds[i] = domain->box[cone->inputs[i].weight];
-    for (size_t n = 0; n < triangle->neurons; n++) {
-        simplex->bounds[triangle->inputs + n] =
-            (Range){0, domain->ranges[triangle->neuron_at[n]].upper};
-        add_neuron_rows(triangle, n);
-    }
+    TRY(add_unstable_rows(triangle, arena));
     for (size_t g = triangle->neurons; g < triangle->neurons + triangle->guards; g++)
         *row_bounds(triangle, row_of(triangle, g)) =
             shift(domain->ranges[triangle->neuron_at[g]], triangle->offsets[g]);
@@ -199,6 +246,20 @@ VECTORIZED static double dot(const double *a, const double *b, size_t count) {
     return sum;
 }
 
+static double stair_argument(const Triangle *triangle, size_t neuron, const double *columns) {
+    return triangle->offsets[neuron].constant +
+           dot(triangle->forms[neuron], columns, triangle->inputs + neuron);
+}
+
+double triangle_stair_excess(const Triangle *triangle, size_t neuron, double *v) {
+    const Brancher *brancher = triangle->brancher;
+    uint32_t index = triangle->neuron_at[neuron];
+    *v = stair_argument(triangle, neuron, triangle->simplex->values);
+    return stairs_excess(&brancher->circuit->neurons[index], brancher->root->ranges[index], *v,
+                         triangle->offsets[neuron].error,
+                         triangle->simplex->values[triangle->inputs + neuron]);
+}
+
 // The goal's value at `trial`, less this share of its error.
 static double trial_value(const Triangle *triangle, double error_share) {
     Brancher *brancher = triangle->brancher;
@@ -220,7 +281,15 @@ void triangle_try(Triangle *triangle, const double *columns) {
     Brancher *brancher = triangle->brancher;
     const Goal *goal = brancher->goal;
     double *trial = memcpy(triangle->trial, columns, triangle->inputs * sizeof *columns);
+    for (size_t i = 0; i < triangle->inputs; i++)
+        if (input_is_whole(brancher->circuit, brancher->cone->inputs[i].weight))
+            trial[i] = nearbyint(trial[i]);
     for (size_t n = 0; n < triangle->neurons; n++) {
+        if (triangle->forms[n]) {
+            trial[triangle->inputs + n] =
+                stairs_at(triangle, n)->value(NULL, 0, stair_argument(triangle, n, trial));
+            continue;
+        }
         double v = triangle->offsets[n].constant -
                    dot(simplex_row(triangle->simplex, 2 * n), trial, triangle->inputs + n);
         trial[triangle->inputs + n] = greater(v, 0);

@@ -103,7 +103,9 @@ bool search_branch(Search *search) {
         search->defers_alpha ? DEFERRED_ALPHA_PATIENCE * search->crown_seconds : FIRST_PATIENCE};
     double planted = clock_now();
     double start = planted;
-    double cbc_after = circuit->products <= CBC_MOST_PRODUCTS ? CBC_FIRST_AFTER : INFINITY;
+    double cbc_after = circuit->products <= CBC_MOST_PRODUCTS && !circuit_is_discrete(circuit)
+                           ? CBC_FIRST_AFTER
+                           : INFINITY;
     double marked = planted; // the trees' pace is measured from here
     double marked_gap = INFINITY;
     double seconds = FIRST_TURN;

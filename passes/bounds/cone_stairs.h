@@ -1,0 +1,12 @@
+// What passes over a cone do at its staircases.
+#ifndef MILPC_PASSES_BOUNDS_CONE_STAIRS_H
+#define MILPC_PASSES_BOUNDS_CONE_STAIRS_H
+
+#include "passes/bounds/cone.h"
+
+// The lines that are tightest in the middle of the range, less `rounding` times their terms' sizes.
+StairLines stair_lines(const Unit *unit, Range range, double rounding);
+void stairs_backward(const Cone *cone, const ConeStep *step, StairRule rule, Lanes *constant);
+void stairs_forward(const Cone *cone, const ConeStep *step, StairRule rule);
+
+#endif

@@ -1,0 +1,41 @@
+// A closed interval.
+#ifndef MILPC_SUPPORT_RANGE_H
+#define MILPC_SUPPORT_RANGE_H
+
+#include "support/rounding.h"
+
+typedef struct {
+    double lower, upper;
+} Range;
+
+static inline double range_middle(Range range) {
+    return range.lower / 2 + range.upper / 2;
+}
+
+static inline double range_magnitude(Range range) {
+    return greater(-range.lower, range.upper);
+}
+
+static inline Range range_round_out(Range range) {
+    return (Range){round_down(range.lower), round_up(range.upper)};
+}
+
+// The multiples of `quantum` in a range: a power of two, or 0 for all numbers. Where there are
+// none, the ends cross.
+static inline Range range_snap(Range range, double quantum) {
+    if (quantum == 0 || !(range_magnitude(range) < 0x1p53 * quantum))
+        return range;
+    // Not by the quotient alone, which may underflow.
+    Range snapped = {ceil(range.lower / quantum) * quantum, floor(range.upper / quantum) * quantum};
+    return (Range){snapped.lower < range.lower ? quantum : snapped.lower,
+                   snapped.upper > range.upper ? -quantum : snapped.upper};
+}
+
+// Under constraints that nothing meets, ranges may miss each other. The result then collapses,
+// which is as true. A NaN in `by` narrows nothing.
+static inline Range range_narrow(Range range, Range by) {
+    double lower = lesser(greater(by.lower, range.lower), range.upper);
+    return (Range){lower, greater(lesser(by.upper, range.upper), lower)};
+}
+
+#endif
