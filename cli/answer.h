@@ -5,7 +5,9 @@
 #include "cli/print.h"
 
 // The end of the JSON object of a run that found nothing in time.
-#define NO_ANSWER_JSON "\"method\": \"none\", \"reason\": null, \"x\": null, \"y\": null}\n"
+#define NO_ANSWER_JSON                                                                             \
+    "\"method\": \"none\", \"reason\": \"time ran out in a step that cannot stop; stderr has the " \
+    "last progress\", \"x\": null, \"y\": null}\n"
 
 // "optimal", "infeasible", "timed-out" or "unknown".
 const char *status_word(milpc_outcome outcome);

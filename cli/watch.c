@@ -180,7 +180,12 @@ static void note_progress(void *listener, const milpc_progress *progress) {
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     watch.line_shown = true;
-    fprintf(stderr, WIPE_LINE "%.*s", size.ws_col - 1, line);
+    // Half a number would mislead.
+    int length = (int)strlen(line);
+    while (size.ws_col && length > 0 &&
+           (length >= size.ws_col || (line[length] && strncmp(line + length, "  ", 2) != 0)))
+        length--;
+    fprintf(stderr, WIPE_LINE "%.*s", length, line);
 }
 
 milpc_options watch_options(const Arguments *arguments) {

@@ -32,6 +32,10 @@ enum { WIRES_PER_PROGRAM = 16 };
 // In a maximum with more candidates left, each is compared with the likeliest alone.
 enum { LARGEST_ROUND_ROBIN = 6 };
 
+// A constant is folded into its readers while its interval is this narrow, relative to its size or
+// to 1. That is through many layers in double precision, and through one in float32.
+#define FOLDED_WIDTH 1e-10
+
 // Constraints that tie inputs together pass bounds on; this many links of a chain are followed.
 enum { PROPAGATION_ROUNDS = 4 };
 

@@ -1,6 +1,6 @@
 #include "passes/bounds/circuit.h"
 
-#include "support/rounding.h"
+#include <stdlib.h>
 
 static bool reserve_wires(Circuit *circuit, size_t count) {
     Arena *arena = &circuit->arena;
@@ -160,16 +160,37 @@ void circuit_assume(Circuit *circuit, Wire wire, Range range) {
         circuit->known[wire] = range_narrow(circuit->known[wire], range);
 }
 
+// A coefficient gathers a product from each reader of its wire, and an active neuron's readers read
+// its input. Probes are left out, so that the number of threads changes no bound.
+static bool count_roundings(Circuit *circuit, Error *error) {
+    size_t wires = circuit_probe(circuit, 0);
+    size_t *readers = calloc(wires + 1, sizeof *readers);
+    if (!readers)
+        return FAIL_MEMORY(error);
+    for (const Gate *gate = circuit->gates; gate < circuit->gates + circuit->gate_count; gate++)
+        for (size_t k = 0; k < gate->block.input_count; k++)
+            readers[gate->block.inputs[k].element] += gate->block.output_count;
+    // Each neuron adds its own term and a multiplier, and may be asked for as a constraint.
+    for (size_t n = circuit->neuron_count; n-- > 0;)
+        readers[circuit->neurons[n].pre] += readers[circuit->neurons[n].out] + 4;
+    size_t most = 0;
+    for (size_t wire = 0; wire < wires; wire++)
+        most = readers[wire] > most ? readers[wire] : most;
+    free(readers);
+    size_t roundings = most + BIAS_RUN + wires / BIAS_RUN + 8;
+    circuit->rounding = sum_error(roundings);
+    circuit->serial_rounding =
+        sum_error(roundings + 2 * circuit->neuron_count + circuit->input_count);
+    return true;
+}
+
 bool circuit_finish(Circuit *circuit, size_t probe_count, Error *error) {
     circuit_end_stage(circuit);
     circuit_end_layer(circuit, NULL);
-    // A coefficient gathers at most one product from each wire, and the bound a few terms; only a
-    // gate that names a wire twice, which tap_count counts, can add to that. Probes are left out,
-    // so that the number of threads changes no bound.
-    circuit->rounding = sum_error(4 * circuit->wire_count + circuit->tap_count);
     for (; circuit->probe_count < probe_count && reserve_wires(circuit, 1); circuit->probe_count++)
         add_wire(circuit, WIRE_PROBE, circuit->probe_count, (Range){0, 0});
-    return arena_ok(&circuit->arena, error) && circuit_check(circuit, error);
+    return arena_ok(&circuit->arena, error) && circuit_check(circuit, error) &&
+           count_roundings(circuit, error);
 }
 
 size_t circuit_layer_of(const Circuit *circuit, Wire wire) {

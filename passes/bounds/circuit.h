@@ -60,6 +60,9 @@ static inline bool neuron_is_unstable(const Neuron *neuron, Range range) {
     return neuron->stairs ? !stairs_are_flat(neuron->stairs, range) : range_is_unstable(range);
 }
 
+// A pass sums the biases in runs of this many, so that few roundings pile up.
+enum { BIAS_RUN = 128 };
+
 // The wires that one node of the graph became. Those of a linear node do not depend on each other.
 typedef struct {
     const Node *node; // NULL for the inputs, and for what the property adds
@@ -80,7 +83,9 @@ typedef struct {
     Neuron *neurons;
     // Stage s is the neurons from stage_ends[s − 1] up to stage_ends[s]. None depends on another.
     uint32_t *stage_ends;
-    double rounding; // the relative error of any sum in a backward pass
+    // The relative error, in a backward pass, of a coefficient or the sum of the biases; and that
+    // with the sum over all neurons, or all inputs.
+    double rounding, serial_rounding;
     size_t wire_capacity, gate_capacity, neuron_capacity, stage_capacity, layer_capacity;
 } Circuit;
 

@@ -69,7 +69,9 @@ static void refresh_in_order(CircuitBounds *bounds, Wire first, Wire end) {
         double terms = kind == WIRE_SUM    ? refresh_sum(bounds, wire, &error)
                        : kind == WIRE_RELU ? refresh_relu(bounds, wire)
                                            : 0;
-        bounds->noise[wire] = error + circuit->rounding * (terms + magnitude(bounds, wire));
+        bounds->noise[wire] =
+            error + (kind == WIRE_SUM ? circuit->rounding : circuit->serial_rounding) *
+                        (terms + magnitude(bounds, wire));
     }
 }
 

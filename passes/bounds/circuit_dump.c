@@ -110,6 +110,8 @@ bool circuit_dump(FILE *stream, const Problem *problem, const Job *job, Error *e
     ok = ok && circuit_finish(&translation.circuit, 0, error) &&
          circuit_bounds_open(&bounds, &translation.circuit, job, &arena, error) &&
          print_circuit(stream, &bounds, &arena, error);
+    if (ok && problem->bounds.empty)
+        fputs("no input meets the constraints, so these bounds mean nothing\n", stream);
     arena_free(&arena);
     circuit_free(&translation.circuit);
     return ok;

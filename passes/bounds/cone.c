@@ -120,7 +120,7 @@ static void add_stairs(Cone *cone, uint32_t index) {
         return;
     }
     cone->lines[cone->neuron_count] =
-        stair_lines(neuron->stairs, cone->ranges[index], cone->circuit->rounding);
+        stair_lines(neuron->stairs, cone->ranges[index], cone->circuit->serial_rounding);
     add_neuron(cone, index);
 }
 
@@ -157,25 +157,33 @@ void cone_clear(const Cone *cone) {
 }
 
 VECTORIZED static void sum_biases(const Cone *cone, Lanes *constant, Lanes *error) {
-    Lanes sum = *constant;
+    Lanes sum = {{0}};
     Lanes lost = *error;
     // In pairs, which halves the chain of additions. ZERO_SLOT adds nothing, and evens the count.
-    for (size_t slot = cone->slot_count % 2; slot < cone->slot_count; slot += 2) {
-        const double *a = cone->slots[slot].at;
-        const double *b = cone->slots[slot + 1].at;
-        double bias[] = {cone->bias[slot], cone->bias[slot + 1]};
-        double noise[] = {cone->noise[slot], cone->noise[slot + 1]};
+    for (size_t slot = cone->slot_count % 2; slot < cone->slot_count;) {
+        size_t end = slot + BIAS_RUN < cone->slot_count ? slot + BIAS_RUN : cone->slot_count;
+        Lanes run = {{0}};
+        for (; slot < end; slot += 2) {
+            const double *a = cone->slots[slot].at;
+            const double *b = cone->slots[slot + 1].at;
+            double bias[] = {cone->bias[slot], cone->bias[slot + 1]};
+            double noise[] = {cone->noise[slot], cone->noise[slot + 1]};
+            FOR_LANES(l) {
+                run.at[l] += a[l] * bias[0] + b[l] * bias[1];
+                lost.at[l] += fabs(a[l]) * noise[0] + fabs(b[l]) * noise[1];
+            }
+        }
         FOR_LANES(l) {
-            sum.at[l] += a[l] * bias[0] + b[l] * bias[1];
-            lost.at[l] += fabs(a[l]) * noise[0] + fabs(b[l]) * noise[1];
+            sum.at[l] += run.at[l];
         }
     }
     // A coefficient that underflows still multiplies its wire, so each counts as at least the
     // slack.
     double underflow = UNDERFLOW_SLACK * (1 + cone->total_noise);
+    double growth = 1 + sum_error(cone->slot_count + cone->neuron_count); // of this sum itself
     FOR_LANES(l) {
-        constant->at[l] = sum.at[l];
-        error->at[l] = lost.at[l] + underflow;
+        constant->at[l] += sum.at[l];
+        error->at[l] = lost.at[l] * growth + underflow;
     }
 }
 
@@ -207,7 +215,7 @@ void cone_linearize(const Cone *cone, const Slot *slots, size_t count, Lanes *co
 }
 
 VECTORIZED static void minimize(const Cone *cone, const Range *box, Lanes *total) {
-    Lanes sum = *total;
+    Lanes sum = {{0}};
     for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++) {
         const double *coefficient = cone->slots[input->element].at;
         Range side = box[input->weight];
@@ -215,7 +223,9 @@ VECTORIZED static void minimize(const Cone *cone, const Range *box, Lanes *total
             sum.at[l] += lesser(coefficient[l] * side.lower, coefficient[l] * side.upper);
         }
     }
-    *total = sum;
+    FOR_LANES(l) {
+        total->at[l] += sum.at[l];
+    }
 }
 
 void cone_minimize(const Cone *cone, const Range *box, Lanes *sum) {

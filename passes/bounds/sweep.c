@@ -73,11 +73,11 @@ typedef struct {
     const Error *_Atomic failure;
 } Batches;
 
-static void report(const Sweep *sweep, size_t done, size_t total) {
+static void report(const Sweep *sweep) {
     Progress progress = sweep->standing;
     progress.phase = sweep->bounder.name;
-    progress.done = done;
-    progress.total = total;
+    progress.done = sweep->stage;
+    progress.total = sweep->circuit->stage_count;
     job_report(sweep->job, progress);
 }
 
@@ -91,7 +91,7 @@ static void bound_batches(void *shared, int thread) {
                                   batches->starts[batch + 1] - first, batches->found + first))
             batches->failure = &sweep->workspaces[thread].error;
         if (thread == 0)
-            report(sweep, first, batches->count);
+            report(sweep);
     }
 }
 
@@ -231,6 +231,7 @@ bool sweep_neurons(Sweep *sweep, Bounder bounder, size_t first, size_t end, Erro
     Wire stale = NO_WIRE; // the first wire that has not seen the latest gains
     sweep->signs_suffice = true;
     for (size_t stage = first; ok && stage < end && !job_expired(sweep->job); stage++) {
+        sweep->stage = stage;
         Wire first_out = circuit->neurons[circuit_stage_start(circuit, stage)].out;
         wires_refresh(sweep->bounds, stale, first_out, sweep->job);
         size_t count = list_targets(sweep, stage, spared, targets);
@@ -248,5 +249,6 @@ bool sweep_neurons(Sweep *sweep, Bounder bounder, size_t first, size_t end, Erro
 
 bool sweep_wires(Sweep *sweep, Bounder bounder, Wire *wires, size_t count, Error *error) {
     sweep->bounder = bounder;
+    sweep->stage = sweep->circuit->stage_count;
     return bound_wires(sweep, wires, count, error);
 }

@@ -36,6 +36,7 @@ struct Sweep {
     Workspace *workspaces; // per thread
     Bounder bounder;
     Progress standing;  // what its reports say of the search around it
+    size_t stage;       // in hand
     double budget;      // multiplications left; wires that would take more keep their bounds
     bool signs_suffice; // the wires feed neurons, so a bound need not get past zero
 };

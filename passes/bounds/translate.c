@@ -2,7 +2,7 @@
 
 #include "ir/units/unit.h"
 #include "passes/bounds/strict.h"
-#include "support/rounding.h"
+#include "support/tuning.h"
 
 static Range element_range(const Translation *translation, Element element) {
     return (Range){translation->bounds->lower[element], translation->bounds->upper[element]};
@@ -51,11 +51,23 @@ static bool is_copy(const Node *node, const Blocks *blocks) {
     return bias.count == 0 && bias.bias_error == 0;
 }
 
+// As an interval, a constant's rounding error would grow many times over in each further layer. On
+// a wire it costs a bound only what its coefficient says.
+static bool can_fold(const Translation *translation, const Block *constant) {
+    for (size_t k = 0; k < constant->input_count; k++) {
+        Element element = constant->inputs[k].element;
+        Range range = element_range(translation, element);
+        TRY(range.upper - range.lower <= FOLDED_WIDTH * greater(range_magnitude(range), 1) ||
+            graph_owner(translation->graph, element)->kind == OP_INPUT);
+    }
+    return true;
+}
+
 static void translate_block(Translation *translation, const Node *node, Blocks *blocks) {
     Circuit *circuit = &translation->circuit;
     const Block *block = &blocks->block;
     sort_inputs(translation, blocks);
-    if (blocks->varying.input_count == 0)
+    if (blocks->varying.input_count == 0 && can_fold(translation, &blocks->constant))
         return;
     if (is_copy(node, blocks)) {
         assign(translation, block->outputs->element, blocks->varying.inputs->element);

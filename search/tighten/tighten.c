@@ -88,7 +88,7 @@ static bool open_ladder(Ladder *ladder, const Job *job, Error *error) {
     TRY(translate_constraints(ladder, &constraints, &constraint_count, error));
     ladder->targets = NEW(&ladder->arena, Wire,
                           ladder->pair_count + graph->variable_count[ROLE_OUTPUT] +
-                              graph->variable_count[ROLE_HIDDEN]);
+                              graph->variable_count[ROLE_HIDDEN] + graph->element_count);
     TRY(arena_ok(&ladder->arena, error) && circuit_finish(circuit, (size_t)job->threads, error));
     TRY(circuit_bounds_open(&ladder->wires, circuit, job, &ladder->arena, error));
     TRY(sweep_open(&ladder->sweep, &ladder->wires, job, constraint_count, error));
@@ -124,6 +124,20 @@ static bool write_back(Ladder *ladder, Error *error) {
     return intervals_refresh(&problem->graph, bounds, error);
 }
 
+// A kink away from zero has its neuron on a shifted wire, whose bounds say nothing of the operand.
+static size_t list_shifted_operands(const Ladder *ladder, const Node *node, Wire *targets) {
+    size_t count = 0;
+    for (Element i = 0; i < node->size; i++) {
+        Wire wire = ladder->translation.wire_of[node->activation.source + i];
+        if (wire == NO_WIRE)
+            continue;
+        Pieces pieces = unit_pieces(node, i, ladder->wires.lower[wire], ladder->wires.upper[wire]);
+        targets[count] = wire;
+        count += pieces.kinks && pieces.knot != 0;
+    }
+    return count;
+}
+
 // Bounds the neurons, then the named tensors and the differences of candidates.
 static bool climb(Ladder *ladder, Bounder bounder, Error *error) {
     const Graph *graph = &ladder->problem->graph;
@@ -134,6 +148,9 @@ static bool climb(Ladder *ladder, Bounder bounder, Error *error) {
             ladder->targets[count] = ladder->translation.wire_of[graph->variables[role][j]];
             count += ladder->targets[count] != NO_WIRE;
         }
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (node->kind == OP_ACTIVATION && !node_is_staircase(node))
+            count += list_shifted_operands(ladder, node, ladder->targets + count);
     TRY(sweep_wires(&ladder->sweep, bounder, ladder->targets, count, error));
     count = 0;
     for (const CandidatePair *pair = ladder->pairs; pair < ladder->pairs + ladder->pair_count;

@@ -61,13 +61,43 @@ START_TEST(noise_covers_each_size_that_a_coefficient_meets) {
     circuit.wires[doubtful].slack = 1;
     circuit_assume(&circuit, doubtful, (Range){0, 0});
     CircuitBounds *known = finish(&circuit, &(Cone){0});
-    ck_assert(circuit.rounding >= sum_error(100 + circuit.wire_count + 4));
-    ck_assert(known->noise[x] >= 1000 * circuit.rounding);
-    ck_assert(known->noise[relu] >= 2000 * circuit.rounding);
+    ck_assert(circuit.rounding >= sum_error(100 + BIAS_RUN));
+    ck_assert(circuit.serial_rounding >= sum_error(100 + BIAS_RUN + 3) &&
+              circuit.serial_rounding > circuit.rounding);
+    ck_assert(known->noise[x] >= 1000 * circuit.serial_rounding);
+    ck_assert(known->noise[relu] >= 2000 * circuit.serial_rounding);
     ck_assert(known->noise[zero] >= 2000 * circuit.rounding);
     ck_assert(known->noise[doubtful] >= 1 + circuit.rounding);
     probe_aim(known, circuit_probe(&circuit, 0), x);
     ck_assert(known->noise[circuit_probe(&circuit, 0)] >= 2000 * circuit.rounding);
+    circuit_free(&circuit);
+}
+
+START_TEST(the_readers_of_an_active_neuron_count_for_its_input) {
+    Circuit circuit = {0};
+    Wire x = circuit_add_input(&circuit, (Range){1, 2});
+    Wire relus[] = {circuit_add_relu(&circuit, x), circuit_add_relu(&circuit, x)};
+    for (int k = 0; k < 1000; k++)
+        scale(&circuit, relus[k % 2], 1);
+    finish(&circuit, &(Cone){0});
+    ck_assert(circuit.rounding >= sum_error(1000 + BIAS_RUN));
+    circuit_free(&circuit);
+}
+
+// Each small bias is lost beside the first, unless the sum is kept in runs.
+START_TEST(a_long_sum_of_biases_stays_within_its_error) {
+    enum { COUNT = 100000 };
+    Circuit circuit = {0};
+    Wire *parts = NEW(&circuit.arena, Wire, COUNT);
+    double *ones = NEW(&circuit.arena, double, COUNT);
+    circuit_add_input(&circuit, (Range){0, 0});
+    for (int k = 0; k < COUNT; k++) {
+        double bias = k ? 0x1p-55 : 1;
+        parts[k] = circuit_add_constant(&circuit, (Range){bias, bias});
+        ones[k] = 1;
+    }
+    Range found = crown(&circuit, circuit_add_sum(&circuit, parts, ones, COUNT, 0));
+    ck_assert(found.upper >= 1 + (COUNT - 1) * 0x1p-55 && found.upper - found.lower < 3e-12);
     circuit_free(&circuit);
 }
 
@@ -225,6 +255,8 @@ START_TEST(inputs_share_a_wire_only_if_exactly_equal) {
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, crown_holds_where_coefficients_round_or_underflow, 0, 4);
     tcase_add_test(tests, noise_covers_each_size_that_a_coefficient_meets);
+    tcase_add_test(tests, the_readers_of_an_active_neuron_count_for_its_input);
+    tcase_add_test(tests, a_long_sum_of_biases_stays_within_its_error);
     tcase_add_test(tests, a_bias_covers_its_range);
     tcase_add_loop_test(tests, a_backward_pass_pays_for_every_slot, 0, 2);
     tcase_add_test(tests, single_precision_ranges_round_outwards);
