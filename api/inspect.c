@@ -88,8 +88,8 @@ static bool dump_problem(ApiCall *call, const milpc_problem *opened, milpc_forma
     if (pipeline.last == PASS_CIRCUIT && format != MILPC_FORMAT_TEXT)
         return FAIL(error, "the circuit is shown only as text");
     TRY(pipeline_run(call, opened, pipeline, copy));
-    if (pipeline.last == PASS_CIRCUIT && !graph_is_network(&copy->graph))
-        return FAIL(error, "trees, labels and probabilities have no circuit");
+    if (pipeline.last == PASS_CIRCUIT && !graph_has_circuit(&copy->graph))
+        return FAIL(error, "labels and probabilities have no circuit");
     if (pipeline.last == PASS_CIRCUIT)
         return call_text_result(call, fill_with_circuit, &(CircuitDump){copy, &call->job});
     return call_text_result(call, fill_with_dump,

@@ -2,6 +2,7 @@
 
 #include "frontend/objective.h"
 #include "passes/passes.h"
+#include "search/ensemble/ensemble.h"
 #include "search/ladder.h"
 
 #include <math.h>
@@ -82,6 +83,7 @@ bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline,
     *problem = opened->problem;
     bool executed = pipeline.as_it_runs && opened->executed.node_count;
     problem->imported = executed ? &opened->executed : &opened->problem.graph;
+    problem->typed = opened->executed.node_count ? &opened->executed : NULL;
     problem->graph = graph_borrow(problem->imported);
     if (pipeline.as_it_runs && opened->execution_refusal)
         return FAIL(&call->error, "%s\n--real asks about the real numbers alone",
@@ -101,7 +103,7 @@ bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline,
         bool skipped =
             (id == PASS_POOL_FIRST && pipeline.keep_relus) ||
             (id == PASS_FUSE && pipeline.keep_layers) ||
-            (id == PASS_TIGHTEN && pipeline.lowers && graph_find(&problem->graph, OP_ENSEMBLE));
+            (id == PASS_TIGHTEN && pipeline.lowers && ensemble_search_suits(&problem->graph));
         if (skipped || run_pass(call, id, &job, problem))
             continue;
         if (id == PASS_INTERVALS && opened->query_path)

@@ -16,29 +16,14 @@ static void add_port_columns(Lowering *lowering, Role role, const char *letter) 
     }
 }
 
-// Our own search of a program cuts off assignments of binaries, so it gets an integer's digits.
-static void keep_whole(Lowering *lowering, Column column, Element element) {
-    Program *program = lowering->program;
-    if (!lowering->settings->for_worker) {
-        program->integer[column] = true;
-        program->magnitude[column] = 1;
-        return;
-    }
-    sum_add_column(lowering, -1, column);
-    sum_add_constant(lowering, lowering->lower[element]);
-    for (int digit = 0; ldexp(1, digit) <= lowering->upper[element] - lowering->lower[element];
-         digit++)
-        sum_add_column(lowering, ldexp(1, digit), add_binary(lowering, NULL));
-    sum_constrain(lowering, EQUAL_TO_ZERO, NULL);
-}
-
 static void lower_inputs(Lowering *lowering) {
     const Graph *graph = &lowering->problem->graph;
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
         Element element = graph->variables[ROLE_INPUT][i];
         const Node *node = graph_owner(graph, element);
         if (graph_is_whole(graph, element))
-            keep_whole(lowering, (Column)i, element);
+            keep_whole(lowering, (Column)i,
+                       (Range){lowering->lower[element], lowering->upper[element]});
         if (lowering->lower[element] == lowering->upper[element])
             sum_add_constant(lowering, lowering->lower[element]);
         else
@@ -94,6 +79,10 @@ static void lower_node(Lowering *lowering, int32_t index) {
     name_after_node(lowering, node);
     if (node_is_linear(node))
         lower_linear(lowering, node);
+    else if (node_is_staircase(node))
+        lower_stairs(lowering, node, report);
+    else if (node->kind == OP_SELECT)
+        lower_select(lowering, node);
     else if (node->kind == OP_ACTIVATION)
         lower_activation(lowering, node, report);
     else if (node->kind == OP_MAX)
@@ -129,6 +118,9 @@ static bool prepare(Lowering *lowering, Error *error) {
                        error));
         lowering->cut_columns = NEW(&lowering->arena, Column, lowering->grid.count);
     }
+    if (graph_jumps(graph))
+        lowering->sides =
+            arena_allocate(&lowering->arena, graph->element_count, sizeof *lowering->sides);
     TRY(plan_uses(lowering, error));
     return plan_scales(lowering, error);
 }
@@ -156,6 +148,8 @@ static bool lower_all(Lowering *lowering, Error *error) {
         TRY(rescale_program(lowering, error));
     if (lowering->cut_count)
         note_trees(lowering->program);
+    if (lowering->sides)
+        note_jumps(lowering->program);
     return may_go_on(lowering, error);
 }
 

@@ -155,6 +155,16 @@ bool program_ok(const Program *program, Error *error) {
     return program->state ? FAIL_MEMORY(error) : arena_ok(&program->arena, error);
 }
 
+void program_add_notes(Program *program, const char *const *lines, size_t count) {
+    const char **notes = NEW(&program->arena, const char *, program->note_count + count);
+    if (!notes)
+        return;
+    for (size_t k = 0; k < program->note_count + count; k++)
+        notes[k] = k < program->note_count ? program->notes[k] : lines[k - program->note_count];
+    program->notes = notes;
+    program->note_count += count;
+}
+
 size_t program_integer_count(const Program *program) {
     size_t count = 0;
     for (size_t j = 0; j < program->column_count; j++)

@@ -79,6 +79,8 @@ bool program_set_prefix(Program *program, const char *prefix, Error *error);
 bool program_ok(const Program *program, Error *error);
 // Refuses a count of columns, rows or nonzeros that is past the limit, before it is built.
 bool program_admits(size_t count, Error *error);
+// The program borrows the lines.
+void program_add_notes(Program *program, const char *const *lines, size_t count);
 size_t program_integer_count(const Program *program);
 void program_free(Program *program);
 

@@ -1,12 +1,14 @@
 #include "ir/census.h"
 
-#include "ir/units/unit.h"
+#include "ir/units/stairs.h"
 
 #include <math.h>
 
 static size_t count_kinks(const Node *node, size_t index, const Bounds *bounds) {
     double lower = bounds->lower ? bounds->lower[node->activation.source + index] : -INFINITY;
     double upper = bounds->upper ? bounds->upper[node->activation.source + index] : INFINITY;
+    if (node_is_staircase(node))
+        return !stairs_are_flat(unit_of(&node->activation), (Range){lower, upper});
     Pieces pieces = unit_pieces(node, index, lower, upper);
     return pieces.left == pieces.right ? 0 : (size_t)pieces.kinks;
 }

@@ -94,7 +94,9 @@ INLINE void shaken_sums(Run *run, const Terms *terms, int width, double *results
     for (int l = 0; l < width; l++) {
         double doubt = rounding->stored.relative * sizes[l] +
                        rounding->stored.absolute * operands[l] + terms->bias.bias_error;
-        if (counts[l] > 0 && !is_exact(run, terms, width, l))
+        // An exact sum is a multiple of the terms' quantum, which rules most out at a glance.
+        bool too_fine = sums[l] != 0 && lowest_bit(sums[l]) < sizes[l] * run->format->unit;
+        if (counts[l] > 0 && (too_fine || !is_exact(run, terms, width, l)))
             doubt += sqrt(counts[l] + rounding->run.products) *
                      (run->format->unit * largest[l] + run->format->smallest);
         if (doubt > 0)

@@ -27,12 +27,38 @@ static void through_maxima(const Node *node, const double *values, double *gradi
     }
 }
 
+static void through_selections(const Node *node, const double *values, double *gradient) {
+    for (size_t i = 0; i < node->size; i++) {
+        const Element *at = node->select.operands + 3 * i;
+        gradient[at[values[at[0]] > 0.5 ? 1 : 2]] += gradient[node->first + i];
+        gradient[at[0]] += gradient[node->first + i] * (values[at[1]] - values[at[2]]);
+    }
+}
+
+// An endless staircase passes the gradient straight through. A step passes more of it the nearer
+// its operand is to the riser, beside the layer's typical distance.
+static void through_stairs(const Node *node, const double *values, double softness,
+                           double *gradient) {
+    const double *x = values + node->activation.source;
+    double height = unit_value(node, 0, INFINITY) - unit_value(node, 0, -INFINITY);
+    double width = FLT_MIN;
+    for (size_t i = 0; i < node->size; i++)
+        width += softness * fabs(x[i]) / (double)node->size;
+    for (size_t i = 0; i < node->size; i++) {
+        double damping = 1 + x[i] / width * (x[i] / width);
+        gradient[node->activation.source + i] +=
+            gradient[node->first + i] *
+            (isinf(height) ? 1 : height / (2 * width * damping * damping));
+    }
+}
+
 static void through_units(const Node *node, const double *values, double *gradient) {
     for (Element i = 0, x = node->activation.source; i < node->size; i++, x++)
         gradient[x] += gradient[node->first + i] * unit_derivative(node, i, values[x]);
 }
 
-bool graph_backpropagate(const Graph *graph, const double *values, double *gradient, Error *error) {
+bool graph_backpropagate(const Graph *graph, const double *values, double softness,
+                         double *gradient, Error *error) {
     if (!graph_is_network(graph))
         return FAIL(error, "only a network of layers has gradients");
     Arena arena = {0};
@@ -46,6 +72,10 @@ bool graph_backpropagate(const Graph *graph, const double *values, double *gradi
             through_blocks(node, &scratch.block, gradient);
         else if (node->kind == OP_MAX)
             through_maxima(node, values, gradient);
+        else if (node->kind == OP_SELECT)
+            through_selections(node, values, gradient);
+        else if (node_is_staircase(node))
+            through_stairs(node, values, softness, gradient);
         else if (node->kind == OP_ACTIVATION)
             through_units(node, values, gradient);
     }

@@ -1,6 +1,7 @@
 #include "ir/graph.h"
 
 #include "ir/operator.h"
+#include "ir/units/unit.h"
 
 const char *role_name(Role role) {
     static const char *const NAMES[] = {
@@ -69,9 +70,19 @@ const Node *graph_find(const Graph *graph, OpKind kind) {
     return NULL;
 }
 
+bool graph_has_circuit(const Graph *graph) {
+    return !graph_find(graph, OP_LINK) && !graph_find(graph, OP_LABEL);
+}
+
 bool graph_is_network(const Graph *graph) {
-    return !graph_find(graph, OP_ENSEMBLE) && !graph_find(graph, OP_LINK) &&
-           !graph_find(graph, OP_LABEL);
+    return graph_has_circuit(graph) && !graph_find(graph, OP_ENSEMBLE);
+}
+
+bool graph_jumps(const Graph *graph) {
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (node->kind == OP_SELECT || node_is_staircase(node))
+            return true;
+    return false;
 }
 
 bool graph_is_whole(const Graph *graph, Element element) {

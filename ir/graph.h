@@ -23,6 +23,7 @@ typedef enum {
     OP_AFFINE,
     OP_ACTIVATION,
     OP_MAX,
+    OP_SELECT,
     OP_ENSEMBLE,
     OP_LINK,
     OP_LABEL,
@@ -60,9 +61,11 @@ typedef enum {
     ACTIVATION_LEAKY, // x if x ≥ 0, else slopes[i]·x, for any slope: Abs has −1
     ACTIVATION_CLAMP, // min(max(x, low), high), with finite low < high
     ACTIVATION_STEP,  // 1 if x ≥ 0, else 0
+    ACTIVATION_ABOVE, // 1 if x > 0, else 0
     ACTIVATION_SIGN,
     ACTIVATION_FLOOR,
-    ACTIVATION_ROUND, // halves go to the even neighbour
+    ACTIVATION_ROUND,  // halves go to the even neighbour
+    ACTIVATION_WITHIN, // x, which has no value outside [low, high]
 } ActivationKind;
 
 // Applies to the run of elements from `source`.
@@ -94,6 +97,11 @@ typedef struct {
     const Pool *pool;       // NULL unless it is a MaxPool
     size_t first_candidate; // in the numbering of all the graph's candidates; set by `graph_add`
 } Max;
+
+// Each y[i] has three operands in a row: a condition that is 0 or 1, its value at 1, and that at 0.
+typedef struct {
+    const Element *operands;
+} Select;
 
 // y[i] is the sum of the votes for i, of the leaf that each tree reaches.
 typedef struct {
@@ -144,6 +152,7 @@ typedef struct {
         Affine affine;
         Activation activation;
         Max max;
+        Select select;
         Ensemble ensemble;
         LinkFunction link;
         Label label;
@@ -186,8 +195,12 @@ bool graph_add_port(Graph *graph, Port port, Error *error);
 const Node *graph_owner(const Graph *graph, Element element);
 // The first node of a kind, or NULL.
 const Node *graph_find(const Graph *graph, OpKind kind);
-// Whether it has only layers, activations and maxima, as gradients and linear bounds need.
+// Whether it has no trees, labels or probabilities, as gradients and linear bounds need.
 bool graph_is_network(const Graph *graph);
+// Whether it has no labels or probabilities, so that it can be translated.
+bool graph_has_circuit(const Graph *graph);
+// Whether it has a staircase or a selection.
+bool graph_jumps(const Graph *graph);
 // Whether an element is an input that takes only whole numbers.
 bool graph_is_whole(const Graph *graph, Element element);
 bool graph_has_whole_input(const Graph *graph);

@@ -10,12 +10,21 @@ typedef struct {
     // Per candidate of a maximum (see Max.first_candidate): it never exceeds the candidates that
     // remain. Every group keeps at least one.
     bool *dominated;
+    // Per element, a power of two that divides its every value, or 0. NULL unless the graph has
+    // whole numbers.
+    double *quanta;
+    // Ends that are sums without rounding are kept exact, as a strict comparison or a jump needs.
+    bool sharp;
     // No input meets those constraints. The arrays are then still finite and ordered, for some box.
     bool empty;
     // The first node that some execution may overflow, or NULL. Until it is NULL, the bounds hold
     // only for an arithmetic whose exponents have no end.
     const Node *overflow;
 } Bounds;
+
+static inline double quantum_of(const Bounds *bounds, Element element) {
+    return bounds->quanta ? bounds->quanta[element] : 0;
+}
 
 typedef enum { SENSE_NONE, SENSE_MINIMIZE, SENSE_MAXIMIZE } Sense;
 
@@ -34,6 +43,8 @@ typedef struct {
     Bounds bounds;
     // The graph before any rewrite, on which counterexamples are run; NULL for `graph` itself.
     const Graph *imported;
+    // For an optimum, the same in its own types, where runs must take its side of each jump.
+    const Graph *typed;
 } Problem;
 
 static inline const Graph *problem_imported(const Problem *problem) {

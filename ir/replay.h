@@ -11,5 +11,8 @@
 // graph.
 bool replay_point(const Problem *problem, const double *lower, const double *upper, double *x,
                   double *values, bool *holds, Error *error);
+// Whether runs of the typed graph stay on the side of each jump that `x` is on over the reals, or
+// at least give the same outputs.
+bool replay_keeps_sides(const Problem *problem, const double *x, bool *keeps, Error *error);
 
 #endif

@@ -7,6 +7,8 @@ static const Node *movable_activation(const Rewrite *rewrite, const Node *node) 
     const Node *operand = node->kind == OP_MAX ? rewrite_private_operand(rewrite, node) : NULL;
     if (!operand || operand->kind != OP_ACTIVATION || operand->size < node->size)
         return NULL;
+    if (node_is_staircase(operand) || unit_of(&operand->activation)->is_partial)
+        return node_is_staircase(operand) ? operand : NULL;
     double slope = unit_all_pieces(operand, 0).left;
     for (size_t i = 0; i < operand->size; i++)
         if (slope < 0 || unit_all_pieces(operand, i).left != slope)

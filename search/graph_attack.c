@@ -53,7 +53,7 @@ static bool step(GraphAttack *attack, const Formula *comparison, double share, d
     memset(attack->gradient, 0, graph->element_count * sizeof *attack->gradient);
     for (const Term *term = expression->terms; term < expression->terms + expression->count; term++)
         attack->gradient[term_element(graph, term)] += (below ? -1 : 1) * term->coefficient;
-    TRY(graph_backpropagate(graph, attack->values, attack->gradient, error));
+    TRY(graph_backpropagate(graph, attack->values, 1, attack->gradient, error));
     *promise = 0;
     for (size_t i = 0; i < box->size; i++) {
         double slope = attack->gradient[graph->variables[ROLE_INPUT][i]];

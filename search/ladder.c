@@ -52,11 +52,12 @@ static bool tighten_body(Problem *problem, Problem *body, BoundsLevel level, con
 }
 
 bool tighten_any_graph(Problem *problem, BoundsLevel level, const Job *job, Error *error) {
-    if (graph_is_network(&problem->graph))
+    bool trees = ensemble_search_suits(&problem->graph);
+    if (!trees && graph_has_circuit(&problem->graph))
         return tighten_bounds(problem, level, job, error);
     if (level == LEVEL_IBP || job_expired(job))
         return true;
-    if (graph_find(&problem->graph, OP_ENSEMBLE))
+    if (trees)
         return tighten_trees(problem, level, job, error);
     Problem body = *problem;
     body.graph = graph_borrow(&problem->graph);

@@ -220,10 +220,7 @@ bool milp_solve(const Problem *problem, const MilpRoute *route, const Job *job, 
                          .searched = first_bound(problem),
                          .excluded = INFINITY};
     TRY(!optimizing(&search) || spread_measure(problem, &search.spread, error));
-    // The search over trees, or over integers, may refuse what this route takes.
-    bool attacks = route->attack && graph_is_network(&problem->graph) &&
-                   !graph_has_whole_input(&problem->graph);
-    TRY(!attacks || attack(&search, error));
+    TRY(!route->attack || attack(&search, error));
     if (answer->values && !optimizing(&search)) {
         answer->outcome = OUTCOME_SOLVED;
         answer->method = "attack";

@@ -4,6 +4,7 @@
 #include "passes/bounds/box.h"
 #include "passes/passes.h"
 #include "search/ball.h"
+#include "search/ensemble/ensemble.h"
 #include "search/execution.h"
 #include "search/flip.h"
 #include "support/rounding.h"
@@ -263,7 +264,7 @@ bool search_radius(const Problem *problem, const double *center, Norm norm,
                            .settings = settings,
                            .job = job,
                            .error = error,
-                           .has_trees = !graph_is_network(&problem->graph)};
+                           .has_trees = ensemble_search_suits(&problem->graph)};
     for (size_t i = 0; i < problem->graph.variable_count[ROLE_INPUT]; i++)
         search.scale = greater(fabs(center[i]), search.scale);
     search.scale = search.scale > 0 ? search.scale : 1;

@@ -41,6 +41,9 @@ static void offer(Incumbent *incumbent, const double *point, double value) {
             record->x[i] += pulls[p] * ((box->lower[i] + box->upper[i]) / 2 - record->x[i]);
         record->failed = !replay_point(record->problem, box->lower, box->upper, record->x,
                                        record->trial, &holds, &record->error);
+        if (holds && !record->failed && record->problem->sense != SENSE_NONE)
+            record->failed =
+                !replay_keeps_sides(record->problem, record->x, &holds, &record->error);
         if (holds && !record->failed)
             keep(record);
     }

@@ -1,6 +1,7 @@
 #include "search/screen.h"
 
 #include "ir/operator.h"
+#include "ir/units/unit.h"
 #include "passes/bounds/zonotope.h"
 #include "search/graph_attack.h"
 #include "support/tuning.h"
@@ -10,6 +11,14 @@ bool screen_pays(const Graph *graph) {
            !graph_has_whole_input(graph);
 }
 
+// Only intervals check that its operand stays where it has a value.
+static bool has_partial_unit(const Graph *graph) {
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (node->kind == OP_ACTIVATION && unit_of(&node->activation)->is_partial)
+            return true;
+    return false;
+}
+
 // A runtime's rounding would swamp its remainders, so it is for the reals alone.
 static bool bound_forwards(const Problem *problem, const Box *box, const Job *job, Answer *answer,
                            Error *error) {
@@ -17,7 +26,8 @@ static bool bound_forwards(const Problem *problem, const Box *box, const Job *jo
     for (size_t i = 0; i < box->size; i++)
         varying += box->lower[i] < box->upper[i];
     if (varying > MOST_ZONOTOPE_INPUTS || graph_products(&problem->graph) < VERY_LARGE_NETWORK ||
-        graph_covers_execution(&problem->graph))
+        graph_covers_execution(&problem->graph) || graph_jumps(&problem->graph) ||
+        has_partial_unit(&problem->graph))
         return true;
     double generators = lesser(ZONOTOPE_WORK / graph_products(&problem->graph), MOST_GENERATORS);
     double margin = 0;

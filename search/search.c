@@ -69,7 +69,7 @@ static Goal make_goal(Solve *solve, GroupSearch *query, const Case *item) {
     const Cases *cases = &solve->cases;
     Circuit *circuit = &query->translation.circuit;
     size_t conjuncts = cases->shared_count + item->count;
-    Wire *wires = NEW(&circuit->arena, Wire, 2 * conjuncts + 1);
+    Wire *wires = NEW(&circuit->arena, Wire, 2 * conjuncts + 2);
     Goal goal = {.wires = wires, .incumbent = &solve->record.incumbent};
     for (int margins = 1; wires && margins >= 0; margins--) {
         for (size_t k = 0; k < conjuncts; k++) {
@@ -82,6 +82,8 @@ static Goal make_goal(Solve *solve, GroupSearch *query, const Case *item) {
             wires[goal.count++] = query->objective;
         goal.margin_count = margins ? goal.count : goal.margin_count;
     }
+    if (wires && query->translation.failure != NO_WIRE)
+        wires[goal.count++] = query->translation.failure;
     return goal;
 }
 
@@ -133,7 +135,7 @@ static bool search_group(Solve *solve, Group *group, bool branch, const Job *job
     solve->record.translation = &query.translation;
     solve->remainder.waiting_cases -= group->open_count;
     bool ok = (is_whole_region(&solve->region, &solve->box) ||
-               intervals_over_box(&problem->graph, &solve->box, &arena, &bounds, error)) &&
+               intervals_over_box(problem, &solve->box, &arena, &bounds, error)) &&
               build_query(solve, group, &bounds, &query, error) &&
               circuit_finish(&query.translation.circuit, (size_t)job->threads, error) &&
               portfolio_search(&query.portfolio, branch, job, &solve->remainder, error);
@@ -229,8 +231,10 @@ static void explain(const Solve *solve, Answer *answer) {
                        record->obstacle.margin + 0.0, record->obstacle.rounding);
     else if (record->found)
         answer_give_up(answer,
-                       "rounding in double precision leaves a gap of %.2g, where %.2g is allowed; "
-                       "a larger --gap accepts it",
+                       "%s leaves a gap of %.2g, where %.2g is allowed; a larger --gap accepts it",
+                       graph_jumps(&solve->problem->graph)
+                           ? "keeping the point clear of a jump in the model's types"
+                           : "rounding in double precision",
                        record->objective - solve->remainder.bound,
                        spread_allowance(&record->spread, record->gap, record->objective));
     else
@@ -303,12 +307,12 @@ static bool optimize(const Problem *problem, const SearchSettings *settings, con
 bool search_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
                   Answer *answer, Error *error) {
     *answer = (Answer){.objective = NAN, .bound = NAN};
-    if (!graph_is_network(&problem->graph))
-        return ensemble_solve(problem, settings, job, answer, error);
-    if (graph_has_whole_input(&problem->graph))
-        return FAIL(error,
-                    "the search over networks takes no integer inputs; compile the query, or "
-                    "use --method milp");
+    if (ensemble_search_suits(&problem->graph)) {
+        // What it refuses, the circuit takes, though far more slowly.
+        if (ensemble_solve(problem, settings, job, answer, error))
+            return true;
+        TRY(graph_has_circuit(&problem->graph) && !settings->center);
+    }
     return problem->sense == SENSE_NONE
                ? search_as_it_is(problem, settings, (Spread){0}, job, answer, error)
                : optimize(problem, settings, job, answer, error);

@@ -20,15 +20,13 @@ static inline Range range_round_out(Range range) {
     return (Range){round_down(range.lower), round_up(range.upper)};
 }
 
-// The multiples of `quantum` in a range: a power of two, or 0 for all numbers. Where there are
-// none, the ends cross.
+// The multiples of `quantum` in a range: a power of two up to 1, or 0 for all numbers. Where there
+// are none, the ends cross.
 static inline Range range_snap(Range range, double quantum) {
     if (quantum == 0 || !(range_magnitude(range) < 0x1p53 * quantum))
         return range;
-    // Not by the quotient alone, which may underflow.
-    Range snapped = {ceil(range.lower / quantum) * quantum, floor(range.upper / quantum) * quantum};
-    return (Range){snapped.lower < range.lower ? quantum : snapped.lower,
-                   snapped.upper > range.upper ? -quantum : snapped.upper};
+    return (Range){ceil(range.lower / quantum) * quantum + 0.0,
+                   floor(range.upper / quantum) * quantum};
 }
 
 // Under constraints that nothing meets, ranges may miss each other. The result then collapses,

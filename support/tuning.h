@@ -36,6 +36,9 @@ enum { LARGEST_ROUND_ROBIN = 6 };
 // to 1. That is through many layers in double precision, and through one in float32.
 #define FOLDED_WIDTH 1e-10
 
+// A finer lattice than this is within the rounding of float32, so it would settle nothing.
+#define FINEST_QUANTUM 0x1p-12
+
 // Constraints that tie inputs together pass bounds on; this many links of a chain are followed.
 enum { PROPAGATION_ROUNDS = 4 };
 

@@ -21,6 +21,8 @@ static Pieces pieces_of(const Lowering *lowering, const Node *node, size_t index
 }
 
 bool activation_reads_source(const Lowering *lowering, const Node *node, size_t index) {
+    if (node_is_staircase(node))
+        return lowering->lower[node->first + index] < lowering->upper[node->first + index];
     Pieces pieces = pieces_of(lowering, node, index);
     return pieces.kinks || pieces.right != 0;
 }

@@ -264,12 +264,5 @@ void note_trees(Program *program) {
                                         "just across t. To run the model on",
                                         "a solution, take the column that ends in mid_X_i: the "
                                         "middle of the cell that the z pick."};
-    size_t added = sizeof NOTES / sizeof *NOTES;
-    const char **notes = NEW(&program->arena, const char *, program->note_count + added);
-    for (size_t k = 0; notes && k < program->note_count + added; k++)
-        notes[k] = k < program->note_count ? program->notes[k] : NOTES[k - program->note_count];
-    if (notes) {
-        program->notes = notes;
-        program->note_count += added;
-    }
+    program_add_notes(program, NOTES, sizeof NOTES / sizeof *NOTES);
 }

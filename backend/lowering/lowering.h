@@ -6,6 +6,7 @@
 #include "backend/lower.h"
 #include "ir/grid.h"
 #include "ir/operator.h"
+#include "ir/units/stairs.h"
 
 // An element's value as an affine function of columns. Only what must have a column gets one.
 typedef struct {
@@ -46,6 +47,7 @@ typedef struct {
     Form *forms;
     uint32_t *uses;       // how many rows and forms copy its form; 0 if it is dead
     int32_t *last_reader; // the node after which its form can go
+    Column (*sides)[2];   // its binaries for ≥ 0 and > 0, plus one; NULL without staircases
     double *magnitudes;   // NULL if no column will be scaled
 } Lowering;
 
@@ -120,6 +122,14 @@ void plan_ensemble(Lowering *lowering, const Node *node, int32_t reader);
 void lower_ensemble(Lowering *lowering, const Node *node);
 // Adds to a file's opening comments how it treats a split.
 void note_trees(Program *program);
+
+// jump.c
+// Makes a column take only the whole numbers of its bounds.
+void keep_whole(Lowering *lowering, Column column, Range range);
+void lower_stairs(Lowering *lowering, const Node *node, NodeReport *report);
+void plan_select(Lowering *lowering, const Node *node, int32_t reader);
+void lower_select(Lowering *lowering, const Node *node);
+void note_jumps(Program *program);
 
 // activation.c, max.c and property.c
 bool activation_reads_source(const Lowering *lowering, const Node *node, size_t index);

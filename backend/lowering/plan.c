@@ -92,6 +92,8 @@ bool plan_uses(Lowering *lowering, Error *error) {
         const Node *node = &graph->nodes[n];
         if (node_is_linear(node))
             TRY(plan_linear(lowering, node, n, &weights, error));
+        else if (node->kind == OP_SELECT)
+            plan_select(lowering, node, n);
         else if (node->kind == OP_ENSEMBLE)
             plan_ensemble(lowering, node, n);
         else if (node->kind == OP_ACTIVATION || node->kind == OP_MAX)

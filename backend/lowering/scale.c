@@ -129,8 +129,15 @@ static void need_sources(Lowering *lowering, const Node *node, double *needs) {
         double need = needs[node->first + i];
         if (node->kind == OP_ACTIVATION) {
             const Activation *activation = &node->activation;
-            need /= greater(fabs(unit_all_pieces(node, i).left), 1);
+            need = node_is_staircase(node) ? lesser(lowering->upper[activation->source + i] -
+                                                        lowering->lower[activation->source + i],
+                                                    1)
+                                           : need / greater(fabs(unit_all_pieces(node, i).left), 1);
             needs[activation->source + i] = lesser(need, needs[activation->source + i]);
+        } else if (node->kind == OP_SELECT) {
+            for (const Element *at = node->select.operands + 3 * i;
+                 at < node->select.operands + 3 * i + 3; at++)
+                needs[*at] = lesser(need, needs[*at]);
         } else if (node->kind == OP_MAX) {
             for (uint32_t k = node->max.starts[i]; k < node->max.starts[i + 1]; k++)
                 needs[node->max.candidates[k]] = lesser(need, needs[node->max.candidates[k]]);

@@ -6,6 +6,13 @@
 #include "frontend/onnx/shapes.h"
 #include "frontend/onnx/value.h"
 
+enum { REMEMBERED_DIFFERENCES = 16 };
+
+// a − b, which all comparisons of the two share.
+typedef struct {
+    Value a, b, difference;
+} Difference;
+
 // The state of one import.
 typedef struct {
     Graph *graph;
@@ -19,6 +26,8 @@ typedef struct {
     bool refused;                     // some node has been
     bool blamed;                      // the error names its node already
     Error *error;
+    Difference differences[REMEMBERED_DIFFERENCES]; // the latest
+    size_t difference_count;
 } Importer;
 
 typedef struct Scope Scope;

@@ -4,6 +4,7 @@
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/inputs.h"
 #include "frontend/onnx/integers.h"
+#include "frontend/onnx/jumps.h"
 #include "frontend/onnx/node.h"
 #include "frontend/onnx/tensor.h"
 #include "support/file.h"
@@ -61,6 +62,7 @@ static bool expose(Call *call, Role role, const char *name, const Onnx__ValueInf
     call->op = "Output";
     TRY(tensor_load(call->importer, found) && require_exact_integers(call, found));
     Value value = *found;
+    TRY(emit_comparison(call, &value));
     if (value.kind != VALUE_CONSTANT && value.kind != VALUE_VARIABLE &&
         value.kind != VALUE_UNKNOWN) {
         error_set(
@@ -68,7 +70,7 @@ static bool expose(Call *call, Role role, const char *name, const Onnx__ValueInf
             "this output %s, and has no exact encoding; choose a tensor of scores with --output",
             value.kind == VALUE_PADDED      ? "is padded with -infinity"
             : value.kind == VALUE_TRUNCATED ? "is rounded to an integer by a Cast"
-                                            : "is a label, a comparison or a sequence");
+                                            : "is a label or a sequence");
         list_last_tensors(call);
         call->outputs = &value;
         call->output_count = 1;

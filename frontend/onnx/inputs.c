@@ -1,6 +1,6 @@
 #include "frontend/onnx/inputs.h"
 
-#include "frontend/onnx/emit.h"
+#include "frontend/onnx/jumps.h"
 #include "frontend/onnx/normalize.h"
 
 #include <inttypes.h>
@@ -175,10 +175,10 @@ bool add_port(Call *call, Role role, const char *name, Value *value) {
 
 static bool add_input(Call *call, const Input *input, Value *value) {
     DataType type = type_from_code(tensor_type(input->info)->elem_type);
-    bool whole = type == TYPE_INT32 || type == TYPE_INT64;
-    if ((!type_is_float(type) && !whole) || type == TYPE_BFLOAT16)
+    bool whole = !type_is_float(type);
+    if (type == TYPE_UNSUPPORTED || type == TYPE_BFLOAT16)
         return FAIL(call->error,
-                    "it holds %s, but inputs must be float16, float32, float64, int32 or int64",
+                    "it holds %s, but inputs must be float16, float32, float64, integers or bool",
                     type_name(type));
     call->name = input->name;
     call->op = "Input";
@@ -191,7 +191,9 @@ static bool add_input(Call *call, const Input *input, Value *value) {
             flags[i] = true;
         node.whole = flags;
     }
-    return emit_node(call, node, type, value) && add_port(call, ROLE_INPUT, input->name, value);
+    TRY(emit_node(call, node, type, value) && add_port(call, ROLE_INPUT, input->name, value));
+    return !whole || type_range(type).lower < -LARGEST_WHOLE ||
+           emit_within(call, value, type, value);
 }
 
 // Older models list their initializers among the inputs.

@@ -62,7 +62,7 @@ static bool check_negation(Call *call) {
 
 static bool compares(const OperatorRow *row) {
     return row->lower == lower_comparison ||
-           (row->lower == lower_fold && row->variant == FOLD_EQUAL);
+           (row->lower == lower_logic && row->variant == FOLD_EQUAL);
 }
 
 // Exporters pick among the ends of a Slice by comparisons, and by masks of zeros and ones.
@@ -124,7 +124,8 @@ static bool only_selects(const Call *call, const OperatorRow *row) {
 bool lower_keeping_digits(Call *call, const OperatorRow *row) {
     if (row->lower == lower_cast)
         return check_cast(call) && row->lower(call);
-    if (!holds_integers(optional_input(call, 0)) || only_selects(call, row))
+    if (!holds_integers(optional_input(call, 0)) || row->lower == lower_quantized ||
+        only_selects(call, row))
         return row->lower(call);
     if (row->lower == lower_neg || row->lower == lower_abs)
         return check_negation(call) && row->lower(call);

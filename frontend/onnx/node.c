@@ -3,6 +3,7 @@
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/import.h"
 #include "frontend/onnx/integers.h"
+#include "frontend/onnx/jumps.h"
 #include "frontend/onnx/operators.h"
 #include "frontend/onnx/padded.h"
 #include "frontend/onnx/scope.h"
@@ -35,6 +36,8 @@ static const OperatorRow *find_row(const Onnx__NodeProto *proto) {
     const OperatorRow *row = operator_find(or_empty(proto->op_type));
     if (row && (row->flags & ML_DOMAIN))
         return strcmp(or_empty(proto->domain), "ai.onnx.ml") ? NULL : row;
+    if (row && (row->flags & RUNTIME_DOMAIN))
+        return strcmp(or_empty(proto->domain), "com.microsoft") ? NULL : row;
     return is_default_domain(proto->domain) ? row : NULL;
 }
 
@@ -144,6 +147,15 @@ static bool takes_padding(const OperatorRow *row) {
            row->lower == lower_shape;
 }
 
+// On a copy, since a later Where may still do without the step.
+static bool settle_comparison(Call *call, size_t index) {
+    Value *step = NEW_FOR_VALUE(call, Value, 1);
+    TRY(step);
+    *step = *call->inputs[index];
+    call->inputs[index] = step;
+    return emit_comparison(call, step);
+}
+
 static bool prepare_input(Call *call, const OperatorRow *row, size_t index, const char *name) {
     Value *input = call->inputs[index];
     switch (input->kind) {
@@ -151,10 +163,7 @@ static bool prepare_input(Call *call, const OperatorRow *row, size_t index, cons
         return REFUSE(call, "it reads '%.200s', an output that has no exact encoding", name);
     case VALUE_COMPARISON:
         return (index == 0 && (row->flags & TAKES_COMPARISON)) || row->lower == lower_mul ||
-               REFUSE(call,
-                      "it uses the comparison '%.200s', which jumps; only a Where whose "
-                      "branches agree at the switch can",
-                      name);
+               (settle_comparison(call, index) && prepare_input(call, row, index, name));
     case VALUE_SEQUENCE:
         return (index == 0 && (row->flags & TAKES_SEQUENCE)) ||
                FAIL(call->error, "'%.200s' is a sequence, not a tensor", name);
@@ -170,7 +179,7 @@ static bool prepare_input(Call *call, const OperatorRow *row, size_t index, cons
                       name);
     case VALUE_VARIABLE:
         return type_is_float(input->type) || row->lower == lower_cast ||
-               (row->flags & (REARRANGES | SELECTS | ML_DOMAIN)) ||
+               (row->flags & (REARRANGES | SELECTS | ML_DOMAIN | TAKES_INTEGERS | COUNTS)) ||
                REFUSE(call, "it computes with the integers in '%.200s'; Cast them to float32 first",
                       name);
     default:
@@ -185,7 +194,7 @@ static void expect_same_shape(Call *call) {
 }
 
 static bool lower_by_row(Call *call, const Onnx__NodeProto *proto, const OperatorRow *row) {
-    if (!call->opset && !(row->flags & ML_DOMAIN))
+    if (!call->opset && !(row->flags & (ML_DOMAIN | RUNTIME_DOMAIN)))
         return FAIL(call->error, "the model names no opset for its domain");
     // Converters declare the oldest opset that has their operators. Some of these meant something
     // else before opset 7, by an attribute that is refused here, or by its default.
@@ -210,7 +219,11 @@ static bool lower_by_row(Call *call, const Onnx__NodeProto *proto, const Operato
         TRY(!call->inputs[i] || prepare_input(call, row, i, proto->input[i]));
     if (carries_padding(row) && call->inputs[0]->kind == VALUE_PADDED)
         return padded_rearrange(call, row->lower);
-    return lower_keeping_digits(call, row);
+    TRY(lower_keeping_digits(call, row));
+    // Past its type's range, an integer wraps around.
+    Value *result = call->outputs;
+    return !(row->flags & COUNTS) || result->kind != VALUE_VARIABLE ||
+           type_is_float(result->type) || emit_within(call, result, result->type, result);
 }
 
 static bool find_function(Call *call, const Onnx__NodeProto *proto,

@@ -13,6 +13,9 @@ enum {
     REARRANGES = 1U << 5U,       // its one output holds elements of input 0, whatever they are
     SELECTS = 1U << 6U,          // otherwise copies or compares numbers, and does no arithmetic
     ENDS_CLASSIFIER = 1U << 7U,  // on variables, refused before a layer
+    TAKES_INTEGERS = 1U << 8U,   // that vary
+    COUNTS = 1U << 9U,           // does arithmetic on those, whose results are whole
+    RUNTIME_DOMAIN = 1U << 10U,  // of com.microsoft
 };
 
 enum { VARIADIC = UINT8_MAX };
@@ -80,6 +83,8 @@ typedef enum {
     REDUCE_SQUARES,
 } Reduction;
 
+typedef enum { QUANTIZED_ADD, QUANTIZED_CONV, QUANTIZED_GEMM, QUANTIZED_MATMUL } QuantizedOperator;
+
 // activation.c
 bool lower_abs(Call *call);
 bool lower_clip(Call *call);
@@ -89,22 +94,22 @@ bool lower_leaky_relu(Call *call);
 bool lower_prelu(Call *call);
 bool lower_relu(Call *call);
 bool lower_shrink(Call *call);
-bool lower_thresholded_relu(Call *call);
 
 // arithmetic.c
 bool lower_add(Call *call); // variant: the sign of the second input
 bool lower_batch_normalization(Call *call);
-bool lower_cast(Call *call);
 bool lower_div(Call *call);
 bool lower_mul(Call *call);
 bool lower_neg(Call *call);
 bool lower_pow(Call *call);
 bool lower_sum(Call *call); // variant: a Reduction
 
+// cast.c
+bool lower_cast(Call *call);
+
 // constant.c
 bool lower_constant(Call *call);
 bool lower_constant_of_shape(Call *call);
-bool lower_dequantize(Call *call);
 bool lower_eye_like(Call *call);
 bool lower_is_special(Call *call); // variant: true for IsInf
 bool lower_range(Call *call);
@@ -123,6 +128,7 @@ bool lower_einsum(Call *call);
 // encode.c
 bool lower_binarizer(Call *call);
 bool lower_label_encoder(Call *call);
+bool lower_one_hot(Call *call);
 bool lower_one_hot_encoder(Call *call);
 
 // fold.c
@@ -179,6 +185,11 @@ bool lower_final_softmax(Call *call);
 bool lower_normalizer(Call *call);
 bool lower_sigmoid(Call *call); // variant: FOLD_SIGMOID
 
+// quantize.c
+bool lower_dequantize(Call *call);
+bool lower_quantize(Call *call);
+bool lower_quantized(Call *call); // variant: a QuantizedOperator
+
 // reduce.c
 bool lower_cumsum(Call *call);
 bool lower_global_pool(Call *call); // variant: a Reduction
@@ -190,6 +201,11 @@ bool lower_resize(Call *call); // variant: true for Upsample
 // sort.c
 bool lower_top_k(Call *call);
 
+// steps.c
+bool lower_arg_extremum(Call *call); // variant: 1 for ArgMax, −1 for ArgMin
+bool lower_logic(Call *call);        // variant: a Fold
+bool lower_staircase(Call *call);    // variant: a Fold
+
 // trees.c
 bool lower_tree_classifier(Call *call);
 bool lower_tree_ensemble(Call *call);
@@ -199,6 +215,7 @@ bool lower_tree_regressor(Call *call);
 bool lower_comparison(Call *call); // variant: a Fold
 bool lower_masking(Call *call);    // a Mul by a comparison
 bool lower_not(Call *call);
+bool lower_thresholded_relu(Call *call);
 bool lower_where(Call *call);
 
 #endif

@@ -115,7 +115,8 @@ bool rows_emit(Call *call, const Rows *rows, DataType type, Value *result) {
     if (rows->refined == rows->size)
         node.rounding.stored.refinements = rows->refinements;
     if (rows->size)
-        node.rounding.run = run_error(graph, rows, type_format(type));
+        node.rounding.run =
+            run_error(graph, rows, type_format(type_is_float(type) ? type : TYPE_DOUBLE));
     return keep_biases(call, rows->bias, rows->size, &node.affine.bias, &node.rounding) &&
            emit_node(call, node, type, result);
 }

@@ -46,6 +46,14 @@ bool type_is_float(DataType type) {
     return TYPES[type].is_float;
 }
 
+Range type_range(DataType type) {
+    bool has_sign =
+        type == TYPE_INT8 || type == TYPE_INT16 || type == TYPE_INT32 || type == TYPE_INT64;
+    double count =
+        type == TYPE_BOOL ? 2 : ldexp(1, type_width(type) < 8 ? 8 * (int)type_width(type) : 53);
+    return has_sign ? (Range){-count / 2, count / 2 - 1} : (Range){0, count - 1};
+}
+
 FloatType type_as_port(DataType type) {
     if (type == TYPE_DOUBLE)
         return FLOAT_64;

@@ -3,6 +3,7 @@
 #define MILPC_FRONTEND_ONNX_TYPES_H
 
 #include "ir/floats.h"
+#include "support/range.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -30,6 +31,8 @@ DataType type_from_code(int64_t code);
 const char *type_name(DataType type);
 size_t type_width(DataType type);
 bool type_is_float(DataType type);
+// Of an integer type, and no further than doubles count exactly.
+Range type_range(DataType type);
 // FLOAT_32 for all that are not doubles or halves.
 FloatType type_as_port(DataType type);
 // Converts `count` little-endian numbers.

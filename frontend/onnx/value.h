@@ -11,7 +11,7 @@ typedef enum {
     VALUE_UNSET,      // an output that its operator did not lower; reading it is refused
     VALUE_CONSTANT,   // numbers
     VALUE_VARIABLE,   // elements of the graph, so that rearranging them needs no node
-    VALUE_COMPARISON, // of variables, which only Where can use
+    VALUE_COMPARISON, // of variables; it becomes a step only if no Where can do without
     VALUE_SEQUENCE,   // a list of `size` tensors
     VALUE_PADDED,     // −∞ in places, which only MaxPool can use; see padded.h
     VALUE_TRUNCATED,  // a variable of `type` cast to an integer, which only encoders can use

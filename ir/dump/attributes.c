@@ -51,9 +51,9 @@ static json_t *conv_attributes(const Conv *conv) {
 }
 
 static json_t *activation_attributes(const Activation *activation, size_t size) {
-    if (activation->kind == ACTIVATION_CLAMP)
+    if (activation->low < activation->high)
         return json_pack("{sf sf}", "low", activation->low, "high", activation->high);
-    if (activation->kind == ACTIVATION_RELU || !size)
+    if (!activation->slopes || !size)
         return json_object();
     double least = activation->slopes[0];
     double greatest = least;

@@ -56,17 +56,6 @@ Range stairs_residual(const Unit *unit, Range x, double slope) {
     return (Range){residual.lower - slack, residual.upper + slack};
 }
 
-Band stairs_band(const Unit *unit, Range x) {
-    Range levels = stairs_levels(unit, x);
-    if (levels.lower == levels.upper)
-        return (Band){0, levels.lower, 0};
-    double slope = levels.upper - levels.lower > 2;
-    Range residual = stairs_residual(unit, x, slope);
-    double offset = range_middle(residual);
-    return (Band){slope, offset,
-                  round_up(greater(residual.upper - offset, offset - residual.lower))};
-}
-
 bool stairs_cut(const Unit *unit, Range x, double near, Cut *cut) {
     Range levels = stairs_levels(unit, x);
     double level = lesser(greater(level_at(unit, near), levels.lower + 1), levels.upper);

@@ -20,7 +20,6 @@ double stairs_lower_slope(const Unit *unit, Range x, double at);
 double stairs_upper_slope(const Unit *unit, Range x, double at);
 // Encloses the unit less slope·x, for a slope that is not negative.
 Range stairs_residual(const Unit *unit, Range x, double slope);
-Band stairs_band(const Unit *unit, Range x);
 
 // Where one part of a range ends, and the next begins.
 typedef struct {

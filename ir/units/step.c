@@ -1,4 +1,4 @@
-// 1 from zero on, and 0 below. Every comparison is made of it.
+// 1 from zero on, and 0 below.
 #include "ir/units/unit.h"
 
 static double value(const Activation *activation, size_t index, double x) {

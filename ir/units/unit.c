@@ -1,11 +1,10 @@
 #include "ir/units/unit.h"
 
-#include "ir/units/stairs.h"
-
 const Unit *unit_of(const Activation *activation) {
     static const Unit *const UNITS[] = {
         [ACTIVATION_RELU] = &RELU_UNIT,   [ACTIVATION_LEAKY] = &LEAKY_UNIT,
         [ACTIVATION_CLAMP] = &CLAMP_UNIT, [ACTIVATION_STEP] = &STEP_UNIT,
+        [ACTIVATION_ABOVE] = &ABOVE_UNIT, [ACTIVATION_WITHIN] = &WITHIN_UNIT,
         [ACTIVATION_SIGN] = &SIGN_UNIT,   [ACTIVATION_FLOOR] = &FLOOR_UNIT,
         [ACTIVATION_ROUND] = &ROUND_UNIT,
     };
@@ -40,14 +39,13 @@ bool unit_enclose(const Node *node, size_t index, double from, double to, double
     double slope = node_is_staircase(node) ? 0 : unit_pieces(node, index, from, to).left;
     if (from < 0 && (slope_multiplies(slope) || !rounding_is_none(&node->rounding)))
         return enclose_product(node, slope, from, to, lower, upper);
-    *lower = unit_value(node, index, from);
-    *upper = unit_value(node, index, to);
+    bool partial = unit_of(&node->activation)->is_partial;
+    *lower = partial ? from : unit_value(node, index, from);
+    *upper = partial ? to : unit_value(node, index, to);
     return true;
 }
 
 Band unit_band(const Node *node, size_t index, double from, double to) {
-    if (node_is_staircase(node))
-        return stairs_band(unit_of(&node->activation), (Range){from, to});
     const StoredError *stored = &node->rounding.stored;
     Pieces pieces = unit_pieces(node, index, from, to);
     double gap = multiply_up(stored_weight(stored, pieces.left).error, greater(-from, 0));

@@ -22,9 +22,11 @@ typedef struct {
     Pieces (*pieces)(const Activation *activation, size_t index, double from, double to);
     // A staircase rises through whole numbers. This is the least double that reaches `level`.
     double (*riser)(double level);
+    bool is_partial; // it has values only from `low` to `high`
 } Unit;
 
-extern const Unit RELU_UNIT, LEAKY_UNIT, CLAMP_UNIT, STEP_UNIT, SIGN_UNIT, FLOOR_UNIT, ROUND_UNIT;
+extern const Unit RELU_UNIT, LEAKY_UNIT, CLAMP_UNIT, WITHIN_UNIT, STEP_UNIT, ABOVE_UNIT, SIGN_UNIT,
+    FLOOR_UNIT, ROUND_UNIT;
 
 const Unit *unit_of(const Activation *activation);
 

@@ -106,7 +106,7 @@ Wire circuit_add_stairs(Circuit *circuit, Wire pre, const Unit *unit, double qua
         return 0;
     Neuron *neuron = &circuit->neurons[circuit->neuron_count - 1];
     neuron->stairs = unit;
-    neuron->quantum = quantum < FLT_MIN || quantum > FLT_MAX ? 0 : (float)quantum;
+    neuron->quantum = (float)quantum;
     circuit->wires[out].kind = WIRE_STAIRS;
     circuit->known[out].lower = -INFINITY;
     circuit->stairs_count++;

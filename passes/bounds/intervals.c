@@ -1,6 +1,7 @@
 #include "passes/bounds/intervals.h"
 
-#include "ir/operator.h"
+#include "ir/units/unit.h"
+#include "passes/bounds/quanta.h"
 #include "passes/bounds/strict.h"
 #include "passes/passes.h"
 
@@ -38,6 +39,22 @@ static double widen_lower(const FloatFormat *format, double lower) {
     return isfinite(rounded) ? lesser(rounded, lower) : lower;
 }
 
+static bool check_domain(const Node *node, const Bounds *bounds, Error *error) {
+    const Activation *unit = &node->activation;
+    bool partial = node->kind == OP_ACTIVATION && unit_of(unit)->is_partial;
+    for (Element i = 0; partial && !bounds->empty && i < node->size; i++) {
+        Range range = {bounds->lower[unit->source + i], bounds->upper[unit->source + i]};
+        if (range.lower < unit->low || range.upper > unit->high)
+            return FAIL(error,
+                        "node '%.200s' takes values from %g to %g, but as far as its bounds show "
+                        "it may get %g; "
+                        "narrow the region, or Clip the value first",
+                        node->name, unit->low, unit->high,
+                        range.lower < unit->low ? range.lower : range.upper);
+    }
+    return true;
+}
+
 bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error) {
     Arena arena = {0};
     Scratch scratch;
@@ -45,12 +62,17 @@ bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error) {
     bounds->overflow = NULL;
     for (size_t n = 0; ok && n < graph->node_count; n++) {
         const Node *node = &graph->nodes[n];
+        ok = check_domain(node, bounds, error);
+        if (!ok)
+            break;
         bool finite = node_enclose(node, &scratch, bounds->lower, bounds->upper) &&
                       (node->kind != OP_INPUT || fits_type(node, bounds));
         if (!finite && !bounds->overflow)
             bounds->overflow = node;
-        if (node_is_linear(node))
+        if (bounds->sharp && node_is_linear(node))
             strict_sharpen(node, &scratch.block, bounds);
+        if (bounds->quanta)
+            quanta_snap(node, &scratch.block, bounds);
         if (!all_finite(bounds->lower + node->first, node->size) ||
             !all_finite(bounds->upper + node->first, node->size))
             ok = FAIL(error, "the bounds of node '%s' overflow: narrow the region", node->name);
@@ -61,11 +83,23 @@ bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error) {
     return ok;
 }
 
-bool intervals_over_box(const Graph *graph, const Box *box, Arena *arena, Bounds *bounds,
+static bool has_strict_comparison(const Formula *formula) {
+    bool strict = formula->kind == FORMULA_BELOW;
+    for (size_t i = 0; i < formula->child_count && !strict; i++)
+        strict = has_strict_comparison(&formula->children[i]);
+    return strict;
+}
+
+bool intervals_over_box(const Problem *problem, const Box *box, Arena *arena, Bounds *bounds,
                         Error *error) {
-    *bounds =
-        (Bounds){NEW(arena, double, graph->element_count), NEW(arena, double, graph->element_count),
-                 NEW(arena, bool, graph->candidate_count), .empty = box->empty};
+    const Graph *graph = &problem->graph;
+    bool discrete = graph_jumps(graph) || graph_has_whole_input(graph) || !graph_is_network(graph);
+    *bounds = (Bounds){NEW(arena, double, graph->element_count),
+                       NEW(arena, double, graph->element_count),
+                       NEW(arena, bool, graph->candidate_count),
+                       discrete ? NEW(arena, double, graph->element_count) : NULL,
+                       discrete || has_strict_comparison(&problem->property),
+                       .empty = box->empty};
     TRY(arena_ok(arena, error));
     for (size_t e = 0; e < graph->element_count; e++) {
         bounds->lower[e] = -INFINITY;
@@ -88,6 +122,7 @@ bool intervals_over_box(const Graph *graph, const Box *box, Arena *arena, Bounds
 bool intervals_extend(Graph *graph, const Graph *part, Bounds *bounds, Error *error) {
     double *lower = NEW(&graph->arena, double, graph->element_count);
     double *upper = NEW(&graph->arena, double, graph->element_count);
+    bounds->quanta = bounds->quanta ? NEW(&graph->arena, double, graph->element_count) : NULL;
     TRY(arena_ok(&graph->arena, error));
     for (size_t e = 0; e < graph->element_count; e++) {
         lower[e] = e < part->element_count ? bounds->lower[e] : -INFINITY;
@@ -120,5 +155,5 @@ bool pass_intervals(Problem *problem, const Job *job, Error *error) {
                         "of the property",
                         i, isfinite(box.lower[i]) ? "upper" : "lower");
     return check_whole_inputs(&problem->graph, &box, error) &&
-           intervals_over_box(&problem->graph, &box, arena, &problem->bounds, error);
+           intervals_over_box(problem, &box, arena, &problem->bounds, error);
 }

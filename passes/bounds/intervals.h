@@ -6,7 +6,7 @@
 #include "passes/bounds/box.h"
 
 // Bounds of every element over a finite box, in `arena`.
-bool intervals_over_box(const Graph *graph, const Box *box, Arena *arena, Bounds *bounds,
+bool intervals_over_box(const Problem *problem, const Box *box, Arena *arena, Bounds *bounds,
                         Error *error);
 // Makes `bounds`, those of `part`, cover a graph that has more linear nodes. They live in its
 // arena.

@@ -56,6 +56,7 @@ bool strict_is_refuted(const Graph *graph, const Bounds *bounds, const Expressio
 // A flat piece is left just where the identity passes its level.
 static bool leave_activation(const Node *node, Excess *excess) {
     size_t index = excess->element - node->first;
+    TRY(!node_is_staircase(node));
     Pieces pieces = unit_all_pieces(node, index);
     TRY(stored_is_exact(&node->rounding.stored) && pieces.right == 1);
     TRY(excess->side > 0 ? pieces.left == 0 && excess->threshold == pieces.knot

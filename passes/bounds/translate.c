@@ -1,14 +1,12 @@
 #include "passes/bounds/translate.h"
 
 #include "ir/units/unit.h"
+#include "passes/bounds/quanta.h"
 #include "passes/bounds/strict.h"
+#include "passes/bounds/translate_jumps.h"
 #include "support/tuning.h"
 
-static Range element_range(const Translation *translation, Element element) {
-    return (Range){translation->bounds->lower[element], translation->bounds->upper[element]};
-}
-
-static void assign(Translation *translation, Element element, Wire wire) {
+void translation_assign(Translation *translation, Element element, Wire wire) {
     translation->wire_of[element] = wire;
     if (wire != NO_WIRE)
         circuit_assume(&translation->circuit, wire, element_range(translation, element));
@@ -70,7 +68,7 @@ static void translate_block(Translation *translation, const Node *node, Blocks *
     if (blocks->varying.input_count == 0 && can_fold(translation, &blocks->constant))
         return;
     if (is_copy(node, blocks)) {
-        assign(translation, block->outputs->element, blocks->varying.inputs->element);
+        translation_assign(translation, block->outputs->element, blocks->varying.inputs->element);
         return;
     }
     RowSum *rows = rounding_is_none(&node->rounding)
@@ -89,7 +87,7 @@ static void translate_block(Translation *translation, const Node *node, Blocks *
         circuit_set_bias(circuit, first + i, range);
         if (rows)
             rows[i] = folded;
-        assign(translation, output.element, first + i);
+        translation_assign(translation, output.element, first + i);
     }
 }
 
@@ -108,6 +106,8 @@ static Wire translate_first_kink(Translation *translation, const Node *node, Ele
     if (x == NO_WIRE)
         return NO_WIRE;
     Pieces pieces = unit_all_pieces(node, index);
+    if (pieces.kinks == 0)
+        return x;
     Range range = element_range(translation, node->activation.source + index);
     Wire hinge = add_hinge(circuit, x, range, pieces.knot);
     if ((pieces.left == 0 && stored_is_exact(&node->rounding.stored)) || hinge == x)
@@ -157,7 +157,8 @@ static void translate_activation(Translation *translation, const Node *node) {
     circuit_end_stage(&translation->circuit);
     for (Element k = 0; k < node->size; k++) {
         Element i = in_gate_order(node, k);
-        assign(translation, node->first + i, translate_second_kink(translation, node, i, wires[i]));
+        translation_assign(translation, node->first + i,
+                           translate_second_kink(translation, node, i, wires[i]));
     }
 }
 
@@ -187,21 +188,28 @@ static void translate_max(Translation *translation, const Node *node, Arena *scr
         }
     }
     for (Element i = 0; i < node->size; i++)
-        assign(translation, node->first + i, counts[i] ? players[max->starts[i]] : NO_WIRE);
+        translation_assign(translation, node->first + i,
+                           counts[i] ? players[max->starts[i]] : NO_WIRE);
 }
 
 static void translate_node(Translation *translation, const Node *node, Blocks *blocks,
-                           Arena *scratch) {
+                           CutWires *cuts) {
     const Operator *op = node_operator(node);
     size_t count = node_is_linear(node) ? op->layout(node).count : 0;
     for (size_t b = 0; b < count; b++) {
         op->block(node, b, &blocks->block);
         translate_block(translation, node, blocks);
     }
-    if (node->kind == OP_ACTIVATION)
+    if (node_is_staircase(node))
+        translate_stairs(translation, node);
+    else if (node->kind == OP_ACTIVATION)
         translate_activation(translation, node);
     if (node->kind == OP_MAX)
-        translate_max(translation, node, scratch);
+        translate_max(translation, node, cuts->arena);
+    if (node->kind == OP_SELECT)
+        translate_select(translation, node);
+    if (node->kind == OP_ENSEMBLE)
+        translate_ensemble(translation, node, cuts);
     circuit_end_stage(&translation->circuit);
     circuit_end_layer(&translation->circuit, node);
 }
@@ -212,8 +220,13 @@ static bool translate_nodes(Translation *translation, Arena *scratch, Error *err
     TRY(block_reserve(graph, scratch, &blocks.block, error));
     TRY(block_reserve(graph, scratch, &blocks.varying, error));
     TRY(block_reserve(graph, scratch, &blocks.constant, error));
-    for (size_t n = 0; n < graph->node_count; n++)
-        translate_node(translation, &graph->nodes[n], &blocks, scratch);
+    CutWires cuts = {.arena = scratch};
+    const Bounds *bounds = translation->bounds;
+    TRY(!graph_find(graph, OP_ENSEMBLE) ||
+        grid_build(&cuts.grid, graph, bounds->lower, bounds->upper, scratch, error));
+    cuts.steps = NEW(scratch, Wire *, cuts.grid.count);
+    for (size_t n = 0; n < graph->node_count && !scratch->exhausted; n++)
+        translate_node(translation, &graph->nodes[n], &blocks, &cuts);
     return arena_ok(scratch, error) && arena_ok(&translation->circuit.arena, error);
 }
 
@@ -244,6 +257,11 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
                              Error *error) {
     const Graph *graph = translation->graph;
     const Term **twins = NEW(scratch, const Term *, graph->variable_count[ROLE_INPUT]);
+    Circuit *circuit = &translation->circuit;
+    bool *whole = graph_has_whole_input(graph)
+                      ? NEW(&circuit->arena, bool, graph->variable_count[ROLE_INPUT])
+                      : NULL;
+    circuit->whole = whole;
     TRY(arena_ok(scratch, error));
     find_twins(property, twins);
     // Intervals would widen a lone point's rounding errors layer by layer, so it stays on wires.
@@ -256,7 +274,9 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
         Wire wire = twins[i] ? translation->wire_of[term_element(graph, twins[i])] : NO_WIRE;
         if (wire == NO_WIRE && (lone_point || input_varies(translation, input)))
             wire = circuit_add_input(&translation->circuit, range);
-        assign(translation, input, wire);
+        translation_assign(translation, input, wire);
+        if (whole && wire != NO_WIRE)
+            whole[wire] |= graph_is_whole(graph, input);
     }
     circuit_end_layer(&translation->circuit, NULL);
     return true;
@@ -265,8 +285,10 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
 bool translate_graph(Translation *translation, const Problem *problem, const Bounds *bounds,
                      Error *error) {
     const Graph *graph = &problem->graph;
-    *translation =
-        (Translation){.graph = graph, .bounds = bounds, .closure = problem->sense != SENSE_NONE};
+    *translation = (Translation){.graph = graph,
+                                 .bounds = bounds,
+                                 .failure = NO_WIRE,
+                                 .closure = problem->sense != SENSE_NONE};
     translation->wire_of = NEW(&translation->circuit.arena, Wire, graph->element_count);
     TRY(arena_ok(&translation->circuit.arena, error));
     for (size_t e = 0; e < graph->element_count; e++)
@@ -321,6 +343,12 @@ static Wire translate_strict(Translation *translation, const Expression *express
     Excess excess;
     if (strict_is_refuted(translation->graph, translation->bounds, expression))
         return circuit_add_constant(&translation->circuit, (Range){1, 1});
+    // On a lattice, below zero means a whole quantum below.
+    double quantum = expression_quantum(translation->graph, translation->bounds, expression);
+    if (quantum > 0) {
+        Wire value = translate_expression(translation, expression, 1);
+        return circuit_add_sum(&translation->circuit, &value, (double[]){1}, 1, quantum / 2);
+    }
     if (!strict_before_plateau(translation->graph, expression, &excess))
         return translate_expression(translation, expression, 1);
     Wire wire = translate_element(translation, excess.element);

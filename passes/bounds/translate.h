@@ -10,6 +10,7 @@ typedef struct {
     const Graph *graph;   // borrowed, with its weights
     const Bounds *bounds; // borrowed
     Wire *wire_of;        // per element; NO_WIRE for one that is constant over the region
+    Wire failure;         // positive where a table has no entry; NO_WIRE if none can lack one
     bool closure;         // an optimum may lie on the boundary of a strict comparison
 } Translation;
 

@@ -117,11 +117,23 @@ double stairs_excess(const Neuron *neuron, Range range, double v, double error, 
     return excess > WHOLE_TOLERANCE ? excess : 0;
 }
 
-static void take_side(Domain *domain, DomainSplit split, bool upper) {
-    Range *range = &(split.kind == SPLIT_INPUT ? domain->box : domain->ranges)[split.index];
-    *(upper ? &range->lower : &range->upper) = upper ? split.cut.above : split.cut.below;
-    if (split.kind == SPLIT_NEURON)
-        domain->guarded[split.index] = true;
+// Staircases on one wire, such as x > 0 and x < 0, are split together.
+static void take_side(Brancher *brancher, DomainSplit split, bool upper) {
+    Domain *domain = &brancher->domain;
+    Range side = {upper ? split.cut.above : -INFINITY, upper ? INFINITY : split.cut.below};
+    if (split.kind == SPLIT_INPUT) {
+        domain->box[split.index] = range_narrow(domain->box[split.index], side);
+        return;
+    }
+    const Neuron *neurons = brancher->circuit->neurons;
+    for (size_t k = 0; k < brancher->unstable_count; k++) {
+        uint32_t n = brancher->unstable[k];
+        if (n == split.index || (neurons[n].stairs && neurons[split.index].stairs &&
+                                 neurons[n].pre == neurons[split.index].pre)) {
+            domain->ranges[n] = range_narrow(domain->ranges[n], side);
+            domain->guarded[n] = true;
+        }
+    }
 }
 
 bool brancher_load_domain(Brancher *brancher, const Subproblem *stored, int side) {
@@ -138,7 +150,7 @@ bool brancher_load_domain(Brancher *brancher, const Subproblem *stored, int side
     }
     domain->bound = stored->bound;
     if (split.kind != SPLIT_NOTHING)
-        take_side(domain, split, side);
+        take_side(brancher, split, side);
     return true;
 }
 

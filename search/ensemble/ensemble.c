@@ -34,7 +34,7 @@ static bool run_errand(Quest *quest, Itinerary *plan, size_t index, Arena *arena
     Space *space = &errand->space;
     *space = (Space){&quest->problem->graph, .center = quest->settings->center,
                      .in_doubles = quest_optimizes(quest)};
-    TRY(intervals_over_box(space->graph, &plan->box, arena, &space->bounds, error));
+    TRY(intervals_over_box(quest->problem, &plan->box, arena, &space->bounds, error));
     errand->finished = space->bounds.empty;
     bool additive = true;
     TRY(errand->finished || (space_build(space, &errand->inner, arena, error) &&
@@ -151,4 +151,15 @@ bool ensemble_solve(const Problem *problem, const SearchSettings *settings, cons
     free(quest.trial);
     arena_free(&plan.cases.arena);
     return ok;
+}
+
+bool ensemble_search_suits(const Graph *graph) {
+    bool trees = false;
+    bool bends = false;
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        trees |= node->kind == OP_ENSEMBLE && !node->ensemble.trees->table_width;
+        bends |= node->kind == OP_ACTIVATION || node->kind == OP_MAX;
+    }
+    return graph_find(graph, OP_ENSEMBLE) &&
+           (!graph_has_circuit(graph) || ((trees || !bends) && !graph_jumps(graph)));
 }

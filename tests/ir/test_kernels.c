@@ -137,7 +137,7 @@ START_TEST(a_gradient_predicts_a_small_step) {
     Error error = {""};
     gradient[output] = 1;
     ASSERT_OK(graph_evaluate(graph, x, values, &error), error);
-    ASSERT_OK(graph_backpropagate(graph, values, gradient, &error), error);
+    ASSERT_OK(graph_backpropagate(graph, values, 1, gradient, &error), error);
     for (size_t i = 0; i < INPUTS; i++) {
         double before = values[output];
         x[i] += 1e-7;

@@ -25,13 +25,6 @@ bool lower_prelu(Call *call) {
            emit_leaky(call, call->inputs[0], call->inputs[1], call->outputs);
 }
 
-bool lower_thresholded_relu(Call *call) {
-    expect_shape(call, &call->inputs[0]->shape);
-    return attribute_real(call, "alpha", 1) == 0
-               ? lower_relu(call)
-               : REFUSE(call, "it jumps at alpha, so it has no exact encoding");
-}
-
 // Converters write the largest float for a bound that is not there.
 static bool is_absent(double bound, double sign) {
     return sign * bound <= -FLT_MAX;

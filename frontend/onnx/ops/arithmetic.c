@@ -3,7 +3,6 @@
 #include "frontend/onnx/operators.h"
 
 #include <math.h>
-#include <string.h>
 
 bool lower_add(Call *call) {
     return emit_sum(call, call->inputs[0], call->variant, call->inputs[1], call->outputs);
@@ -150,63 +149,4 @@ bool lower_batch_normalization(Call *call) {
         }
     }
     return rows_finish(call, &rows, x->type, call->outputs);
-}
-
-static bool cast_constant(Call *call, const Value *x, DataType type) {
-    Number *numbers = NEW_SCRATCH(call, Number, x->size);
-    TRY(numbers);
-    for (size_t i = 0; i < x->size; i++)
-        numbers[i] = value_number(x, i);
-    return emit_folded(call, type, x->shape, numbers, 1, call->outputs);
-}
-
-// A cast to float32 is one more rounding, which changes nothing over the reals. Rounding
-// to fewer digits is a staircase that the model's author asked for.
-static bool feeds_encoder(Call *call, bool *feeds) {
-    const Onnx__GraphProto *graph = call->importer->model->graph;
-    TRY(spend(call->importer, graph->n_node, sizeof(void *)));
-    for (size_t n = 0; call->proto && n < graph->n_node; n++) {
-        const OperatorRow *row = operator_find(or_empty(graph->node[n]->op_type));
-        *feeds |= row && operator_encodes(row) && graph->node[n]->n_input &&
-                  !strcmp(graph->node[n]->input[0], call->proto->output[0]);
-    }
-    return true;
-}
-
-bool lower_cast(Call *call) {
-    const Value *x = call->inputs[0];
-    const Value *like = optional_input(call, 1);
-    DataType type = like ? like->type : type_from_code(attribute_integer(call, "to", 0));
-    expect_shape(call, &x->shape);
-    if (type == x->type)
-        return lower_identity(call);
-    if (type == TYPE_UNSUPPORTED)
-        return REFUSE(call, "it casts to %s", type_name(type));
-    if (is_constant(x) && type_is_float(x->type) && type_is_float(type))
-        return cast_constant(call, x, type);
-    if (is_constant(x)) {
-        double *numbers = NEW_FOR_VALUE(call, double, x->size);
-        TRY(numbers);
-        for (size_t i = 0; i < x->size; i++)
-            numbers[i] = x->numbers[i];
-        return emit_constant(call, type, x->shape, numbers, call->outputs);
-    }
-    bool truncates = false;
-    TRY(x->kind != VALUE_VARIABLE || !type_is_float(x->type) || type_is_float(type) ||
-        feeds_encoder(call, &truncates));
-    if (x->kind == VALUE_VARIABLE && (type == TYPE_INT32 || type == TYPE_INT64) &&
-        (truncates || !type_is_float(x->type))) {
-        call->outputs[0] = *x;
-        call->outputs[0].kind = truncates ? VALUE_TRUNCATED : VALUE_VARIABLE;
-        call->outputs[0].type = truncates ? x->type : type;
-        return true;
-    }
-    if (x->kind == VALUE_VARIABLE && type != TYPE_FLOAT && type != TYPE_DOUBLE)
-        return REFUSE(call, "rounding to %s has no exact encoding; export the model in float32",
-                      type_name(type));
-    if (x->kind == VALUE_VARIABLE && x->type == TYPE_DOUBLE)
-        return emit_rounding(call, x, type, call->outputs);
-    call->outputs[0] = *x;
-    call->outputs[0].type = type;
-    return true;
 }

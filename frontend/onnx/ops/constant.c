@@ -114,39 +114,3 @@ bool lower_is_special(Call *call) {
         rows_next(&rows, possible && isinf(x->numbers[i]) && detected[x->numbers[i] > 0]);
     return rows_finish(call, &rows, TYPE_BOOL, call->outputs);
 }
-
-bool lower_dequantize(Call *call) {
-    const Value *x = call->inputs[0];
-    const Value *scale = call->inputs[1];
-    const Value *zero = optional_input(call, 2);
-    int64_t block = attribute_integer(call, "block_size", 0);
-    int64_t output_code = attribute_integer(call, "output_dtype", 0);
-    // x is [outer][length][inner]. Scales are one for all, [length], or [outer][blocks][inner].
-    int64_t length = 1;
-    int64_t inner = 1;
-    int64_t needed = 1;
-    if (scale->size != 1) {
-        int axis = 0;
-        TRY(resolve_axis(call, attribute_integer(call, "axis", 1), x->shape.rank, &axis));
-        length = x->shape.dims[axis];
-        inner = shape_stride(&x->shape, axis);
-        needed = block > 0 ? shape_span(&x->shape, 0, axis) * ((length + block - 1) / block) * inner
-                           : length;
-    }
-    if (scale->size != (size_t)needed || (zero && zero->size != scale->size))
-        return FAIL(call->error, "its scales and zero points do not fit the shape %s",
-                    shape_text(&x->shape).text);
-    Rows rows;
-    TRY(rows_begin(call, x->shape, 0, &rows));
-    rows.rounding.run.products = type_width(x->type) >= type_width(scale->type); // the conversion
-    for (int64_t i = 0; i < (int64_t)rows.size; i++) {
-        int64_t k = i / inner % length;
-        if (block > 0 && needed > 1)
-            k = (i / inner / length * ((length + block - 1) / block) + k / block) * inner +
-                i % inner;
-        rows_add(&rows, x->numbers[i] - (zero ? zero->numbers[k] : 0), scale, (size_t)k);
-        rows_next(&rows, 0);
-    }
-    return rows_finish(call, &rows, output_code ? type_from_code(output_code) : scale->type,
-                       call->outputs);
-}

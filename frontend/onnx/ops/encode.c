@@ -1,4 +1,5 @@
 // Encoders of categories. Each is a table, and so a search tree on each element.
+#include "frontend/onnx/jumps.h"
 #include "frontend/onnx/operators.h"
 #include "frontend/onnx/tree_lists.h"
 
@@ -31,8 +32,8 @@ static uint32_t plant(Branches *source, const TablePiece *pieces, size_t first, 
     return (uint32_t)(branch - source->branches);
 }
 
-static bool emit_table(Call *call, const TablePiece *pieces, size_t count, size_t width,
-                       DataType type) {
+static bool emit_table(Call *call, Value *x, const TablePiece *pieces, size_t count, size_t width,
+                       DataType type, Value *result) {
     Vote *votes = NEW_SCRATCH(call, Vote, count);
     uint32_t root = 0;
     Branches source = {NEW_SCRATCH(call, Branch, 2 * count),
@@ -45,8 +46,8 @@ static bool emit_table(Call *call, const TablePiece *pieces, size_t count, size_
     for (size_t k = 0; k < count; k++)
         votes[k] = pieces[k].vote;
     plant(&source, pieces, 0, count);
-    TRY(emit_branches(call, call->inputs[0], &source, type, call->outputs));
-    call->outputs->shape = call->inputs[0]->shape;
+    TRY(emit_branches(call, x, &source, type, result));
+    result->shape = x->shape;
     return true;
 }
 
@@ -77,12 +78,47 @@ static bool emit_lookup(Call *call, TableEntry *entries, size_t count, bool trun
                                       entries[k].vote, false};
     }
     pieces[made++] = otherwise;
-    return emit_table(call, pieces, made, width, type);
+    return emit_table(call, call->inputs[0], pieces, made, width, type, call->outputs);
 }
 
 bool lower_binarizer(Call *call) {
     TablePiece pieces[] = {{.last = attribute_real(call, "threshold", 0)}, {.vote = {0, 1}}};
-    return emit_table(call, pieces, 2, 1, call->inputs[0]->type);
+    return emit_table(call, call->inputs[0], pieces, 2, 1, call->inputs[0]->type, call->outputs);
+}
+
+bool emit_one_hot(Call *call, Value *indices, size_t length, bool fails, Value *result) {
+    if (type_is_float(indices->type) || length < 1 || length > LARGEST_WHOLE)
+        return REFUSE(call, "its indices vary, so they must be integers, along an axis of 1 to %d",
+                      LARGEST_WHOLE);
+    TablePiece *pieces = NEW_SCRATCH(call, TablePiece, 2 * length + 2);
+    TRY(pieces);
+    pieces[0] = pieces[2 * length + 1] = (TablePiece){-(double)length - 0.5, .fails = fails};
+    for (size_t k = 0; k < 2 * length; k++)
+        pieces[k + 1] =
+            (TablePiece){(double)k - (double)length + 0.5, {(uint32_t)(k % length), 1}, false};
+    return emit_table(call, indices, pieces, 2 * length + 2, length, TYPE_FLOAT, result) &&
+           shape_append(&result->shape, (int64_t)length, call->error);
+}
+
+bool lower_one_hot(Call *call) {
+    const Value *values = call->inputs[2];
+    Value *y = call->outputs;
+    double depth = 0;
+    int axis = 0;
+    TRY(read_scalar(call, "depth", 1, &depth) && require_constant(call, values, "values") &&
+        emit_one_hot(call, call->inputs[0], depth < 1 ? 0 : (size_t)saturate(depth), false, y) &&
+        resolve_axis(call, attribute_integer(call, "axis", -1), y->shape.rank, &axis));
+    if (values->size != 2)
+        return FAIL(call->error, "it has %zu values, not two", values->size);
+    int order[MAX_RANK] = {0};
+    for (int a = 0; a < y->shape.rank; a++)
+        order[a] = a == axis ? y->shape.rank - 1 : a - (a > axis);
+    Value ends[2];
+    for (size_t k = 0; k < 2; k++) {
+        ends[k] = constant_value(values->type, (Shape){0}, values->numbers + k);
+        ends[k].folded = values->folded ? values->folded + k : NULL;
+    }
+    return emit_transpose(call, y, order, y) && emit_select(call, y, &ends[1], &ends[0], y);
 }
 
 bool lower_one_hot_encoder(Call *call) {

@@ -1,5 +1,5 @@
-// Operators that pick or place elements by constant indices.
-#include "frontend/onnx/emit.h"
+// Operators that pick or place elements by indices.
+#include "frontend/onnx/jumps.h"
 #include "frontend/onnx/operators.h"
 
 #include <inttypes.h>
@@ -50,9 +50,8 @@ static bool select_slices(Call *call, int axis, const Value *indices, Selection 
     return true;
 }
 
-static bool select_elements(Call *call, Selection *selection) {
+static bool select_elements(Call *call, const Value *indices, Selection *selection) {
     const Shape *data = &call->inputs[0]->shape;
-    const Value *indices = call->inputs[1];
     int axis = 0;
     selection->shape = indices->shape;
     TRY(require_constant(call, indices, "indices") && reserve(call, selection) &&
@@ -110,11 +109,72 @@ static bool gather(Call *call, const Selection *selection) {
     return rows_finish(call, &rows, call->inputs[0]->type, call->outputs);
 }
 
+// `selection` is that of the index 0, and `index_of` gives each element's place among the indices.
+// Each is the sum over the axis of the data where a table finds the index, and else zero.
+static bool gather_varying(Call *call, int axis, const Selection *selection, Walk index_of) {
+    const Value *data = call->inputs[0];
+    size_t length = (size_t)data->shape.dims[axis];
+    size_t stride = (size_t)shape_stride(&data->shape, axis);
+    Shape pairs = {2, {(int64_t)selection->size, (int64_t)length}};
+    Value hot;
+    Rows rows;
+    TRY(emit_one_hot(call, call->inputs[1], length, true, &hot) &&
+        rows_begin(call, selection->shape, length, &rows));
+    rows.selects = true;
+    if (is_constant(data)) {
+        for (size_t i = 0; i < selection->size; i++) {
+            size_t first = walk_next(&index_of) * length;
+            for (size_t k = 0; k < length; k++)
+                rows_add_scaled(&rows, value_number(data, selection->positions[i] + k * stride),
+                                &hot, first + k);
+            rows_next(&rows, 0);
+        }
+        return rows_finish(call, &rows, data->type, call->outputs);
+    }
+    Rows conditions;
+    Rows options;
+    TRY(rows_begin(call, pairs, 1, &conditions) && rows_begin(call, pairs, 1, &options));
+    for (size_t i = 0; i < selection->size; i++)
+        for (size_t k = 0, first = walk_next(&index_of) * length; k < length; k++) {
+            rows_copy(&conditions, &hot, first + k);
+            rows_copy(&options, data, selection->positions[i] + k * stride);
+        }
+    Value chosen;
+    Value zero = constant_value(data->type, (Shape){0}, &(double){0});
+    TRY(rows_finish(call, &conditions, TYPE_BOOL, &hot) &&
+        rows_finish(call, &options, data->type, &chosen) &&
+        emit_select(call, &hot, &chosen, &zero, &chosen));
+    for (size_t i = 0; i < chosen.size; i++) {
+        rows_add(&rows, 1, &chosen, i);
+        if ((i + 1) % length == 0)
+            rows_next(&rows, 0);
+    }
+    return rows_finish(call, &rows, data->type, call->outputs);
+}
+
+// The indices themselves, or zeros in place of those that vary.
+static bool constant_indices(Call *call, Value *indices) {
+    *indices = *call->inputs[1];
+    if (is_constant(indices))
+        return true;
+    *indices =
+        constant_value(indices->type, indices->shape, NEW_SCRATCH(call, double, indices->size));
+    return indices->numbers;
+}
+
 bool lower_gather(Call *call) {
     Selection selection = {0};
     int axis = 0;
     TRY(resolve_axis(call, attribute_integer(call, "axis", 0), call->inputs[0]->shape.rank, &axis));
-    return select_slices(call, axis, call->inputs[1], &selection) && gather(call, &selection);
+    Value indices;
+    TRY(constant_indices(call, &indices) && select_slices(call, axis, &indices, &selection));
+    if (is_constant(call->inputs[1]))
+        return gather(call, &selection);
+    Walk index_of = {0};
+    walk_add(&index_of, shape_span(&call->inputs[0]->shape, 0, axis), 0);
+    walk_add(&index_of, (int64_t)indices.size, 1);
+    walk_add(&index_of, shape_stride(&call->inputs[0]->shape, axis), 0);
+    return gather_varying(call, axis, &selection, index_of);
 }
 
 bool lower_array_feature_extractor(Call *call) {
@@ -131,7 +191,14 @@ bool lower_array_feature_extractor(Call *call) {
 
 bool lower_gather_elements(Call *call) {
     Selection selection = {0};
-    return select_elements(call, &selection) && gather(call, &selection);
+    Value indices;
+    int axis = 0;
+    TRY(constant_indices(call, &indices) && select_elements(call, &indices, &selection) &&
+        resolve_axis(call, attribute_integer(call, "axis", 0), indices.shape.rank, &axis));
+    return is_constant(call->inputs[1])
+               ? gather(call, &selection)
+               : gather_varying(call, axis, &selection,
+                                walk_broadcast(&indices.shape, &indices.shape));
 }
 
 bool lower_gather_nd(Call *call) {
@@ -173,7 +240,7 @@ static bool scatter(Call *call, const Selection *selection, bool in_any_order) {
 
 bool lower_scatter_elements(Call *call) {
     Selection selection = {0};
-    return select_elements(call, &selection) && scatter(call, &selection, false);
+    return select_elements(call, call->inputs[1], &selection) && scatter(call, &selection, false);
 }
 
 // onnxruntime shares its updates among threads.

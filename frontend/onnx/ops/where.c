@@ -1,6 +1,6 @@
 // Comparisons, and the choices that rest on them.
 #include "frontend/onnx/continuity.h"
-#include "frontend/onnx/emit.h"
+#include "frontend/onnx/jumps.h"
 #include "frontend/onnx/operators.h"
 
 bool lower_comparison(Call *call) {
@@ -10,20 +10,15 @@ bool lower_comparison(Call *call) {
     Shape shape = call->inputs[0]->shape;
     TRY(shape_broadcast(&shape, &call->inputs[1]->shape, call->error));
     call->outputs[0] =
-        (Value){.kind = VALUE_COMPARISON,
-                .type = TYPE_BOOL,
-                .shape = shape,
-                .size = shape_size(&shape),
-                .greater = call->inputs[less],
-                .lesser = call->inputs[!less],
-                .strict = call->variant == FOLD_GREATER || call->variant == FOLD_LESS};
+        comparison_value(call->inputs[less], call->inputs[!less],
+                         call->variant == FOLD_GREATER || call->variant == FOLD_LESS, shape);
     return true;
 }
 
 bool lower_not(Call *call) {
     const Value *x = call->inputs[0];
     if (x->kind != VALUE_COMPARISON)
-        return require_constant(call, x, "input") && lower_fold(call);
+        return is_constant(x) ? lower_fold(call) : emit_exact(call, -1, x, 1, call->outputs);
     call->outputs[0] = *x;
     call->outputs[0].greater = x->lesser;
     call->outputs[0].lesser = x->greater;
@@ -99,11 +94,20 @@ static bool choose(Call *call, Value *const inputs[3]) {
     for (size_t k = 0; k < 3; k++)
         TRY(shape_broadcast(&shape, &inputs[k]->shape, call->error));
     expect_shape(call, &shape);
-    if (condition->kind == VALUE_COMPARISON)
-        return switch_continuously(call, inputs, shape);
+    if (condition->kind == VALUE_COMPARISON) {
+        // A choice that does not jump needs only a ReLU.
+        if (switch_continuously(call, inputs, shape))
+            return true;
+        TRY(call->refused);
+        call->refused = false;
+    }
+    if (!is_constant(condition)) {
+        Value step = *condition;
+        return emit_comparison(call, &step) &&
+               emit_select(call, &step, inputs[1], inputs[2], call->outputs);
+    }
     Rows rows;
-    TRY(require_constant(call, condition, "condition, unless it is a comparison,") &&
-        rows_begin(call, shape, 1, &rows));
+    TRY(rows_begin(call, shape, 1, &rows));
     Walk walks[3];
     for (size_t k = 0; k < 3; k++)
         walks[k] = walk_broadcast(&inputs[k]->shape, &shape);
@@ -116,14 +120,25 @@ static bool choose(Call *call, Value *const inputs[3]) {
 }
 
 bool lower_where(Call *call) {
+    if (call->inputs[0]->type != TYPE_BOOL)
+        return FAIL(call->error, "its condition is not of type bool");
     return choose(call, call->inputs);
 }
 
 bool lower_masking(Call *call) {
     size_t mask = call->inputs[0]->kind != VALUE_COMPARISON;
-    Value *x = call->inputs[!mask];
-    if (x->kind == VALUE_COMPARISON)
-        return REFUSE(call, "a product of comparisons jumps");
+    Value x = *call->inputs[!mask];
+    Value zero = constant_value(x.type, (Shape){0}, &(double){0});
+    return emit_comparison(call, &x) && choose(call, (Value *[]){call->inputs[mask], &x, &zero});
+}
+
+bool lower_thresholded_relu(Call *call) {
+    const Value *x = call->inputs[0];
+    double threshold = attribute_real(call, "alpha", 1);
+    if (threshold == 0)
+        return lower_relu(call);
+    Value limit = constant_value(x->type, (Shape){0}, &threshold);
     Value zero = constant_value(x->type, (Shape){0}, &(double){0});
-    return choose(call, (Value *[]){call->inputs[mask], x, &zero});
+    Value above = comparison_value(x, &limit, true, x->shape);
+    return emit_comparison(call, &above) && emit_select(call, &above, x, &zero, call->outputs);
 }
