@@ -127,8 +127,7 @@ static bool enclose_conv(const Node *node, Panel *panel, double *lower, double *
     bool finite = true;
     for (size_t index = 0, count = panel_count(node); index < count; index++) {
         panel_aim(node, index, panel);
-        panel_gather(panel, lower, panel->operands);
-        panel_gather(panel, upper, panel->second);
+        panel_gather_bounds(panel, lower, upper);
         for (size_t r = 0; r < panel->rows; r++) {
             RowSum bias = node_bias_row(node, panel_output(panel, r, 0) - node->first);
             RowSum terms[LANES];

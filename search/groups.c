@@ -1,5 +1,6 @@
 #include "search/groups.h"
 
+#include "support/random.h"
 #include "support/rounding.h"
 
 #include <stdlib.h>
@@ -12,8 +13,7 @@ static uint64_t box_key(const Box *box) {
         uint64_t bits[2];
         memcpy(&bits[0], &box->lower[i], sizeof *bits);
         memcpy(&bits[1], &box->upper[i], sizeof *bits);
-        key =
-            (((key >> 31U) ^ key ^ bits[0]) * 0x9e3779b97f4a7c15U ^ bits[1]) * 0xbf58476d1ce4e5b9U;
+        key = random_bits(&(Random){random_bits(&(Random){key ^ bits[0]}) ^ bits[1]});
     }
     return box->empty ? 0 : key | 1U;
 }

@@ -1,7 +1,5 @@
 #include "ir/kernels/panel.h"
 
-#include "ir/kernels/row_lanes.h"
-
 #include <string.h>
 
 static size_t filter_size(const Conv *conv) {
@@ -20,7 +18,7 @@ void panel_reserve(const Graph *graph, Arena *arena, Panel *panel) {
     }
     *panel = (Panel){.positions = NEW(arena, int32_t, depth * LANES),
                      .operands = NEW(arena, Lanes, depth + rows),
-                     .second = NEW(arena, Lanes, depth),
+                     .parts = NEW(arena, OperandParts, depth),
                      .taps = NEW(arena, Tap, depth + rows)};
 }
 
@@ -108,18 +106,64 @@ void panel_gather(const Panel *panel, const double *values, Lanes *operands) {
     gather(panel, values, operands);
 }
 
+// With each operand's parts at hand, every sum takes one fused multiply-add.
 VECTORIZED static void sum_rows(const Panel *panel, const double *weights, RowSum *rows) {
-    RowLanes sums = {0};
+    Lanes sums[6] = {0};
     for (const Tap *tap = panel->taps; tap < panel->taps + panel->tap_count; tap++) {
         double weight = weights[tap->weight];
-        const double *lower = panel->operands[tap->element].at;
-        const double *upper = panel->second[tap->element].at;
+        const OperandParts *parts = &panel->parts[tap->element];
+        int flipped = weight < 0;
+        double size = fabs(weight);
+        double counts = weight != 0;
         FOR_LANES(l) {
-            row_lanes_add(&sums, l, weight, lower[l], upper[l]);
+            sums[0].at[l] += weight * parts->ends[flipped].at[l];
+            sums[1].at[l] += weight * parts->ends[!flipped].at[l];
+            sums[2].at[l] += size * parts->reaches[!flipped].at[l];
+            sums[3].at[l] += size * parts->reaches[flipped].at[l];
+            sums[4].at[l] += size * parts->nonzero.at[l];
+            sums[5].at[l] += counts * parts->nonzero.at[l];
         }
     }
     for (int l = 0; l < LANES; l++)
-        rows[l] = row_in_lane(&sums, l);
+        rows[l] = (RowSum){sums[0].at[l],
+                           sums[1].at[l],
+                           sums[2].at[l],
+                           sums[3].at[l],
+                           panel->operand_sizes.at[l],
+                           sums[4].at[l],
+                           .count = (size_t)sums[5].at[l]};
+}
+
+// Also drops the operands that are zero in every lane.
+VECTORIZED static void split_operands(Panel *panel, int end) {
+    size_t kept = 0;
+    Lanes sizes = {{0}};
+    for (size_t t = 0; t < panel->tap_count; t++) {
+        OperandParts *parts = &panel->parts[panel->taps[t].element];
+        parts->ends[end] = panel->operands[panel->taps[t].element];
+        if (end == 0)
+            continue;
+        double nonzero = 0;
+#pragma omp simd reduction(+ : nonzero)
+        for (int l = 0; l < LANES; l++) {
+            parts->reaches[0].at[l] = greater(-parts->ends[0].at[l], 0);
+            parts->reaches[1].at[l] = greater(parts->ends[1].at[l], 0);
+            double size = greater(parts->reaches[0].at[l], parts->reaches[1].at[l]);
+            sizes.at[l] += size;
+            nonzero += parts->nonzero.at[l] = size != 0 ? 1.0 : 0.0;
+        }
+        panel->taps[kept] = panel->taps[t];
+        kept += nonzero > 0;
+    }
+    panel->tap_count = end ? kept : panel->tap_count;
+    panel->operand_sizes = sizes;
+}
+
+void panel_gather_bounds(Panel *panel, const double *lower, const double *upper) {
+    for (int end = 0; end < 2; end++) {
+        gather(panel, end ? upper : lower, panel->operands);
+        split_operands(panel, end);
+    }
 }
 
 void panel_rows(const Panel *panel, size_t row, RowSum rows[LANES]) {

@@ -6,6 +6,11 @@
 #include "ir/graph.h"
 #include "ir/kernels/lanes.h"
 
+// An operand's lower and upper end, how far it reaches below and above zero, and 1 where it does.
+typedef struct {
+    Lanes ends[2], reaches[2], nonzero;
+} OperandParts;
+
 typedef struct {
     const double *weights; // [rows][depth]
     size_t rows, depth;
@@ -13,11 +18,12 @@ typedef struct {
 
     Element first_output, first_input;
     size_t output_plane, input_plane, kernel;
-    int32_t *positions; // [kernel][LANES], within a plane of the input; −1 in the padding
-    Lanes *operands;    // [depth], followed by `results`
-    Lanes *results;     // [rows]
-    Lanes *second;      // [depth], for the other end of an interval
-    Tap *taps;          // the operands that matter, and from `depth` on the results
+    int32_t *positions;  // [kernel][LANES], within a plane of the input; −1 in the padding
+    Lanes *operands;     // [depth], followed by `results`
+    Lanes *results;      // [rows]
+    OperandParts *parts; // [depth]
+    Lanes operand_sizes;
+    Tap *taps; // the operands that matter, and from `depth` on the results
     size_t tap_count;
 } Panel;
 
@@ -32,7 +38,9 @@ static inline Element panel_output(const Panel *panel, size_t row, int lane) {
     return panel->first_output + (Element)(row * panel->output_plane) + (Element)lane;
 }
 
-// The terms of one row in each lane, with `operands` and `second` as the ends of their intervals.
+// Comes before `panel_rows`.
+void panel_gather_bounds(Panel *panel, const double *lower, const double *upper);
+// The terms of one row in each lane.
 void panel_rows(const Panel *panel, size_t row, RowSum rows[LANES]);
 
 // Each takes an entry per element of the graph.

@@ -9,7 +9,7 @@
 #define MILPC_PASSES_BOUNDS_CIRCUIT_H
 
 #include "ir/operator.h"
-#include "ir/units/stairs.h"
+#include "passes/bounds/input_set.h"
 
 typedef uint32_t Wire;
 
@@ -76,8 +76,8 @@ typedef struct {
     size_t layer_count, probe_count, stairs_count;
     size_t products; // multiplications in one pass over all gates
     WireInfo *wires;
-    Range *known;      // per wire, from the bounds of the graph
-    const bool *whole; // per input, whether it takes only whole numbers; NULL if none does
+    Range *known;   // per wire, from the bounds of the graph
+    InputSet *sets; // per input; NULL if all are continuous
     Layer *layers;
     Gate *gates;
     Neuron *neurons;
@@ -122,11 +122,17 @@ size_t circuit_layer_of(const Circuit *circuit, Wire wire);
 void circuit_free(Circuit *circuit);
 
 static inline bool circuit_is_discrete(const Circuit *circuit) {
-    return circuit->whole || circuit->stairs_count;
+    return circuit->sets || circuit->stairs_count;
 }
 
-static inline bool input_is_whole(const Circuit *circuit, Wire input) {
-    return circuit->whole && circuit->whole[input];
+// NULL for an input that is continuous.
+static inline const InputSet *input_set(const Circuit *circuit, Wire input) {
+    const InputSet *set = circuit->sets ? &circuit->sets[input] : NULL;
+    return set && (set->whole || set->level_count) ? set : NULL;
+}
+
+static inline double input_nearest(const Circuit *circuit, Wire input, double value) {
+    return input_set(circuit, input) ? set_nearest(&circuit->sets[input], value) : value;
 }
 
 static inline Wire circuit_probe(const Circuit *circuit, size_t index) {

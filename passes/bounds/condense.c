@@ -146,7 +146,7 @@ static bool assemble(Condenser *condenser, Wire *wires, Circuit *condensed, Erro
     TRY(arena_ok(&condenser->arena, error));
     for (Wire input = 0; input < circuit->input_count; input++)
         new_wire[input] = circuit_add_input(condensed, sweep->box[input]);
-    condensed->whole = circuit->whole;
+    condensed->sets = circuit->sets;
     const Bundle *end = condenser->bundles + condenser->bundle_count;
     for (Bundle *next = condenser->bundles; next < end; circuit_end_stage(condensed)) {
         // A stage's sums all come before its neurons, as in any layer.

@@ -253,15 +253,30 @@ static bool input_varies(const Translation *translation, Element input) {
                   : range.lower < range.upper;
 }
 
+// NULL if the input has no wire.
+static InputSet *set_of(Translation *translation, Element input) {
+    Circuit *circuit = &translation->circuit;
+    Wire wire = translation->wire_of[input];
+    if (wire != NO_WIRE && !circuit->sets)
+        circuit->sets = NEW(&circuit->arena, InputSet, circuit->input_count);
+    return wire != NO_WIRE && circuit->sets ? &circuit->sets[wire] : NULL;
+}
+
+static void find_levels(Translation *translation, const Formula *formula) {
+    for (size_t i = 0; formula->kind == FORMULA_AND && i < formula->child_count; i++)
+        find_levels(translation, &formula->children[i]);
+    const Term *term = levelled_input(formula);
+    Element input = term ? term_element(translation->graph, term) : 0;
+    InputSet *set = term ? set_of(translation, input) : NULL;
+    if (set && !set->source)
+        set_take_levels(set, formula, graph_owner(translation->graph, input)->rounding.run.format,
+                        &translation->circuit.arena);
+}
+
 static bool translate_inputs(Translation *translation, const Formula *property, Arena *scratch,
                              Error *error) {
     const Graph *graph = translation->graph;
     const Term **twins = NEW(scratch, const Term *, graph->variable_count[ROLE_INPUT]);
-    Circuit *circuit = &translation->circuit;
-    bool *whole = graph_has_whole_input(graph)
-                      ? NEW(&circuit->arena, bool, graph->variable_count[ROLE_INPUT])
-                      : NULL;
-    circuit->whole = whole;
     TRY(arena_ok(scratch, error));
     find_twins(property, twins);
     // Intervals would widen a lone point's rounding errors layer by layer, so it stays on wires.
@@ -275,10 +290,15 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
         if (wire == NO_WIRE && (lone_point || input_varies(translation, input)))
             wire = circuit_add_input(&translation->circuit, range);
         translation_assign(translation, input, wire);
-        if (whole && wire != NO_WIRE)
-            whole[wire] |= graph_is_whole(graph, input);
     }
     circuit_end_layer(&translation->circuit, NULL);
+    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++) {
+        Element input = graph->variables[ROLE_INPUT][i];
+        InputSet *set = graph_is_whole(graph, input) ? set_of(translation, input) : NULL;
+        if (set)
+            set->whole = true;
+    }
+    find_levels(translation, property);
     return true;
 }
 
@@ -300,8 +320,13 @@ bool translate_graph(Translation *translation, const Problem *problem, const Bou
     return ok;
 }
 
-// Whether the formula equates two inputs that share a wire.
+// Whether the formula gave an input its levels, or equates two inputs that share a wire.
 static bool is_implied(const Translation *translation, const Formula *formula) {
+    const Term *levelled = translation->circuit.sets ? levelled_input(formula) : NULL;
+    Wire input =
+        levelled ? translation->wire_of[term_element(translation->graph, levelled)] : NO_WIRE;
+    if (input != NO_WIRE)
+        return translation->circuit.sets[input].source == formula;
     TRY(equates_inputs(formula));
     const Term *terms = formula->expression.terms;
     Wire wire = translation->wire_of[term_element(translation->graph, &terms[0])];

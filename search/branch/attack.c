@@ -86,11 +86,12 @@ static void scatter(Attack *attack) {
     }
 }
 
-// The point itself moves on between whole numbers, so that small steps add up.
-static void round_whole_inputs(const Cone *cone) {
+// The point itself moves on between their values, so that small steps add up.
+static void round_discrete_inputs(const Cone *cone) {
     for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++)
-        for (int l = 0; input_is_whole(cone->circuit, input->weight) && l < LANES; l++)
-            cone->slots[input->element].at[l] = nearbyint(cone->slots[input->element].at[l]);
+        for (int l = 0; input_set(cone->circuit, input->weight) && l < LANES; l++)
+            cone->slots[input->element].at[l] =
+                input_nearest(cone->circuit, input->weight, cone->slots[input->element].at[l]);
 }
 
 static void report_obstacles(const Attack *attack, const Lanes *values, const Lanes *noise) {
@@ -111,7 +112,7 @@ static void descend(Attack *attack, Brancher *brancher, int steps) {
         attack->leak.at[l] =
             (float)greater(random_between(&attack->random, -LARGEST_LEAK, LARGEST_LEAK), 0);
     for (int step = 0;; step++) {
-        round_whole_inputs(cone);
+        round_discrete_inputs(cone);
         cone_forward(cone, rectify_and_note, attack, STAIRS_BY_VALUE);
         for (size_t g = 0; g < attack->goal_count; g++)
             goal_try_lanes(attack->goals[g], cone, attack->slots[g], attack->box,

@@ -56,7 +56,7 @@ Subproblem *brancher_add_child(Brancher *brancher, SubproblemKind kind, size_t b
 bool brancher_split_or_give_up(Brancher *brancher, double bound, double value) {
     if (brancher_closes(brancher, bound))
         return true;
-    DomainSplit split = split_of_whole_input(brancher);
+    DomainSplit split = split_of_discrete_input(brancher);
     brancher->domain.bound = bound;
     if (split.kind)
         return brancher_store_domain(brancher, split);
@@ -85,12 +85,10 @@ typedef struct {
 } StoredDomain;
 
 DomainSplit split_of_input(const Brancher *brancher, Wire input, double near) {
-    Range side = brancher->domain.box[input];
-    if (!input_is_whole(brancher->circuit, input))
-        return (DomainSplit){SPLIT_INPUT, input, {near, near}};
-    double below = lesser(greater(floor(near), side.lower), side.upper - 1);
-    return (DomainSplit){
-        below < side.lower ? SPLIT_NOTHING : SPLIT_INPUT, input, {below, below + 1}};
+    const InputSet *set = input_set(brancher->circuit, input);
+    Cut cut = {near, near};
+    bool parts = !set || set_cut(set, brancher->domain.box[input], near, &cut) || !set->whole;
+    return (DomainSplit){parts ? SPLIT_INPUT : SPLIT_NOTHING, input, cut};
 }
 
 DomainSplit split_of_neuron(const Brancher *brancher, uint32_t neuron, double near) {
@@ -100,14 +98,26 @@ DomainSplit split_of_neuron(const Brancher *brancher, uint32_t neuron, double ne
     return (DomainSplit){parts ? SPLIT_NEURON : SPLIT_NOTHING, neuron, cut};
 }
 
-DomainSplit split_of_whole_input(const Brancher *brancher) {
+DomainSplit split_of_discrete_input(const Brancher *brancher) {
     const Cone *cone = brancher->cone;
     for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++) {
         Range side = brancher->domain.box[input->weight];
-        if (input_is_whole(brancher->circuit, input->weight) && side.lower < side.upper)
-            return split_of_input(brancher, input->weight, range_middle(side));
+        const InputSet *set = input_set(brancher->circuit, input->weight);
+        Cut cut;
+        if (set && set_cut(set, side, range_middle(side), &cut))
+            return (DomainSplit){SPLIT_INPUT, input->weight, cut};
     }
     return (DomainSplit){0};
+}
+
+double input_excess(const Brancher *brancher, Wire input, double value) {
+    const InputSet *set = input_set(brancher->circuit, input);
+    Range side = brancher->domain.box[input];
+    Cut cut;
+    if (!set || !set_cut(set, side, value, &cut))
+        return 0;
+    double share = lesser(value - cut.below, cut.above - value) / (cut.above - cut.below);
+    return share > WHOLE_TOLERANCE ? share : 0;
 }
 
 double stairs_excess(const Neuron *neuron, Range range, double v, double error, double y) {

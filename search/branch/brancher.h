@@ -77,15 +77,17 @@ bool brancher_store_domain(Brancher *brancher, DomainSplit split);
 // part.
 DomainSplit split_of_input(const Brancher *brancher, Wire input, double near);
 DomainSplit split_of_neuron(const Brancher *brancher, uint32_t neuron, double near);
-// Of any whole-numbered input in the cone that still has a choice.
-DomainSplit split_of_whole_input(const Brancher *brancher);
+// Of any discrete input in the cone that still has a choice.
+DomainSplit split_of_discrete_input(const Brancher *brancher);
 
+// How deep a relaxation's value lies in a gap of an input's set, as a share of the gap.
+double input_excess(const Brancher *brancher, Wire input, double value);
 // How far a relaxation's y lies from the steps at and around its v. Being near a riser counts,
 // since only a split there can settle which side a point is on.
 double stairs_excess(const Neuron *neuron, Range range, double v, double error, double y);
 
-// Leaves a part of the domain in hand undecided, unless it has whole numbers left to choose, which
-// would settle more. `value` is that of its best point.
+// Leaves a part of the domain in hand undecided, unless it has discrete inputs left to choose,
+// which would settle more. `value` is that of its best point.
 bool brancher_split_or_give_up(Brancher *brancher, double bound, double value);
 
 static inline bool brancher_closes(const Brancher *brancher, double bound) {

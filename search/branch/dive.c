@@ -57,19 +57,16 @@ static size_t choose_neuron(const Dive *dive, bool *active) {
     return chosen;
 }
 
-// The whole-numbered column that the solution leaves furthest from one, or `inputs`.
+// The column that the solution leaves deepest in a gap of its set, or `inputs`.
 static size_t choose_fraction(const Triangle *triangle) {
     const Brancher *brancher = triangle->brancher;
     size_t chosen = triangle->inputs;
-    double furthest = WHOLE_TOLERANCE;
-    for (size_t i = 0; brancher->circuit->whole && i < triangle->inputs; i++) {
-        double value = triangle->simplex->values[i];
-        Range side = triangle->simplex->bounds[i];
-        if (input_is_whole(brancher->circuit, brancher->cone->inputs[i].weight) &&
-            side.lower < value && value < side.upper && fabs(value - nearbyint(value)) > furthest) {
-            furthest = fabs(value - nearbyint(value));
-            chosen = i;
-        }
+    double deepest = 0;
+    for (size_t i = 0; brancher->circuit->sets && i < triangle->inputs; i++) {
+        double excess =
+            input_excess(brancher, brancher->cone->inputs[i].weight, triangle->simplex->values[i]);
+        chosen = excess > deepest ? i : chosen;
+        deepest = greater(excess, deepest);
     }
     return chosen;
 }
@@ -103,7 +100,9 @@ static void try_center(Dive *dive) {
     }
     for (size_t i = 0; i < triangle->inputs; i++) {
         dive->vertex[i] = simplex->values[i];
-        if (input_is_whole(triangle->brancher->circuit, triangle->brancher->cone->inputs[i].weight))
+        const InputSet *set =
+            input_set(triangle->brancher->circuit, triangle->brancher->cone->inputs[i].weight);
+        if (set && set->whole)
             simplex->bounds[i] = (Range){nearbyint(dive->vertex[i]), nearbyint(dive->vertex[i])};
     }
     margin->upper =
@@ -162,12 +161,14 @@ static bool explore_phase(Dive *dive, size_t neuron, bool active, double bound) 
 
 static bool explore_fraction(Dive *dive, size_t column, double bound) {
     Brancher *brancher = dive->triangle.brancher;
-    Range *side = &brancher->domain.box[brancher->cone->inputs[column].weight];
+    Wire input = brancher->cone->inputs[column].weight;
+    Range *side = &brancher->domain.box[input];
     Range *bounds = &dive->triangle.simplex->bounds[column];
     Range whole = *side;
     double value = dive->triangle.simplex->values[column];
-    const Range parts[] = {{whole.lower, floor(value)}, {ceil(value), whole.upper}};
-    bool up = value - floor(value) > 0.5;
+    Cut cut = split_of_input(brancher, input, value).cut;
+    const Range parts[] = {{whole.lower, cut.below}, {cut.above, whole.upper}};
+    bool up = value - cut.below > cut.above - value;
     *bounds = *side = parts[up];
     bool ok = explore(dive, bound);
     *bounds = *side = parts[!up];

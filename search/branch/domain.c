@@ -51,9 +51,9 @@ static void clip(Brancher *brancher, int lane, double room) {
             side->upper = lesser(round_up(side->lower + reach), side->upper);
         else if (g < 0)
             side->lower = greater(round_down(side->upper - reach), side->lower);
-        // The end that stays is whole, so the two cannot cross.
-        if (input_is_whole(brancher->circuit, input->weight))
-            *side = range_snap(*side, 1);
+        // The end that stays is in the set, so the two cannot cross.
+        const InputSet *set = input_set(brancher->circuit, input->weight);
+        *side = set ? set_snap(set, *side) : *side;
     }
 }
 
@@ -184,8 +184,8 @@ static bool split_input(Brancher *brancher, size_t input) {
     const Circuit *circuit = brancher->circuit;
     const Domain *domain = &brancher->domain;
     DomainSplit split = {0};
-    for (size_t k = 0; circuit->stairs_count && !input_is_whole(circuit, (Wire)input) &&
-                       !split.kind && k < brancher->unstable_count;
+    for (size_t k = 0; circuit->stairs_count && !input_set(circuit, (Wire)input) && !split.kind &&
+                       k < brancher->unstable_count;
          k++) {
         uint32_t neuron = brancher->unstable[k];
         if (circuit->neurons[neuron].stairs && depends_only_on(brancher, neuron, input))
@@ -210,10 +210,21 @@ static size_t choose_input(const Brancher *brancher, const double *blame) {
     return chosen;
 }
 
+// Returns false if the domain is empty.
+static bool snap_box(Brancher *brancher) {
+    for (Wire input = 0; brancher->circuit->sets && input < brancher->circuit->input_count;
+         input++) {
+        Range *side = &brancher->domain.box[input];
+        *side = set_snap(&brancher->circuit->sets[input], *side);
+        TRY(side->lower <= side->upper);
+    }
+    return true;
+}
+
 static bool bound_and_split(Brancher *brancher) {
     double blame[MOST_SPLIT_INPUTS] = {0};
     brancher->processed++;
-    if (!rebound_unstable_neurons(brancher) || !bound_goal(brancher, blame))
+    if (!snap_box(brancher) || !rebound_unstable_neurons(brancher) || !bound_goal(brancher, blame))
         return true;
     size_t inputs = brancher->circuit->input_count;
     size_t input = choose_input(brancher, blame);

@@ -19,9 +19,9 @@ void goal_cone(const Goal *goal, Cone *cone, const Range *ranges, Slot *slots) {
     crown_cone(cone, ranges, goal->wires, goal->count, slots);
 }
 
-void box_center(const Range *box, size_t size, double *point) {
-    for (size_t i = 0; i < size; i++)
-        point[i] = (box[i].lower + box[i].upper) / 2;
+void box_center(const Circuit *circuit, const Range *box, double *point) {
+    for (Wire input = 0; input < circuit->input_count; input++)
+        point[input] = input_nearest(circuit, input, (box[input].lower + box[input].upper) / 2);
 }
 
 void goal_try_lanes(const Goal *goal, const Cone *cone, const Slot *slots, const Range *box,
@@ -37,8 +37,9 @@ void goal_try_lanes(const Goal *goal, const Cone *cone, const Slot *slots, const
     }
     if (least > goal->incumbent->cutoff || isinf(least))
         return;
-    box_center(box, cone->circuit->input_count, scratch);
+    box_center(cone->circuit, box, scratch);
     for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++)
-        scratch[input->weight] = cone->slots[input->element].at[best];
+        scratch[input->weight] =
+            input_nearest(cone->circuit, input->weight, cone->slots[input->element].at[best]);
     goal->incumbent->offer(goal->incumbent, scratch, least);
 }

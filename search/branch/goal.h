@@ -38,7 +38,7 @@ void goal_cone(const Goal *goal, Cone *cone, const Range *ranges, Slot *slots);
 // per input and per wire of the goal.
 void goal_try_lanes(const Goal *goal, const Cone *cone, const Slot *slots, const Range *box,
                     double *scratch);
-// Sets a point to the centre of a box.
-void box_center(const Range *box, size_t size, double *point);
+// Sets a point to the centre of a box, or as near as discrete inputs get.
+void box_center(const Circuit *circuit, const Range *box, double *point);
 
 #endif

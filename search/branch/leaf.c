@@ -28,9 +28,10 @@ static void offer(Brancher *brancher, const Solution *solution) {
     const Cone *cone = brancher->cone;
     if (!solution->values)
         return;
-    box_center(brancher->domain.box, brancher->circuit->input_count, brancher->point);
+    box_center(brancher->circuit, brancher->domain.box, brancher->point);
     for (const Tap *input = cone->inputs; input < cone->inputs + cone->input_count; input++)
-        brancher->point[input->weight] = solution->values[input->element];
+        brancher->point[input->weight] =
+            input_nearest(cone->circuit, input->weight, solution->values[input->element]);
     brancher->goal->incumbent->offer(brancher->goal->incumbent, brancher->point,
                                      solution->objective);
 }
@@ -83,13 +84,13 @@ bool leaf_seek_point(Brancher *brancher, bool *hopeless) {
 static DomainSplit split_fraction(const Brancher *brancher, const double *values) {
     const Cone *cone = brancher->cone;
     DomainSplit split = {0};
-    double furthest = WHOLE_TOLERANCE;
+    double deepest = 0;
     for (const Tap *input = cone->inputs; values && input < cone->inputs + cone->input_count;
          input++) {
         double value = values[input->element];
-        if (input_is_whole(brancher->circuit, input->weight) &&
-            fabs(value - nearbyint(value)) > furthest) {
-            furthest = fabs(value - nearbyint(value));
+        double excess = input_excess(brancher, input->weight, value);
+        if (excess > deepest) {
+            deepest = excess;
             split = split_of_input(brancher, input->weight, value);
         }
     }

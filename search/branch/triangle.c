@@ -282,8 +282,7 @@ void triangle_try(Triangle *triangle, const double *columns) {
     const Goal *goal = brancher->goal;
     double *trial = memcpy(triangle->trial, columns, triangle->inputs * sizeof *columns);
     for (size_t i = 0; i < triangle->inputs; i++)
-        if (input_is_whole(brancher->circuit, brancher->cone->inputs[i].weight))
-            trial[i] = nearbyint(trial[i]);
+        trial[i] = input_nearest(brancher->circuit, brancher->cone->inputs[i].weight, trial[i]);
     for (size_t n = 0; n < triangle->neurons; n++) {
         if (triangle->forms[n]) {
             trial[triangle->inputs + n] =
@@ -298,7 +297,7 @@ void triangle_try(Triangle *triangle, const double *columns) {
     double value = trial_value(triangle, 1);
     if (brancher_closes(brancher, value))
         return;
-    box_center(brancher->domain.box, brancher->circuit->input_count, brancher->point);
+    box_center(brancher->circuit, brancher->domain.box, brancher->point);
     for (size_t i = 0; i < triangle->inputs; i++)
         brancher->point[brancher->cone->inputs[i].weight] = trial[i];
     goal->incumbent->offer(goal->incumbent, brancher->point, value);

@@ -99,11 +99,17 @@ static bool quantize(Call *call, const Quantization *q, const Value *x, DataType
             rows_add_constant(&rows, number_exact(KERNEL_TERMS));
         rows_next(&rows, by_kernel ? -KERNEL_TERMS : 0);
     }
+    TRY(rows_finish(call, &rows, x->type, result));
+    // Saturating first leaves a solver smaller integers, but takes one pair of limits for all.
+    bool first = !q->zero || q->zero->size == 1;
     Range range = type_range(type);
-    Activation saturation = {.kind = ACTIVATION_CLAMP, .low = range.lower, .high = range.upper};
-    TRY(rows_finish(call, &rows, x->type, result) &&
+    double shift = first ? zero_point(q, 0) : 0;
+    Activation saturation = {
+        .kind = ACTIVATION_CLAMP, .low = range.lower - shift, .high = range.upper - shift};
+    TRY((!first || emit_activation(call, result, saturation, result)) &&
         emit_stairs(call, result, ACTIVATION_ROUND, result) &&
-        add_zero_points(call, q, 1, result) && emit_activation(call, result, saturation, result));
+        add_zero_points(call, q, 1, result) &&
+        (first || emit_activation(call, result, saturation, result)));
     result->type = type;
     return true;
 }
