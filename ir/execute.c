@@ -11,6 +11,7 @@ enum { REAL_SHAKE = 32 };
 
 typedef struct {
     Execution execution;
+    bool shakes_all;
     const Node *node;
     const FloatFormat *format;
     double *values;
@@ -94,9 +95,7 @@ INLINE void shaken_sums(Run *run, const Terms *terms, int width, double *results
     for (int l = 0; l < width; l++) {
         double doubt = rounding->stored.relative * sizes[l] +
                        rounding->stored.absolute * operands[l] + terms->bias.bias_error;
-        // An exact sum is a multiple of the terms' quantum, which rules most out at a glance.
-        bool too_fine = sums[l] != 0 && lowest_bit(sums[l]) < sizes[l] * run->format->unit;
-        if (counts[l] > 0 && (too_fine || !is_exact(run, terms, width, l)))
+        if (counts[l] > 0 && (run->shakes_all || !is_exact(run, terms, width, l)))
             doubt += sqrt(counts[l] + rounding->run.products) *
                      (run->format->unit * largest[l] + run->format->smallest);
         if (doubt > 0)
@@ -227,7 +226,7 @@ bool graph_execute(const Graph *graph, Execution execution, const double *x, dou
     bool ok = scratch_reserve(graph, &arena, &scratch, error);
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
         values[graph->variables[ROLE_INPUT][i]] = x[i];
-    Run run = {execution, .values = values};
+    Run run = {execution % SHAKE_ALL, (int)execution >= SHAKE_ALL, .values = values};
     for (const Node *node = graph->nodes; ok && node < graph->nodes + graph->node_count; node++) {
         run.node = node;
         seed_at(&run, node->first);

@@ -15,6 +15,9 @@ typedef enum {
     EXECUTION_SHAKEN,
 } Execution;
 
+// Added to a shaken execution, this moves exact sums too, which saves finding them.
+enum { SHAKE_ALL = 1 << 16 };
+
 // As `graph_evaluate`. An overflow leaves a value that is not finite.
 bool graph_execute(const Graph *graph, Execution execution, const double *x, double *values,
                    Error *error);

@@ -4,7 +4,7 @@
 #include "ir/operator.h"
 #include "support/rounding.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 // No floating-point input meets an equation exactly. One counts as met if a point in double
 // precision meets it to COMPUTED, and that point rounded to the input type meets it to the others.
@@ -183,9 +183,11 @@ static bool may_stop(Judge judge, size_t runs) {
     return (costly || runs == USUAL_RUN_COUNT) && formula_holds(&judge, &judge.problem->property);
 }
 
+// A point that stands the shaking of all sums needs no search for the exact ones. `shakes_all` is
+// left set if only that shaking can be why it fails.
 static bool replay_counterexample(const Problem *problem, const double *lower, const double *upper,
-                                  double *x, double *values, bool *holds, Arena *arena,
-                                  Error *error) {
+                                  double *x, double *values, bool *shakes_all, bool *holds,
+                                  Arena *arena, Error *error) {
     const Graph *graph = &problem->graph;
     const Graph *imported = problem_imported(problem);
     size_t inputs = graph->variable_count[ROLE_INPUT];
@@ -200,11 +202,15 @@ static bool replay_counterexample(const Problem *problem, const double *lower, c
         Execution execution = run < FIRST_RUN_COUNT
                                   ? FIRST_RUNS[run]
                                   : (Execution)(EXECUTION_SHAKEN + 2 + run - FIRST_RUN_COUNT);
-        TRY(add_run(&judge, execution, x, values, scratch, holds, error));
+        bool rough = *shakes_all && execution >= EXECUTION_SHAKEN;
+        TRY(add_run(&judge, rough ? execution + SHAKE_ALL : execution, x, values, scratch, holds,
+                    error));
         TRY(execution != EXECUTION_WIDE || add_rounded_outputs(&judge, values, arena, error));
         *holds = *holds && formula_holds(&judge, &problem->property);
-        if (!*holds)
+        if (!*holds) {
+            *shakes_all &= run > 0;
             return true;
+        }
         values = NEW(arena, double, graph->element_count);
         TRY(arena_ok(arena, error));
         if (may_stop(judge, run + 1))
@@ -237,7 +243,16 @@ bool replay_point(const Problem *problem, const double *lower, const double *upp
         return true;
     }
     Arena arena = {0};
-    bool ok = replay_counterexample(problem, lower, upper, x, values, holds, &arena, error);
+    size_t inputs = graph->variable_count[ROLE_INPUT];
+    const double *given = COPY(&arena, double, x, inputs);
+    bool rough = true;
+    bool ok = arena_ok(&arena, error) &&
+              replay_counterexample(problem, lower, upper, x, values, &rough, holds, &arena, error);
+    if (ok && !*holds && rough) {
+        memcpy(x, given, inputs * sizeof *x);
+        ok = replay_counterexample(problem, lower, upper, x, values, &(bool){false}, holds, &arena,
+                                   error);
+    }
     arena_free(&arena);
     return ok;
 }

@@ -16,6 +16,14 @@ static bool reserve_wires(Circuit *circuit, size_t count) {
     return true;
 }
 
+void circuit_reserve(Circuit *circuit, size_t wires) {
+    reserve_wires(circuit, wires);
+    circuit->gates =
+        arena_grow(&circuit->arena, circuit->gates, &circuit->gate_capacity, wires, sizeof(Gate));
+    circuit->neurons = arena_grow(&circuit->arena, circuit->neurons, &circuit->neuron_capacity,
+                                  wires / 2, sizeof(Neuron));
+}
+
 static Wire add_wire(Circuit *circuit, WireKind kind, size_t source, Range range) {
     Wire wire = (Wire)circuit->wire_count++;
     circuit->wires[wire] = (WireInfo){.kind = kind, .source = (uint32_t)source};

@@ -90,6 +90,8 @@ typedef struct {
 } Circuit;
 
 // Building. After a failure to allocate, these return wire 0 and `circuit_finish` fails.
+// Room that is not used costs nothing, and growing would copy.
+void circuit_reserve(Circuit *circuit, size_t wires);
 Wire circuit_add_input(Circuit *circuit, Range range);
 // Copies the block's taps and numbers its outputs from the returned wire. They start unbounded and
 // without a bias.

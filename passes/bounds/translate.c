@@ -309,6 +309,7 @@ bool translate_graph(Translation *translation, const Problem *problem, const Bou
                                  .bounds = bounds,
                                  .failure = NO_WIRE,
                                  .closure = problem->sense != SENSE_NONE};
+    circuit_reserve(&translation->circuit, graph->element_count + 3 * graph->candidate_count + 256);
     translation->wire_of = NEW(&translation->circuit.arena, Wire, graph->element_count);
     TRY(arena_ok(&translation->circuit.arena, error));
     for (size_t e = 0; e < graph->element_count; e++)

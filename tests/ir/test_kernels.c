@@ -107,8 +107,7 @@ START_TEST(a_panels_rows_are_those_of_its_blocks) {
     ASSERT_OK(scratch_reserve(&graph, &graph.arena, &scratch, &error), error);
     Panel *panel = &scratch.panel;
     panel_aim(&node, 0, panel);
-    panel_gather(panel, lower, panel->operands);
-    panel_gather(panel, upper, panel->second);
+    panel_gather_bounds(panel, lower, upper);
     RowSum rows[LANES];
     panel_rows(panel, 0, rows);
     for (int l = 0; l < panel->width; l++) {
