@@ -169,13 +169,6 @@ bool node_enclose(const Node *node, Scratch *scratch, double *lower, double *upp
     return finite;
 }
 
-bool all_finite(const double *values, size_t count) {
-    bool finite = true;
-    for (size_t i = 0; i < count; i++)
-        finite &= isfinite(values[i]) != 0;
-    return finite;
-}
-
 bool redirect_list(const Element **list, size_t count, const Element *map, Arena *arena) {
     Element *redirected = NEW(arena, Element, count);
     TRY(redirected);

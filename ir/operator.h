@@ -89,7 +89,6 @@ void node_evaluate(const Node *node, Scratch *scratch, double *values);
 bool node_enclose(const Node *node, Scratch *scratch, double *lower, double *upper);
 
 // For the operators' own files.
-bool all_finite(const double *values, size_t count);
 bool redirect_list(const Element **list, size_t count, const Element *map, Arena *arena);
 
 #endif

@@ -15,45 +15,50 @@ typedef struct {
     size_t tried_count;
 } GraphAttack;
 
-// How far a formula is from holding, and the comparison that decides that.
-typedef struct {
-    double margin;
-    const Formula *comparison;
-} Margin;
-
-static Margin margin_of(const GraphAttack *attack, const Formula *formula) {
+static Margin margin_of(const Graph *graph, const Formula *formula, const double *values,
+                        const Formula *const *barred, size_t count) {
     if (formula_is_input_bound(formula))
         return (Margin){-INFINITY, NULL};
-    for (size_t k = 0; k < attack->tried_count; k++)
-        if (formula == attack->tried[k])
+    for (size_t k = 0; k < count; k++)
+        if (formula == barred[k])
             return (Margin){INFINITY, NULL};
     if (formula_is_comparison(formula)) {
-        double value =
-            expression_value(&attack->problem->graph, &formula->expression, attack->values);
+        double value = expression_value(graph, &formula->expression, values);
         return (Margin){formula->kind == FORMULA_EQUAL ? fabs(value) : value, formula};
     }
     bool all = formula->kind == FORMULA_AND;
     Margin margin = {all ? -INFINITY : INFINITY, NULL};
     for (size_t i = 0; i < formula->child_count; i++) {
-        Margin part = margin_of(attack, &formula->children[i]);
+        Margin part = margin_of(graph, &formula->children[i], values, barred, count);
         if (all ? part.margin > margin.margin : part.margin < margin.margin)
             margin = part;
     }
     return margin;
 }
 
+Margin property_margin(const Problem *problem, const double *values, const Formula *const *barred,
+                       size_t count) {
+    return margin_of(&problem->graph, &problem->property, values, barred, count);
+}
+
+bool comparison_gradient(const Graph *graph, const Formula *comparison, const double *values,
+                         double softness, double *gradient, Error *error) {
+    const Expression *expression = &comparison->expression;
+    bool below =
+        comparison->kind == FORMULA_EQUAL && expression_value(graph, expression, values) < 0;
+    memset(gradient, 0, graph->element_count * sizeof *gradient);
+    for (const Term *term = expression->terms; term < expression->terms + expression->count; term++)
+        gradient[term_element(graph, term)] += (below ? -1 : 1) * term->coefficient;
+    return graph_backpropagate(graph, values, softness, gradient, error);
+}
+
 // Moves `x` downhill, and sets `promise` to what the gradient says that the whole box can gain.
 static bool step(GraphAttack *attack, const Formula *comparison, double share, double *promise,
                  Error *error) {
     const Graph *graph = &attack->problem->graph;
-    const Expression *expression = &comparison->expression;
     const Box *box = attack->box;
-    bool below = comparison->kind == FORMULA_EQUAL &&
-                 expression_value(graph, expression, attack->values) < 0;
-    memset(attack->gradient, 0, graph->element_count * sizeof *attack->gradient);
-    for (const Term *term = expression->terms; term < expression->terms + expression->count; term++)
-        attack->gradient[term_element(graph, term)] += (below ? -1 : 1) * term->coefficient;
-    TRY(graph_backpropagate(graph, attack->values, 1, attack->gradient, error));
+    TRY(comparison_gradient(graph, comparison, attack->values, RAMP_WIDTH, attack->gradient,
+                            error));
     *promise = 0;
     for (size_t i = 0; i < box->size; i++) {
         double slope = attack->gradient[graph->variables[ROLE_INPUT][i]];
@@ -78,7 +83,8 @@ static bool descend(GraphAttack *attack, const Job *job, const Formula **first, 
     *first = NULL;
     for (int steps = 0; !job_expired(job); steps++) {
         TRY(graph_evaluate(&problem->graph, attack->x, attack->values, error));
-        Margin margin = margin_of(attack, &problem->property);
+        Margin margin =
+            property_margin(problem, attack->values, attack->tried, attack->tried_count);
         job_report(job, (Progress){"attack", (size_t)steps, GRAPH_ATTACK_STEPS, 0, NAN,
                                    .incumbent = margin.margin});
         if (margin.margin <= 0) {

@@ -3,12 +3,12 @@
 #include "ir/operator.h"
 #include "ir/units/unit.h"
 #include "passes/bounds/zonotope.h"
-#include "search/graph_attack.h"
+#include "search/sign_attack.h"
 #include "support/tuning.h"
 
 bool screen_pays(const Graph *graph) {
-    return graph_products(graph) >= LARGE_NETWORK && !graph_find(graph, OP_ENSEMBLE) &&
-           !graph_has_whole_input(graph);
+    return (graph_products(graph) >= LARGE_NETWORK || sign_attack_suits(graph)) &&
+           !graph_find(graph, OP_ENSEMBLE);
 }
 
 // Only intervals check that its operand stays where it has a value.
@@ -53,7 +53,8 @@ static bool screen(const Problem *problem, const SearchSettings *settings, const
         box_inside_formula(&inner, &problem->property, inputs, arena, error));
     if (!is_finite(&box) || !graph_is_network(&problem->graph))
         return true;
-    TRY(!settings->attack || graph_attack(problem, &inner, job, &answer->values, error));
+    TRY(!settings->attack || (sign_attack_suits(&problem->graph) ? sign_attack : graph_attack)(
+                                 problem, &inner, job, &answer->values, error));
     if (!answer->values)
         return bound_forwards(problem, &box, job, answer, error);
     answer->outcome = OUTCOME_SOLVED;

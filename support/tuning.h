@@ -229,6 +229,21 @@ enum { CONDENSED_MOST_WEIGHTS = 25000000 };
 #define DEFERRED_ALPHA_COST 1e11
 #define DEFERRED_ALPHA_PATIENCE 10
 
+// From this many steps, a network counts as binarized.
+enum { MANY_STEPS = 500 };
+
+// Its attack is all that can find a point, so it gets many restarts, within a count of
+// multiplications. Each is long, since single steps are noisy.
+enum { SIGN_ATTACK_RESTARTS = 32 };
+#define SIGN_ATTACK_WORK 3e11
+enum { SIGN_ATTACK_STEPS = 150 };
+#define SIGN_ATTACK_MOMENTUM 0.9
+#define SIGN_ATTACK_FIRST_STEP 0.5
+#define SIGN_ATTACK_LAST_STEP 0.05
+
+// Of a layer's typical operand. A wider ramp counts neurons that cannot flip.
+#define RAMP_WIDTH 0.2
+
 // Among many classes, the attack on the graph aims at the nearest few, and briefly.
 enum { GRAPH_ATTACK_TARGETS = 3 };
 enum { GRAPH_ATTACK_STEPS = 6 };

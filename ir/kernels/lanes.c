@@ -34,3 +34,16 @@ void lanes_product(Lanes *slots, const double *weights, Taps targets, Taps sourc
 #endif
     product(slots, weights, targets, sources);
 }
+
+// Every check of a graph reads all its weights.
+VECTORIZED static double sum_of_zeros(const double *values, size_t count) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++)
+        sum += 0 * values[i];
+    return sum;
+}
+
+bool all_finite(const double *values, size_t count) {
+    return sum_of_zeros(values, count) == 0;
+}

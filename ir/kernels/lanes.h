@@ -35,4 +35,6 @@ typedef struct {
 // skips dead neurons and follows a receptive field, which a BLAS product cannot.
 void lanes_product(Lanes *slots, const double *weights, Taps targets, Taps sources);
 
+bool all_finite(const double *values, size_t count);
+
 #endif
