@@ -13,7 +13,8 @@ typedef struct {
     // Per element, a power of two that divides its every value, or 0. NULL unless the graph has
     // whole numbers.
     double *quanta;
-    // Ends that are sums without rounding are kept exact, as a strict comparison or a jump needs.
+    // Ends that are sums without rounding are kept exact in large layers too, as a strict
+    // comparison or a jump needs.
     bool sharp;
     // No input meets those constraints. The arrays are then still finite and ordered, for some box.
     bool empty;

@@ -39,6 +39,9 @@ enum { LARGEST_ROUND_ROBIN = 6 };
 // A finer lattice than this is within the rounding of float32, so it would settle nothing.
 #define FINEST_QUANTUM 0x1p-12
 
+// Finding the exact ends of a layer this small costs next to nothing, and outputs read better so.
+enum { SMALL_LAYER = 64 };
+
 // Constraints that tie inputs together pass bounds on; this many links of a chain are followed.
 enum { PROPAGATION_ROUNDS = 4 };
 

@@ -99,7 +99,7 @@ static const OperatorRow OPERATORS[] = {
     {"Mean", lower_sum, REDUCE_MEAN, 1, VARIADIC, 0, "", ""},
     {"Min", lower_extremum, -1, 1, VARIADIC, SELECTS, "", ""},
     {"Mod", lower_fold, FOLD_MOD, 2, 2, CONSTANTS_ONLY, "fmod:i", FOLDED},
-    {"Mul", lower_mul, 0, 2, 2, COUNTS, "", "one factor constant, or a comparison"},
+    {"Mul", lower_mul, 0, 2, 2, COUNTS, "", "one factor constant, or cast from bool"},
     {"Neg", lower_neg, 0, 1, 1, COUNTS, "", ""},
     {"Normalizer", lower_normalizer, 0, 1, 1, ML_DOMAIN | ENDS_CLASSIFIER, "norm:s",
      "ai.onnx.ml; the L1 norm of probabilities"},

@@ -39,11 +39,16 @@ struct Value {
     bool kept;        // the numbers live in the graph's arena
     bool allows_nan;  // `stored` is a list of an operator that checks it itself
     bool strict;
-    bool varies; // an unknown value that is sure to depend on the inputs
+    bool is_mask; // cast from bool, so a product with it is a choice
+    bool varies;  // an unknown value that is sure to depend on the inputs
 };
 
 static inline bool is_constant(const Value *value) {
     return value->kind == VALUE_CONSTANT;
+}
+
+static inline bool is_mask(const Value *value) {
+    return value->kind == VALUE_COMPARISON || value->is_mask;
 }
 
 static inline void mark_read(const Value *value) {

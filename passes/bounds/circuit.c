@@ -185,7 +185,7 @@ static bool count_roundings(Circuit *circuit, Error *error) {
     for (size_t wire = 0; wire < wires; wire++)
         most = readers[wire] > most ? readers[wire] : most;
     free(readers);
-    size_t roundings = most + BIAS_RUN + wires / BIAS_RUN + 8;
+    size_t roundings = most + (wires < BIAS_RUN ? wires : BIAS_RUN) + wires / BIAS_RUN + 8;
     circuit->rounding = sum_error(roundings);
     circuit->serial_rounding =
         sum_error(roundings + 2 * circuit->neuron_count + circuit->input_count);

@@ -4,6 +4,7 @@
 #include "passes/bounds/quanta.h"
 #include "passes/bounds/strict.h"
 #include "passes/passes.h"
+#include "support/tuning.h"
 
 #include <math.h>
 
@@ -69,7 +70,7 @@ bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error) {
                       (node->kind != OP_INPUT || fits_type(node, bounds));
         if (!finite && !bounds->overflow)
             bounds->overflow = node;
-        if (bounds->sharp && node_is_linear(node))
+        if (node_is_linear(node) && (bounds->sharp || node->size <= SMALL_LAYER))
             strict_sharpen(node, &scratch.block, bounds);
         if (bounds->quanta)
             quanta_snap(node, &scratch.block, bounds);

@@ -284,7 +284,6 @@ UNBOUNDED = {
     "divisor": ("by zero", HALF, lambda b: b("Div", "x", 1e-5)),
     "constant divisor": ("lost", HALF, lambda b: b("Add", "x", b("Div", 1e-3, 1e-5))),
     "pole": ("lost", SINGLE, lambda b: b("Add", "x", b("Pow", b("Add", lost(b), 1.0), -2.0))),
-    "condition": ("jump", SINGLE, lambda b: hinge(b, b("Add", "x", 1e-9), 0.0, 1.0, "x")),
 }
 
 

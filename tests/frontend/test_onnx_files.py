@@ -80,7 +80,7 @@ DAMAGE = {
     "no opset": lambda m: m.ClearField("opset_import"),
     "opset 99": lambda m: setattr(m.opset_import[0], "version", 99),
     "has no shape": lambda m: m.graph.input[0].type.tensor_type.ClearField("shape"),
-    "holds uint8": lambda m: setattr(m.graph.input[0].type.tensor_type, "elem_type", 2),
+    "holds bfloat16": lambda m: setattr(m.graph.input[0].type.tensor_type, "elem_type", 16),
 }
 
 

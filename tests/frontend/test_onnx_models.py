@@ -222,7 +222,7 @@ def test_a_statistic_that_fits_two_axes_is_refused(shape, option, tmp_path):
 def test_the_refusal_of_a_last_layer_names_a_cut_that_works(op, tmp_path):
     b = Builder()
     scores = b("Identity", b(op, b("MatMul", b.input([1, 3]), W)))
-    path = save(b.model(b("ArgMax", b("Neg", scores)), scores), tmp_path)
+    path = save(b.model(b("ArgMin", scores, axis=1), scores), tmp_path)
     (cut,) = re.findall(r"--output (\S+)", refusal(path))
     assert evaluate(path, [X], "--output", cut).tolist() == (X @ W)[0].tolist()
     assert evaluate(path, [X], "--output", cut, "--output", "x").size == 5
@@ -283,14 +283,9 @@ def test_maxpool_indices_are_refused_only_if_used(tmp_path):
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (lambda b, x: b("Where", b("Greater", x, 0.5), x, 0.0), "do not provably agree"),
-        (lambda b, x: b("Where", b("Greater", x, 0.0), x, 1e-30), "do not provably agree"),
-        (lambda b, x: b("Where", b("Less", x, 0.0), x, b("Gather", x, [1], axis=1)), "agree"),
-        (lambda b, x: b("Neg", b("Cast", b("Less", x, 0.0), to=TensorProto.FLOAT)), "jumps"),
-        (lambda b, x: b("Mul", x, b("CastLike", b("Less", x, 1.0), x)), "do not provably agree"),
-        (lambda b, x: b("Where", b("Less", x, 1.0), b("Relu", x), 0.0), "do not provably agree"),
-        (lambda b, x: b("Cast", x, to=TensorProto.INT32), "rounding to int32"),
-        (lambda b, x: b("Cast", x, to=TensorProto.BOOL), "rounding to bool"),
+        (lambda b, x: b("Where", b("Less", x, 0.5), x, -np.inf), "infinite constant"),
+        (lambda b, x: b("Cast", x, to=TensorProto.UINT8), "takes values from 0 to 255"),
+        (lambda b, x: b("Div", b("Cast", x, to=TensorProto.INT64), 2), "Cast them to float32"),
         (lambda b, x: b("Cast", x, to=TensorProto.FLOAT16), "rounding to float16"),
         (lambda b, x: b("Div", 1.0, x), "divisor must be constant"),
         (lambda b, x: b("MatMul", x, b("Transpose", x)), "two factors"),

@@ -17,20 +17,26 @@ from onnx_models import flat, operator_table, reference, run, save
 TABLE = operator_table()
 ALL_INPUTS_ARE_DATA = {"Add", "Concat", "Max", "Mean", "Min", "Sub", "Sum"}
 TYPES = {np.dtype(name) for name in ("float16", "float32", "float64")}
+# Where these have data, which may then be of any type.
+DISCRETE_DATA = {
+    **dict.fromkeys(["And", "Equal", "Or", "Xor", "Gather", "GatherElements"], (0, 1)),
+    **dict.fromkeys(["DequantizeLinear", "Not", "QLinearConv", "QLinearMatMul"], (0,)),
+    "Where": (0, 1, 2),
+}
 
 # These cases must be refused, and are then reported as skipped.
 REFUSED = {
-    r"(?i)(cast|dequantize).*(float[468]|int[24]|e4m3|e5m2)": "types under 8 bits, or float8",
+    r"(?i)(cast|quantize).*(float[468]|int[24]|e4m3|e5m2)": "types under 8 bits, or float8",
     r"training_mode|training_dropout(_default)?(_mask)?$": "training mode",
     r"maxpool_.*(argmax|ceil|dilations)": "MaxPool's indices, ceil_mode and dilation are refused",
     r"averagepool_.*dilations_same": "onnxruntime pads it otherwise",
     r"reduce_max_empty_set_bool": "the maximum of no elements",
     r"scatter.*(mean|mul|max|min)": "Scatter's reductions other than add",
-    r"shrink_hard|thresholdedrelu": "the function jumps",
+    r"onehot_with_(negative_)?axis": "indices are integers",
+    r"shrink_hard": "the function jumps",
 }
 # These must be refused unless they are folded.
 REFUSED_ON_VARIABLES = {
-    r"test_(greater|less)": "a comparison jumps",
     r"test_softmax_axis_[01]$": "a classifier's classes are the last axis",
     r"_pow": "a power is curved",
 }
@@ -63,7 +69,9 @@ def data_positions(case):
     inputs = case.data_sets[0][0]
     if TABLE[op].startswith("constants only") or op in ("Constant", "If"):
         return []
-    positions = range(len(inputs)) if op in ALL_INPUTS_ARE_DATA else [int(op == "Where")]
+    if op in DISCRETE_DATA and all(as_array(x).dtype.kind in "biuf" and as_array(x).size for x in inputs):
+        return list(DISCRETE_DATA[op])
+    positions = range(len(inputs)) if op in ALL_INPUTS_ARE_DATA else [0]
     tensors = (np.ndarray, np.generic, onnx.TensorProto)
     arrays = {k: as_array(inputs[k]) for k in positions if isinstance(inputs[k], tensors)}
     return [k for k, a in arrays.items() if a.dtype in TYPES and a.size and np.isfinite(a).all()]

@@ -346,7 +346,7 @@ def test_a_file_says_how_to_read_a_point_and_that_point_replays(tmp_path):
     check_maximum(case, "Y_0", lambda x, y: y[0], method="milp")
 
 
-def test_what_the_search_cannot_take_is_refused_and_left_to_the_milp(tmp_path):
+def test_trees_beside_or_behind_layers_go_into_the_circuit(tmp_path):
     def beside(b, x):
         return b("Add", stump()(b, x), b("MatMul", b("Relu", x), [[1.0], [2.0]]))
 
@@ -355,11 +355,11 @@ def test_what_the_search_cannot_take_is_refused_and_left_to_the_milp(tmp_path):
 
     for build, best in ((beside, 7), (mixed, 5)):
         words = ("optimize", saved(build, tmp_path), "--box=-1:1", "--maximize", "Y_0")
-        done = run(*words)
-        assert done.returncode == 1 and "--method milp" in done.stderr
+        found = ask(*words)
+        assert (found["status"], found["objective"]) == ("optimal", pytest.approx(best))
         assert ask(*words, "--method", "milp")["objective"] == pytest.approx(best)
         assert ask("bounds", words[1], "--box=-1:1")["upper"][0] >= best
-        assert run("ir", words[1], "--box=-1:1", "--after", "circuit").returncode == 1
+        assert "= ensemble(" in run("ir", words[1], "--box=-1:1", "--after", "circuit").stdout
 
 
 def test_trees_may_read_trees(tmp_path):

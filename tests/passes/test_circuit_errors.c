@@ -61,8 +61,8 @@ START_TEST(noise_covers_each_size_that_a_coefficient_meets) {
     circuit.wires[doubtful].slack = 1;
     circuit_assume(&circuit, doubtful, (Range){0, 0});
     CircuitBounds *known = finish(&circuit, &(Cone){0});
-    ck_assert(circuit.rounding >= sum_error(100 + BIAS_RUN));
-    ck_assert(circuit.serial_rounding >= sum_error(100 + BIAS_RUN + 3) &&
+    ck_assert(circuit.rounding >= sum_error(100 + circuit.wire_count + 4));
+    ck_assert(circuit.serial_rounding >= sum_error(100 + circuit.wire_count + 7) &&
               circuit.serial_rounding > circuit.rounding);
     ck_assert(known->noise[x] >= 1000 * circuit.serial_rounding);
     ck_assert(known->noise[relu] >= 2000 * circuit.serial_rounding);

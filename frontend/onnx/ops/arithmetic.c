@@ -13,9 +13,13 @@ bool lower_neg(Call *call) {
 }
 
 bool lower_mul(Call *call) {
-    if (call->inputs[0]->kind == VALUE_COMPARISON || call->inputs[1]->kind == VALUE_COMPARISON)
+    const Value *a = call->inputs[0];
+    const Value *b = call->inputs[1];
+    bool both_vary = !is_constant(a) && !is_constant(b);
+    if (a->kind == VALUE_COMPARISON || b->kind == VALUE_COMPARISON ||
+        (both_vary && (is_mask(a) || is_mask(b))))
         return lower_masking(call);
-    return emit_product(call, call->inputs[0], call->inputs[1], call->outputs);
+    return emit_product(call, a, b, call->outputs);
 }
 
 static bool broadcast_inputs(Call *call, Shape *shape) {

@@ -99,8 +99,11 @@ bool lower_cast(Call *call) {
             numbers[i] = x->numbers[i];
         return emit_constant(call, type, x->shape, numbers, call->outputs);
     }
-    if (x->kind == VALUE_VARIABLE)
-        return cast_variable(call, x, type);
+    if (x->kind == VALUE_VARIABLE) {
+        TRY(cast_variable(call, x, type));
+        call->outputs->is_mask = x->is_mask || x->type == TYPE_BOOL;
+        return true;
+    }
     call->outputs[0] = *x; // a comparison, which stays one for a product to use as a mask
     call->outputs[0].type = type;
     return true;

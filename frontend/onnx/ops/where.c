@@ -126,7 +126,7 @@ bool lower_where(Call *call) {
 }
 
 bool lower_masking(Call *call) {
-    size_t mask = call->inputs[0]->kind != VALUE_COMPARISON;
+    size_t mask = !is_mask(call->inputs[0]);
     Value x = *call->inputs[!mask];
     Value zero = constant_value(x.type, (Shape){0}, &(double){0});
     return emit_comparison(call, &x) && choose(call, (Value *[]){call->inputs[mask], &x, &zero});
