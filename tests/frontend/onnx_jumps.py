@@ -65,8 +65,16 @@ class Jumps:
         return self.b("DequantizeLinear", self.b("QuantizeLinear", x, scale, zero), scale, zero)
 
     def model(self, depth):
-        layers = (self.staircase, self.truncation, self.logic, self.choice, self.mask, self.expert,
-                  self.embedding, self.quantization)
+        layers = (
+            self.staircase,
+            self.truncation,
+            self.logic,
+            self.choice,
+            self.mask,
+            self.expert,
+            self.embedding,
+            self.quantization,
+        )
         x = self.b.input(["n", WIDTH])
         y = x
         for _ in range(depth):

@@ -47,7 +47,7 @@ def test_whole_inputs_give_what_brute_force_does(seed, tmp_path):
     points = list(itertools.product(range(-2, 3), repeat=WIDTH))
     values = outputs(model, points)
     top, near = values.max(), 1e-4 * (1 + np.abs(values).max())
-    assert evaluate(path, [points[seed]]) == pytest.approx(values[seed], abs=near)
+    assert evaluate(path, [points[seed % 125]]) == pytest.approx(values[seed % 125], abs=near)
     bounds = ask("bounds", path, *WHOLE)
     assert bounds["lower"][0] <= values.min() and top <= bounds["upper"][0]
     best = ask("optimize", path, *WHOLE, "--maximize", "Y_0")
@@ -59,7 +59,9 @@ def test_whole_inputs_give_what_brute_force_does(seed, tmp_path):
     assert file_maximum(path, *WHOLE) == pytest.approx(top, abs=near)
     for flags in (["--real", "--no-attack"], []):
         below = ask("verify", path, query(path, [f"(>= Y_0 {top - near})"]), *WHOLE[1:], *flags)
-        above = ask("verify", path, query(path, [f"(>= Y_0 {top + 10 * near})"]), *WHOLE[1:], *flags)
+        above = ask(
+            "verify", path, query(path, [f"(>= Y_0 {top + 10 * near})"]), *WHOLE[1:], *flags
+        )
         doubtful = ties and not flags
         assert below["verdict"] == "sat" or (doubtful and below["verdict"] == "unknown")
         assert above["verdict"] == "unsat" or (doubtful and above["verdict"] == "unknown")
@@ -70,7 +72,9 @@ def test_whole_inputs_give_what_brute_force_does(seed, tmp_path):
 def test_no_sample_beats_a_bound_and_the_optimum_is_on_its_own_side(seed, tmp_path):
     model = Jumps(seed, simple=False).model(depth=1 + seed % 2)
     path = save(model, tmp_path)
-    values = outputs(model, np.random.default_rng(seed).uniform(-1.2, 1.2, (2000, WIDTH)).clip(-1, 1))
+    values = outputs(
+        model, np.random.default_rng(seed).uniform(-1.2, 1.2, (2000, WIDTH)).clip(-1, 1)
+    )
     best = ask("optimize", path, "--box=-1:1", "--maximize", "Y_0", "--gap", 1e-3, "--timeout", 20)
     assert values.max() <= best["bound"] + 1e-5
     assert outputs(model, [best["x"]]) == pytest.approx(best["objective"], abs=1e-4)
@@ -118,7 +122,9 @@ def test_opposite_comparisons_never_hold_together(tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_inputs_that_an_or_holds_to_levels(seed, tmp_path):
     random, b, levels = np.random.default_rng(seed), Builder(), (-1.5, 0.1, 2)
-    hidden = b("Relu", b("Gemm", b.input([1, 7]), random.normal(size=(7, 12)), random.normal(size=12)))
+    hidden = b(
+        "Relu", b("Gemm", b.input([1, 7]), random.normal(size=(7, 12)), random.normal(size=12))
+    )
     model = b.model(b("MatMul", hidden, random.normal(size=(12, 1))))
     path = save(model, tmp_path)
     ors = [f"(or {' '.join(f'(= X_{i} {v})' for v in levels)})" for i in range(7)]
@@ -178,7 +184,10 @@ def test_the_attack_breaks_a_binarized_network(tmp_path):
     random, b = np.random.default_rng(0), Builder()
     y = b.input([1, 60])
     for rows, columns in itertools.pairwise([60, 400, 200]):
-        y = b("Sign", b("Gemm", y, np.sign(random.normal(size=(rows, columns))), np.full(columns, 0.5)))
+        y = b(
+            "Sign",
+            b("Gemm", y, np.sign(random.normal(size=(rows, columns))), np.full(columns, 0.5)),
+        )
     model = b.model(b("MatMul", y, np.sign(random.normal(size=(200, 1)))))
     path = save(model, tmp_path)
     far = outputs(model, random.uniform(-2, 2, (500, 60))).max() + 40

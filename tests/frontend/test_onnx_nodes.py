@@ -69,7 +69,9 @@ def data_positions(case):
     inputs = case.data_sets[0][0]
     if TABLE[op].startswith("constants only") or op in ("Constant", "If"):
         return []
-    if op in DISCRETE_DATA and all(as_array(x).dtype.kind in "biuf" and as_array(x).size for x in inputs):
+    if op in DISCRETE_DATA and all(
+        as_array(x).dtype.kind in "biuf" and as_array(x).size for x in inputs
+    ):
         return list(DISCRETE_DATA[op])
     positions = range(len(inputs)) if op in ALL_INPUTS_ARE_DATA else [0]
     tensors = (np.ndarray, np.generic, onnx.TensorProto)
