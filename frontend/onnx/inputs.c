@@ -192,8 +192,7 @@ static bool add_input(Call *call, const Input *input, Value *value) {
         node.whole = flags;
     }
     TRY(emit_node(call, node, type, value) && add_port(call, ROLE_INPUT, input->name, value));
-    return !whole || type_range(type).lower < -LARGEST_WHOLE ||
-           emit_within(call, value, type, value);
+    return !whole || type_range(type).lower < -LARGEST_WHOLE || emit_within_type(call, value, type);
 }
 
 // Older models list their initializers among the inputs.

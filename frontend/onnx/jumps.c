@@ -37,13 +37,15 @@ bool emit_stairs(Call *call, const Value *x, ActivationKind kind, Value *result)
     return emit_constant(call, x->type, x->shape, numbers, result);
 }
 
-bool emit_within(Call *call, const Value *x, DataType type, Value *result) {
-    Range range = type_range(type);
-    TRY(emit_activation(
+bool emit_within(Call *call, const Value *x, Range range, Value *result) {
+    return emit_activation(
         call, x, (Activation){.kind = ACTIVATION_WITHIN, .low = range.lower, .high = range.upper},
-        result));
-    result->type = type;
-    return true;
+        result);
+}
+
+bool emit_within_type(Call *call, Value *x, DataType type) {
+    x->type = type;
+    return emit_within(call, x, type_range(type), x);
 }
 
 static bool are_same(const Value *a, const Value *b) {

@@ -8,8 +8,10 @@
 bool emit_exact(Call *call, double scale, const Value *x, double shift, Value *result);
 bool emit_exact_sum(Call *call, const Value *a, double weight, const Value *b, Value *result);
 bool emit_stairs(Call *call, const Value *x, ActivationKind kind, Value *result);
-// x as an integer type, where it is within that type's range.
-bool emit_within(Call *call, const Value *x, DataType type, Value *result);
+// x, which has no value outside the range.
+bool emit_within(Call *call, const Value *x, Range range, Value *result);
+// Gives x an integer type, and that type's range.
+bool emit_within_type(Call *call, Value *x, DataType type);
 // Turns a comparison into a variable that is 0 or 1, and leaves other values alone.
 bool emit_comparison(Call *call, Value *value);
 // a = b, as such a variable.

@@ -223,7 +223,7 @@ static bool lower_by_row(Call *call, const Onnx__NodeProto *proto, const Operato
     // Past its type's range, an integer wraps around.
     Value *result = call->outputs;
     return !(row->flags & COUNTS) || result->kind != VALUE_VARIABLE ||
-           type_is_float(result->type) || emit_within(call, result, result->type, result);
+           type_is_float(result->type) || emit_within_type(call, result, result->type);
 }
 
 static bool find_function(Call *call, const Onnx__NodeProto *proto,

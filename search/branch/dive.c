@@ -75,9 +75,7 @@ static size_t choose_fraction(const Triangle *triangle) {
 // passes its replay costs the least of the gap.
 static void pull_off_risers(Dive *dive) {
     Triangle *triangle = &dive->triangle;
-    const Incumbent *incumbent = triangle->brancher->goal->incumbent;
-    double cutoff = incumbent->cutoff;
-    for (int pull = FIRST_PULL; pull < 0 && incumbent->cutoff == cutoff; pull++) {
+    for (int pull = FIRST_PULL; pull < 0; pull++) {
         for (size_t i = 0; i < triangle->inputs; i++)
             dive->pulled[i] = dive->vertex[i] + ldexp(dive->center[i] - dive->vertex[i], pull);
         triangle_try(triangle, dive->pulled);
@@ -127,6 +125,24 @@ static void try_center(Dive *dive) {
     simplex_reprice(simplex);
 }
 
+// A ReLU whose kink the solution lies on, or `neurons`. If a riser lies there too, only one of its
+// phases has room for a point.
+static size_t find_kink(const Dive *dive) {
+    const Triangle *triangle = &dive->triangle;
+    const Brancher *brancher = triangle->brancher;
+    for (size_t n = 0; brancher->circuit->stairs_count && n < triangle->neurons; n++) {
+        Range range = brancher->domain.ranges[triangle->neuron_at[n]];
+        double near =
+            RISER_TOLERANCE * range_magnitude(brancher->root->ranges[triangle->neuron_at[n]]);
+        if (!triangle->forms[n] && !dive->fixed[n] && lesser(-range.lower, range.upper) > near &&
+            fabs(triangle_input(triangle, n)) <= near)
+            return n;
+    }
+    return triangle->neurons;
+}
+
+static bool explore_phase(Dive *dive, size_t neuron, bool active, double bound);
+
 // The program's optimum is a true point, yet it neither passed its replay nor closed the leaf.
 static bool give_up(Dive *dive, double bound) {
     Brancher *brancher = dive->triangle.brancher;
@@ -136,9 +152,12 @@ static bool give_up(Dive *dive, double bound) {
     const Range *saved = COPY(&arena, Range, simplex->bounds, variables);
     TRY(arena_ok(&arena, brancher->error));
     double value = triangle_tried_value(&dive->triangle);
+    size_t kink = find_kink(dive);
     try_center(dive);
     memcpy(simplex->bounds, saved, variables * sizeof *saved);
     arena_free(&arena);
+    if (kink < dive->triangle.neurons)
+        return explore_phase(dive, kink, true, bound) && explore_phase(dive, kink, false, bound);
     return brancher_split_or_give_up(brancher, bound, value);
 }
 

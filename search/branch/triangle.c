@@ -229,6 +229,12 @@ double *triangle_fix(Triangle *triangle, size_t neuron, bool active, double *pre
     return upper;
 }
 
+double triangle_input(const Triangle *triangle, size_t neuron) {
+    const Simplex *simplex = triangle->simplex;
+    return simplex->values[triangle->inputs + neuron] -
+           simplex->values[simplex->columns + 2 * neuron] + triangle->offsets[neuron].constant;
+}
+
 double triangle_excess(const Triangle *triangle, size_t neuron, bool *active) {
     const Simplex *simplex = triangle->simplex;
     double y = simplex->values[triangle->inputs + neuron];

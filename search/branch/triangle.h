@@ -32,6 +32,8 @@ bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena);
 // Confines an unstable ReLU to a phase. Returns the bound that it changed; `previous` gets its
 // value.
 double *triangle_fix(Triangle *triangle, size_t neuron, bool active, double *previous);
+// The last solution's v at a ReLU.
+double triangle_input(const Triangle *triangle, size_t neuron);
 // How far the last solution's y lies above relu(v), beyond what v's error explains.
 double triangle_excess(const Triangle *triangle, size_t neuron, bool *active);
 // The last solution's v at a staircase, and how far its y is from the steps at and around that.

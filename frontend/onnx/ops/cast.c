@@ -46,18 +46,17 @@ static bool cast_to_integer(Call *call, const Value *x, DataType type) {
         return true;
     }
     if (type_is_float(x->type))
-        return emit_truncation(call, x, y) && emit_within(call, y, type, y);
+        return emit_truncation(call, x, y) && emit_within_type(call, y, type);
     y->type = type;
     Range from = type_range(x->type);
     bool is_input = x->size && graph_owner(call->importer->graph, x->first)->kind == OP_INPUT;
     return (from.lower >= type_range(type).lower && from.upper <= type_range(type).upper) ||
-           (is_input && type == TYPE_INT32) || emit_within(call, y, type, y);
+           (is_input && type == TYPE_INT32) || emit_within_type(call, y, type);
 }
 
 // Inputs, categories and classes are held to whole numbers that a float32 has.
-static bool may_round_as_float(const Graph *graph, const Value *x) {
-    if (type_is_float(x->type) || type_width(x->type) <= 2)
-        return x->type == TYPE_DOUBLE;
+static bool may_pass_float(const Graph *graph, const Value *x) {
+    TRY(!type_is_float(x->type) && type_width(x->type) > 2);
     for (size_t i = 0; i < x->size; i++) {
         OpKind kind = graph_owner(graph, value_element(x, i))->kind;
         if (kind != OP_INPUT && kind != OP_ENSEMBLE && kind != OP_LABEL)
@@ -74,9 +73,11 @@ static bool cast_variable(Call *call, const Value *x, DataType type) {
     if (type != TYPE_FLOAT && type != TYPE_DOUBLE && type_width(x->type) > 1)
         return REFUSE(call, "rounding to %s has no exact encoding; export the model in float32",
                       type_name(type));
-    if (type == TYPE_FLOAT && may_round_as_float(call->importer->graph, x))
+    if (type == TYPE_FLOAT && x->type == TYPE_DOUBLE)
         return emit_rounding(call, x, type, call->outputs);
     call->outputs[0] = *x;
+    if (type == TYPE_FLOAT && may_pass_float(call->importer->graph, x))
+        TRY(emit_within(call, x, (Range){-LARGEST_WHOLE, LARGEST_WHOLE}, call->outputs));
     call->outputs[0].type = type;
     return true;
 }
