@@ -91,7 +91,7 @@ static void try_center(Dive *dive) {
     for (size_t n = 0; n < triangle->neurons; n++) {
         bool active = false;
         double previous = 0;
-        if (triangle->forms[n])
+        if (triangle->forms[n] || dive->fixed[n])
             continue;
         triangle_excess(triangle, n, &active);
         triangle_fix(triangle, n, active, &previous);
