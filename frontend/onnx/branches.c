@@ -225,7 +225,7 @@ static void count_tree(const Trees *trees, size_t tree, const FloatFormat *forma
         for (uint32_t k = 0; at->kind == TREE_LEAF && k < at->count; k++) {
             Voters *entry = &voters[trees->votes[at->first + k].output];
             entry->trees += entry->leaves > 0;
-            entry->always |= entry->leaves == (size_t)(end - first + 1) / 2;
+            entry->always += entry->leaves == (size_t)(end - first + 1) / 2;
             entry->size = add_up(entry->size, entry->largest);
             entry->leaves = 0;
             entry->largest = 0;

@@ -56,7 +56,7 @@ bool emit_branches(Call *call, Value *x, Branches *source, DataType type, Value 
 // Who votes for one output of an ensemble.
 typedef struct {
     size_t trees;
-    bool always; // some tree does so at every leaf
+    size_t always; // of those, the ones that do so at every leaf
     bool positive_only;
     // For the sum's exactness: the most that its terms come to, and what they are multiples of.
     double size, quantum;

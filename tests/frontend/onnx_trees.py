@@ -162,7 +162,7 @@ def regressor(seed, folder, aggregate="SUM", after=None, **size):
     forest = Forest(
         random,
         pools,
-        lambda _: {k: random.normal() for k in (0, 1) if dense or random.random() < 0.8},
+        lambda t: {k: random.normal() for k in (0, 1) if dense or t == k or random.random() < 0.8},
         **size,
     )
     b = Builder()

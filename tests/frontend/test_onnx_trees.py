@@ -207,6 +207,7 @@ DAMAGE = {
     "tree 4, node 2: it votes for output 0 twice": {"target_nodeids": [2, 2]},
     "tree 4, node 1: its weight is inf": {"target_weights": [np.inf, 0.0]},
     "'nodes_values' has 1 entries, not 3": {"nodes_values": [0.0]},
+    "output 1 has a base value, but no tree": {"n_targets": 2, "base_values": [1.0, 1.0]},
     "PROBIT": {"post_transform": "PROBIT"},
 }
 

@@ -46,12 +46,29 @@ static bool emit_extreme_votes(Call *call, const Branches *source, const Value *
            emit_extremum(call, result, sign, shape, result);
 }
 
+// Where no tree votes for an output, onnxruntime may leave its base value out.
+static bool check_base(Call *call, const Branches *source, const Value *sums, const Value *base) {
+    const Voters *voters = voters_of(call, sums);
+    TRY(voters);
+    for (size_t k = 0; k < base->size; k++) {
+        size_t always = 0;
+        for (size_t at = k; at < (size_t)sums->shape.dims[1]; at += source->width)
+            always += voters[at].always;
+        if (base->numbers[k] != 0 && always <= (source->base != NULL))
+            return REFUSE(call,
+                          "output %zu has a base value, but no tree that votes for it at every "
+                          "leaf, on which runtimes disagree",
+                          k);
+    }
+    return true;
+}
+
 static bool emit_aggregate(Call *call, Branches *source, Aggregate aggregate, const Value *base,
                            DataType type, Value *result) {
     source->base = aggregate == AGGREGATE_SUM && base->size ? base->numbers : NULL;
     source->apart = aggregate >= AGGREGATE_MIN;
     Value sums;
-    TRY(emit_trees(call, source, type, &sums));
+    TRY(emit_trees(call, source, type, &sums) && check_base(call, source, &sums, base));
     *result = sums;
     if (source->apart)
         TRY(emit_extreme_votes(call, source, &sums, aggregate == AGGREGATE_MAX ? 1 : -1, result));
@@ -169,7 +186,7 @@ static bool lower_lone_score(Call *call, Branches *source, const double *classes
 static bool every_class_competes(const Branches *source, const Voters *voters) {
     bool always = true;
     for (size_t k = 0; k < source->width; k++)
-        always &= voters[k].always;
+        always &= voters[k].always > 0;
     bool positive = true;
     for (const Branch *at = source->branches; at < source->branches + source->count; at++) {
         double greatest = at->mode == BRANCH_LEAF ? 0 : 1;
