@@ -121,7 +121,7 @@ static bool prepare(Lowering *lowering, Error *error) {
     if (graph_jumps(graph))
         lowering->sides =
             arena_allocate(&lowering->arena, graph->element_count, sizeof *lowering->sides);
-    TRY(plan_uses(lowering, error));
+    TRY(count_uses(lowering, error));
     return plan_scales(lowering, error);
 }
 

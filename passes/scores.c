@@ -169,14 +169,14 @@ static Formula rewrite_label(Rewriter *rewriter, const Formula *formula, const R
     for (size_t k = 0; winners && k < label->count; k++)
         admitted[k] = may_hold_of(rewriter, formula, label->classes[k]);
     for (Element k = 0; winners && k < label->count; k++) {
-        Formula *duels = admitted[k] ? new_formulas(rewriter, label->count) : NULL;
+        Formula *rivals = admitted[k] ? new_formulas(rewriter, label->count) : NULL;
         size_t count = 0;
-        for (Element j = 0; duels && j < label->count; j++)
+        for (Element j = 0; rivals && j < label->count; j++)
             if (!admitted[j])
-                duels[count++] = compare(rewriter, j < k ? FORMULA_BELOW : FORMULA_AT_MOST,
-                                         scores + j, scores + k, (Inexact){0});
-        if (duels)
-            winners[winner_count++] = join(FORMULA_AND, duels, count);
+                rivals[count++] = compare(rewriter, j < k ? FORMULA_BELOW : FORMULA_AT_MOST,
+                                          scores + j, scores + k, (Inexact){0});
+        if (rivals)
+            winners[winner_count++] = join(FORMULA_AND, rivals, count);
     }
     return join(FORMULA_OR, winners, winner_count);
 }
@@ -228,9 +228,9 @@ typedef struct {
     const Node *node;
     Element low, high; // counted within the node
     double relative;
-} Duel;
+} ClassPair;
 
-static bool read_duel(const Rewriter *rewriter, const Formula *formula, Duel *duel) {
+static bool read_pair(const Rewriter *rewriter, const Formula *formula, ClassPair *pair) {
     const Expression *expression = &formula->expression;
     TRY(formula_is_comparison(formula) && expression->count == 2 && expression->constant == 0 &&
         expression->constant_error == 0 &&
@@ -242,27 +242,28 @@ static bool read_duel(const Rewriter *rewriter, const Formula *formula, Duel *du
             ends[k].relative >= 0 && ends[k].node->kind == OP_LINK);
     }
     const Node *node = ends[0].node;
-    *duel = (Duel){node, ends[0].source - node->first, ends[1].source - node->first,
-                   greater(ends[0].relative, ends[1].relative) + expression->relative_error};
-    return ends[1].node == node && duel->low != duel->high &&
+    *pair = (ClassPair){node, ends[0].source - node->first, ends[1].source - node->first,
+                        greater(ends[0].relative, ends[1].relative) + expression->relative_error};
+    return ends[1].node == node && pair->low != pair->high &&
            (node->link.kind == LINK_LOGISTIC ||
-            duel->low / node->link.width == duel->high / node->link.width);
+            pair->low / node->link.width == pair->high / node->link.width);
 }
 
 // An `or` that sets one class against all others, or an `and` that sets all against one, has a part
 // about the greatest score, which cannot underflow. That part says all that saturation could.
-static bool meets_every_class(const Rewriter *rewriter, const Formula *parent, const Duel *duel) {
-    size_t width = duel->node->link.width;
+static bool meets_every_class(const Rewriter *rewriter, const Formula *parent,
+                              const ClassPair *pair) {
+    size_t width = pair->node->link.width;
     TRY(parent && parent->child_count + 1 >= width);
     Arena arena = {0};
     bool *met = NEW(&arena, bool, width);
     size_t count = 0;
     bool any = parent->kind == FORMULA_OR;
     for (size_t i = 0; met && i < parent->child_count; i++) {
-        Duel other;
-        if (!read_duel(rewriter, &parent->children[i], &other) || other.node != duel->node ||
-            parent->children[i].kind == FORMULA_EQUAL || other.relative != duel->relative ||
-            (any ? other.low != duel->low : other.high != duel->high))
+        ClassPair other;
+        if (!read_pair(rewriter, &parent->children[i], &other) || other.node != pair->node ||
+            parent->children[i].kind == FORMULA_EQUAL || other.relative != pair->relative ||
+            (any ? other.low != pair->low : other.high != pair->high))
             continue;
         size_t rival = (any ? other.high : other.low) % width;
         count += !met[rival];
@@ -277,33 +278,34 @@ static Inexact saturation(double reach) {
     return (Inexact){reach + SATURATION_SPAN / 2, SATURATION_SPAN / 2 + OWN_ERROR};
 }
 
-static Formula rewrite_softmax(Rewriter *rewriter, FormulaKind kind, Duel duel, bool may_saturate) {
-    const LinkFunction *link = &duel.node->link;
-    double share = link_error(duel.node) + duel.relative;
+static Formula rewrite_softmax(Rewriter *rewriter, FormulaKind kind, ClassPair pair,
+                               bool may_saturate) {
+    const LinkFunction *link = &pair.node->link;
+    double share = link_error(pair.node) + pair.relative;
     rewriter->expressible &= share < 0.25;
     Formula *cases = new_formulas(rewriter, link->width);
     if (!cases)
         return NEVER;
     // log((1 + share) / (1 − share)) is less.
-    cases[0] = compare(rewriter, kind, link->source + duel.low, link->source + duel.high,
+    cases[0] = compare(rewriter, kind, link->source + pair.low, link->source + pair.high,
                        (Inexact){0, 2.25 * share});
     size_t count = 1;
-    Element first = duel.low - duel.low % (Element)link->width;
-    for (Element k = first; may_saturate && link_error(duel.node) > 0 && k < first + link->width;
+    Element first = pair.low - pair.low % (Element)link->width;
+    for (Element k = first; may_saturate && link_error(pair.node) > 0 && k < first + link->width;
          k++)
-        if (k != duel.low && k != duel.high)
-            cases[count++] = compare(rewriter, FORMULA_AT_MOST, link->source + duel.low,
-                                     link->source + k, saturation(softmax_reach(duel.node)));
+        if (k != pair.low && k != pair.high)
+            cases[count++] = compare(rewriter, FORMULA_AT_MOST, link->source + pair.low,
+                                     link->source + k, saturation(softmax_reach(pair.node)));
     return join(FORMULA_OR, cases, count);
 }
 
 // If the outputs may tie and neither is in a flat end, the slope between the scores is at least
 // that a little beyond the reach.
-static Formula rewrite_logistics(Rewriter *rewriter, FormulaKind kind, Duel duel) {
-    Element low = duel.node->link.source + duel.low;
-    Element high = duel.node->link.source + duel.high;
+static Formula rewrite_logistics(Rewriter *rewriter, FormulaKind kind, ClassPair pair) {
+    Element low = pair.node->link.source + pair.low;
+    Element high = pair.node->link.source + pair.high;
     double slope = logistic(LOGISTIC_REACH + 0.5) * logistic(-LOGISTIC_REACH - 0.5);
-    double distance = 2 * (link_error(duel.node) + 2 * duel.relative) / slope;
+    double distance = 2 * (link_error(pair.node) + 2 * pair.relative) / slope;
     rewriter->expressible &= distance < 0.5;
     Formula *cases = new_formulas(rewriter, 3);
     if (!cases)
@@ -316,20 +318,20 @@ static Formula rewrite_logistics(Rewriter *rewriter, FormulaKind kind, Duel duel
     return join(FORMULA_OR, cases, 3);
 }
 
-static Formula rewrite_duel(Rewriter *rewriter, FormulaKind kind, Duel duel,
+static Formula rewrite_pair(Rewriter *rewriter, FormulaKind kind, ClassPair pair,
                             const Formula *parent) {
-    const Node *node = duel.node;
+    const Node *node = pair.node;
     if (node->link.kind == LINK_SOFTMAX)
-        return rewrite_softmax(rewriter, kind, duel, !meets_every_class(rewriter, parent, &duel));
+        return rewrite_softmax(rewriter, kind, pair, !meets_every_class(rewriter, parent, &pair));
     if (node->link.kind == LINK_NORMALIZE) { // both have one divisor
-        duel.node = graph_owner(&rewriter->stated, node->link.source);
-        duel.low += node->link.source - duel.node->first;
-        duel.high += node->link.source - duel.node->first;
-        duel.relative += link_error(node);
+        pair.node = graph_owner(&rewriter->stated, node->link.source);
+        pair.low += node->link.source - pair.node->first;
+        pair.high += node->link.source - pair.node->first;
+        pair.relative += link_error(node);
         rewriter->expressible &=
-            duel.node->kind == OP_LINK && duel.node->link.kind == LINK_LOGISTIC;
+            pair.node->kind == OP_LINK && pair.node->link.kind == LINK_LOGISTIC;
     }
-    return rewriter->expressible ? rewrite_logistics(rewriter, kind, duel) : NEVER;
+    return rewriter->expressible ? rewrite_logistics(rewriter, kind, pair) : NEVER;
 }
 
 // ---- Formulas -----------------------------------------------------------------------------------
@@ -348,14 +350,14 @@ static Formula rewrite_comparison(Rewriter *rewriter, const Formula *formula,
     FormulaKind kind = equation ? FORMULA_AT_MOST : formula->kind;
     Formula *halves = new_formulas(rewriter, 2);
     Reading reading;
-    Duel duel;
+    ClassPair pair;
     if (halves && read_expression(rewriter, &formula->expression, &reading)) {
         halves[0] = rewrite_threshold(rewriter, kind, &reading, 1);
         halves[1] = equation ? rewrite_threshold(rewriter, kind, &reading, -1) : ALWAYS;
-    } else if (halves && read_duel(rewriter, formula, &duel)) {
-        halves[0] = rewrite_duel(rewriter, kind, duel, equation ? NULL : parent);
-        Duel back = {duel.node, duel.high, duel.low, duel.relative};
-        halves[1] = equation ? rewrite_duel(rewriter, kind, back, NULL) : ALWAYS;
+    } else if (halves && read_pair(rewriter, formula, &pair)) {
+        halves[0] = rewrite_pair(rewriter, kind, pair, equation ? NULL : parent);
+        ClassPair back = {pair.node, pair.high, pair.low, pair.relative};
+        halves[1] = equation ? rewrite_pair(rewriter, kind, back, NULL) : ALWAYS;
     } else {
         rewriter->expressible = false;
         return NEVER;

@@ -4,12 +4,7 @@
 #include "passes/bounds/intervals.h"
 #include "passes/scores.h"
 #include "search/ensemble/ensemble.h"
-
-// Subproblems for each bound on trees. The first alone gives the bound of their LP, or nearly.
-enum { USUAL_TREE_BUDGET = 8, GREATEST_TREE_BUDGET = 1 << 16 };
-
-// Nodes of trees times bounds on them, above which the default is intervals.
-#define USUAL_TREE_WORK 5e5
+#include "support/tuning.h"
 
 static bool tighten_trees(Problem *problem, BoundsLevel level, const Job *job, Error *error) {
     const Graph *graph = &problem->graph;

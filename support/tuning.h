@@ -267,6 +267,46 @@ enum { MOST_ZONOTOPE_INPUTS = 256 };
 enum { MOST_GENERATORS = 4096 };
 enum { ZONOTOPE_BYTES = 1200 << 20 };
 
+// -- Tree ensembles
+
+// Subproblems for each bound on trees. The first alone gives the bound of their LP, or nearly.
+enum { USUAL_TREE_BUDGET = 8, GREATEST_TREE_BUDGET = 1 << 16 };
+
+// Nodes of trees times bounds on them, above which the default is intervals.
+#define USUAL_TREE_WORK 5e5
+
+// Every case gets this many subproblems first, so that a hard one hides no easy answer in another.
+enum { SURVEY_BUDGET = 32 };
+
+// A round is this many sweeps and a bound. Rounds go on while each leaves at most this share of the
+// room above the floors, and the field is restricted when this share of it has died. Halving or
+// doubling any of them changes the time by less than a fifth.
+enum { DIFFUSION_SWEEPS = 4 };
+#define DIFFUSION_PROGRESS 0.7
+#define RESTRICTION_SHARE 0.1
+// Of the logarithm of a multiplier.
+#define FIRST_MULTIPLIER_STEP 0.5
+#define LEAST_MULTIPLIER_STEP 0.02
+// No row's share of the multipliers falls below this, so that it can come back.
+#define LEAST_MULTIPLIER_SHARE 1e-4
+// Keeps a cut in the running that no message or bound speaks for.
+#define LEAST_CUT_SCORE 1e-9
+
+// A constraint's first multiplier, as a share of the objective's.
+#define CONSTRAINT_WEIGHT 0.1
+// A floor that rises past a failed point does so by this share of the row's error at least.
+#define LEAST_RISE 0.125
+
+// Keeps the reported gap inside the one asked for, whatever rounds on the way.
+#define ENSEMBLE_GAP_SHARE 0.9
+
+// -- Enumerated inputs
+
+// Each assignment's time limit, round by round, so that a hard one hides no counterexample in
+// another.
+#define FIRST_ASSIGNMENT_SECONDS 0.25
+enum { ASSIGNMENT_SECONDS_GROWTH = 8 };
+
 // -- The radius
 
 // Relative to the largest coordinate of the centre, or to 1 at the origin.

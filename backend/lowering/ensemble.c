@@ -252,7 +252,7 @@ void plan_ensemble(Lowering *lowering, const Node *node, int32_t reader) {
     for (const Axis *axis = lowering->grid.axes; axis < lowering->grid.axes + lowering->grid.count;
          axis++)
         if (axis->reader == node && axis->cell_count > 1)
-            plan_use(lowering, axis->element, 2, reader);
+            record_use(lowering, axis->element, 2, reader);
 }
 
 void note_trees(Program *program) {

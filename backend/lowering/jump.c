@@ -129,7 +129,7 @@ void plan_select(Lowering *lowering, const Node *node, int32_t reader) {
         int settled = settled_branch(lowering, operands);
         for (int k = 0; lowering->uses[node->first + i] && k < 3; k++)
             if (!settled || k == settled)
-                plan_use(lowering, operands[k], settled ? 1 : 2, reader);
+                record_use(lowering, operands[k], settled ? 1 : 2, reader);
     }
 }
 

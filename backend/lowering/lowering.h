@@ -82,10 +82,10 @@ void name_after_node(Lowering *lowering, const Node *node);
 const char *make_name(Lowering *lowering, const char *role, size_t index);
 const char *selector_name(Lowering *lowering, const Node *node, size_t group, uint32_t candidate);
 
-// plan.c
+// uses.c
 // Fills `uses` and `last_reader`, and refuses a program that would be too large.
-bool plan_uses(Lowering *lowering, Error *error);
-void plan_use(Lowering *lowering, Element element, uint32_t count, int32_t reader);
+bool count_uses(Lowering *lowering, Error *error);
+void record_use(Lowering *lowering, Element element, uint32_t count, int32_t reader);
 
 // scale.c
 // Sets `magnitudes` and the wide bounds.

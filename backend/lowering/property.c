@@ -9,7 +9,7 @@ typedef enum { NEVER, SOMETIMES, ALWAYS } Truth;
 static void plan_expression(Lowering *lowering, const Expression *expression) {
     for (const Term *term = expression->terms; term < expression->terms + expression->count; term++)
         if (term->role == ROLE_HIDDEN)
-            plan_use(lowering, term_element(&lowering->problem->graph, term), 1, READ_TO_THE_END);
+            record_use(lowering, term_element(&lowering->problem->graph, term), 1, READ_TO_THE_END);
 }
 
 static void plan_formula(Lowering *lowering, const Formula *formula) {

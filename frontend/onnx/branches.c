@@ -22,62 +22,62 @@ typedef struct {
     size_t feature_count, node_count, cut_count, vote_count;
     size_t feature_capacity, node_capacity, cut_capacity, listed_capacity, vote_capacity;
     bool can_fail;
-} Nursery;
+} TreesBuilder;
 
-#define GROW(nursery, array, capacity, needed)                                                     \
-    ((nursery)->array = arena_grow(&(nursery)->call->scratch, (nursery)->array,                    \
-                                   &(nursery)->capacity, needed, sizeof *(nursery)->array),        \
-     arena_ok(&(nursery)->call->scratch, (nursery)->call->error))
+#define GROW(builder, array, capacity, needed)                                                     \
+    ((builder)->array = arena_grow(&(builder)->call->scratch, (builder)->array,                    \
+                                   &(builder)->capacity, needed, sizeof *(builder)->array),        \
+     arena_ok(&(builder)->call->scratch, (builder)->call->error))
 
 bool check_node_count(Call *call, size_t count) {
     return count <= MAX_TREE_NODES ||
            FAIL(call->error, "its trees pass the limit of %d nodes", MAX_TREE_NODES);
 }
 
-static bool add_node(Nursery *nursery, TreeNode node) {
-    TRY(check_node_count(nursery->call, nursery->node_count + 1) &&
-        spend(nursery->call->importer, 1, sizeof node) &&
-        GROW(nursery, nodes, node_capacity, nursery->node_count + 1));
-    nursery->nodes[nursery->node_count++] = node;
+static bool add_node(TreesBuilder *builder, TreeNode node) {
+    TRY(check_node_count(builder->call, builder->node_count + 1) &&
+        spend(builder->call->importer, 1, sizeof node) &&
+        GROW(builder, nodes, node_capacity, builder->node_count + 1));
+    builder->nodes[builder->node_count++] = node;
     return true;
 }
 
-static bool add_leaf(Nursery *nursery, TreeNodeKind kind, const Vote *votes, uint32_t count) {
-    TRY(add_node(nursery, (TreeNode){kind, .first = (uint32_t)nursery->vote_count, count}) &&
-        spend(nursery->call->importer, count, sizeof *votes) &&
-        GROW(nursery, votes, vote_capacity, nursery->vote_count + count + 1));
+static bool add_leaf(TreesBuilder *builder, TreeNodeKind kind, const Vote *votes, uint32_t count) {
+    TRY(add_node(builder, (TreeNode){kind, .first = (uint32_t)builder->vote_count, count}) &&
+        spend(builder->call->importer, count, sizeof *votes) &&
+        GROW(builder, votes, vote_capacity, builder->vote_count + count + 1));
     for (uint32_t k = 0; k < count; k++)
-        nursery->votes[nursery->vote_count++] =
-            (Vote){votes[k].output + (uint32_t)nursery->first_output, votes[k].value};
-    nursery->can_fail |= kind == TREE_FAILURE;
+        builder->votes[builder->vote_count++] =
+            (Vote){votes[k].output + (uint32_t)builder->first_output, votes[k].value};
+    builder->can_fail |= kind == TREE_FAILURE;
     return true;
 }
 
-static bool find_feature(Nursery *nursery, size_t index, uint32_t *feature) {
-    if (nursery->feature_of[index] == UNREAD) {
-        TRY(spend(nursery->call->importer, 1, sizeof(Feature)) &&
-            GROW(nursery, features, feature_capacity, nursery->feature_count + 1) &&
-            feature_trace(nursery->call, value_element(nursery->x, index),
-                          type_as_port(nursery->x->type),
-                          &nursery->features[nursery->feature_count]));
-        nursery->feature_of[index] = (uint32_t)nursery->feature_count++;
+static bool find_feature(TreesBuilder *builder, size_t index, uint32_t *feature) {
+    if (builder->feature_of[index] == UNREAD) {
+        TRY(spend(builder->call->importer, 1, sizeof(Feature)) &&
+            GROW(builder, features, feature_capacity, builder->feature_count + 1) &&
+            feature_trace(builder->call, value_element(builder->x, index),
+                          type_as_port(builder->x->type),
+                          &builder->features[builder->feature_count]));
+        builder->feature_of[index] = (uint32_t)builder->feature_count++;
     }
-    *feature = nursery->feature_of[index];
+    *feature = builder->feature_of[index];
     return true;
 }
 
-static bool enter(Nursery *nursery, Branch *branch) {
-    branch->tree = nursery->source->tree_by_root ? nursery->tree : branch->tree;
+static bool enter(TreesBuilder *builder, Branch *branch) {
+    branch->tree = builder->source->tree_by_root ? builder->tree : branch->tree;
     if (branch->on_path)
-        return FAIL_AT(nursery->call, branch, "%s", "it is its own descendant");
+        return FAIL_AT(builder->call, branch, "%s", "it is its own descendant");
     branch->reached = true;
     if (branch->mode >= BRANCH_LEAF)
         return true;
-    if (branch->feature < 0 || (uint64_t)branch->feature >= nursery->columns)
-        return FAIL_AT(nursery->call, branch, "it splits on feature %" PRId64 ", of %zu features",
-                       branch->feature, nursery->columns);
+    if (branch->feature < 0 || (uint64_t)branch->feature >= builder->columns)
+        return FAIL_AT(builder->call, branch, "it splits on feature %" PRId64 ", of %zu features",
+                       branch->feature, builder->columns);
     if (branch->mode != BRANCH_MEMBER && isnan(branch->threshold))
-        return FAIL_AT(nursery->call, branch, "%s", "its threshold is NaN");
+        return FAIL_AT(builder->call, branch, "%s", "its threshold is NaN");
     return true;
 }
 
@@ -102,22 +102,22 @@ static size_t measure(Branches *source, Branch *branch, int depth) {
 }
 
 // Lists the values that a branch compares with. `last` ends its chain.
-static bool list_values(Nursery *nursery, Branch *branch, Branch **last, size_t *count) {
-    const Branches *source = nursery->source;
+static bool list_values(TreesBuilder *builder, Branch *branch, Branch **last, size_t *count) {
+    const Branches *source = builder->source;
     *count = 0;
     for (*last = branch;;) {
         size_t added = branch->mode == BRANCH_MEMBER ? branch->count : 1;
-        TRY(spend(nursery->call->importer, added, sizeof(double)) &&
-            GROW(nursery, listed, listed_capacity, 2 * (*count + added) + 1));
+        TRY(spend(builder->call->importer, added, sizeof(double)) &&
+            GROW(builder, listed, listed_capacity, 2 * (*count + added) + 1));
         for (size_t k = 0; k < added; k++)
-            nursery->listed[(*count)++] = branch->mode == BRANCH_MEMBER
+            builder->listed[(*count)++] = branch->mode == BRANCH_MEMBER
                                               ? source->members[branch->first + k]
                                               : (*last)->threshold;
         (*last)->on_path = true;
         Branch *next = &source->branches[(*last)->if_false];
         if (!continues_set(*last, next))
             return true;
-        TRY(enter(nursery, next));
+        TRY(enter(builder, next));
         *last = next;
     }
 }
@@ -139,35 +139,35 @@ static size_t list_cuts(BranchMode mode, FloatType type, double *listed, size_t 
     return 2 * count;
 }
 
-static bool grow(Nursery *nursery, Branch *branch, int depth) {
-    Branches *source = nursery->source;
-    TRY(enter(nursery, branch));
+static bool grow(TreesBuilder *builder, Branch *branch, int depth) {
+    Branches *source = builder->source;
+    TRY(enter(builder, branch));
     if (branch->mode >= BRANCH_LEAF)
-        return add_leaf(nursery, branch->mode == BRANCH_LEAF ? TREE_LEAF : TREE_FAILURE,
+        return add_leaf(builder, branch->mode == BRANCH_LEAF ? TREE_LEAF : TREE_FAILURE,
                         source->votes + branch->first, branch->count);
     if (depth == MAX_TREE_DEPTH)
-        return FAIL_AT(nursery->call, branch, "it passes the limit of %d levels", MAX_TREE_DEPTH);
-    TreeNode split = {TREE_SPLIT, .first = (uint32_t)nursery->cut_count};
+        return FAIL_AT(builder->call, branch, "it passes the limit of %d levels", MAX_TREE_DEPTH);
+    TreeNode split = {TREE_SPLIT, .first = (uint32_t)builder->cut_count};
     Branch *last = NULL;
     size_t count = 0;
     unsigned true_side = 0;
     bool swaps = false;
-    TRY(find_feature(nursery, nursery->first_element + (size_t)branch->feature, &split.feature) &&
-        list_values(nursery, branch, &last, &count));
-    const Feature *feature = &nursery->features[split.feature];
-    count = list_cuts(branch->mode, feature->read_as, nursery->listed, count, &true_side);
+    TRY(find_feature(builder, builder->first_element + (size_t)branch->feature, &split.feature) &&
+        list_values(builder, branch, &last, &count));
+    const Feature *feature = &builder->features[split.feature];
+    count = list_cuts(branch->mode, feature->read_as, builder->listed, count, &true_side);
     size_t room = count + feature->table_size + 1;
-    TRY(spend(nursery->call->importer, room, sizeof(double)) &&
-        GROW(nursery, cuts, cut_capacity, nursery->cut_count + room));
-    split.count = (uint32_t)feature_cuts(feature, nursery->listed, count,
-                                         nursery->cuts + nursery->cut_count, &swaps);
-    nursery->cut_count += split.count;
-    size_t index = nursery->node_count;
-    TRY(add_node(nursery, split));
+    TRY(spend(builder->call->importer, room, sizeof(double)) &&
+        GROW(builder, cuts, cut_capacity, builder->cut_count + room));
+    split.count = (uint32_t)feature_cuts(feature, builder->listed, count,
+                                         builder->cuts + builder->cut_count, &swaps);
+    builder->cut_count += split.count;
+    size_t index = builder->node_count;
+    TRY(add_node(builder, split));
     for (unsigned side = 0; side < 2; side++) {
-        nursery->nodes[index].second = (uint32_t)nursery->node_count;
+        builder->nodes[index].second = (uint32_t)builder->node_count;
         uint32_t child = (side ^ swaps) == true_side ? last->if_true : last->if_false;
-        TRY(grow(nursery, &source->branches[child], depth + 1));
+        TRY(grow(builder, &source->branches[child], depth + 1));
     }
     for (; branch != last; branch = &source->branches[branch->if_false])
         branch->on_path = false;
@@ -176,31 +176,31 @@ static bool grow(Nursery *nursery, Branch *branch, int depth) {
 }
 
 // The base values are one more tree, since a runtime may add them at any time.
-static bool add_base(Nursery *nursery) {
-    size_t width = nursery->source->width;
-    Vote *votes = NEW_SCRATCH(nursery->call, Vote, width);
+static bool add_base(TreesBuilder *builder) {
+    size_t width = builder->source->width;
+    Vote *votes = NEW_SCRATCH(builder->call, Vote, width);
     TRY(votes);
     for (size_t i = 0; i < width; i++)
-        votes[i] = (Vote){(uint32_t)i, nursery->source->base[i]};
-    return add_leaf(nursery, TREE_LEAF, votes, (uint32_t)width);
+        votes[i] = (Vote){(uint32_t)i, builder->source->base[i]};
+    return add_leaf(builder, TREE_LEAF, votes, (uint32_t)width);
 }
 
-static bool grow_rows(Nursery *nursery, size_t rows, size_t outputs, uint32_t *roots) {
-    Branches *source = nursery->source;
+static bool grow_rows(TreesBuilder *builder, size_t rows, size_t outputs, uint32_t *roots) {
+    Branches *source = builder->source;
     for (size_t row = 0; row < rows; row++) {
-        nursery->first_element = row * nursery->columns;
-        nursery->first_output = row * outputs;
+        builder->first_element = row * builder->columns;
+        builder->first_output = row * outputs;
         if (source->is_table) // so that tree t reads feature t
-            TRY(find_feature(nursery, row, &(uint32_t){0}));
+            TRY(find_feature(builder, row, &(uint32_t){0}));
         for (size_t t = 0; t < source->tree_count; t++) {
-            nursery->tree = (int64_t)t;
-            TRY(grow(nursery, &source->branches[source->roots[t]], 0));
-            *++roots = (uint32_t)nursery->node_count;
-            nursery->first_output += source->apart ? source->width : 0;
+            builder->tree = (int64_t)t;
+            TRY(grow(builder, &source->branches[source->roots[t]], 0));
+            *++roots = (uint32_t)builder->node_count;
+            builder->first_output += source->apart ? source->width : 0;
         }
         if (source->base) {
-            TRY(add_base(nursery));
-            *++roots = (uint32_t)nursery->node_count;
+            TRY(add_base(builder));
+            *++roots = (uint32_t)builder->node_count;
         }
     }
     return true;
@@ -258,23 +258,23 @@ static bool set_rounding(Call *call, Node *node, const FloatFormat *format) {
     return true;
 }
 
-static bool keep_ensemble(const Nursery *nursery, Trees trees, Ensemble *ensemble) {
-    Arena *arena = &nursery->call->importer->graph->arena;
-    Element *features = NEW(arena, Element, nursery->feature_count);
-    FloatType *types = NEW(arena, FloatType, nursery->feature_count);
-    TRY(arena_ok(arena, nursery->call->error));
-    for (size_t f = 0; f < nursery->feature_count; f++) {
-        features[f] = nursery->features[f].element;
-        types[f] = nursery->features[f].type;
+static bool keep_ensemble(const TreesBuilder *builder, Trees trees, Ensemble *ensemble) {
+    Arena *arena = &builder->call->importer->graph->arena;
+    Element *features = NEW(arena, Element, builder->feature_count);
+    FloatType *types = NEW(arena, FloatType, builder->feature_count);
+    TRY(arena_ok(arena, builder->call->error));
+    for (size_t f = 0; f < builder->feature_count; f++) {
+        features[f] = builder->features[f].element;
+        types[f] = builder->features[f].type;
     }
-    trees.nodes = COPY(arena, TreeNode, nursery->nodes, nursery->node_count);
-    trees.cuts = COPY(arena, double, nursery->cuts, nursery->cut_count);
-    trees.votes = COPY(arena, Vote, nursery->votes, nursery->vote_count);
+    trees.nodes = COPY(arena, TreeNode, builder->nodes, builder->node_count);
+    trees.cuts = COPY(arena, double, builder->cuts, builder->cut_count);
+    trees.votes = COPY(arena, Vote, builder->votes, builder->vote_count);
     trees.types = types;
-    trees.feature_count = nursery->feature_count;
-    trees.can_fail = nursery->can_fail;
+    trees.feature_count = builder->feature_count;
+    trees.can_fail = builder->can_fail;
     *ensemble = (Ensemble){features, COPY(arena, Trees, &trees, 1)};
-    return arena_ok(arena, nursery->call->error);
+    return arena_ok(arena, builder->call->error);
 }
 
 bool emit_branches(Call *call, Value *x, Branches *source, DataType type, Value *result) {
@@ -298,14 +298,14 @@ bool emit_branches(Call *call, Value *x, Branches *source, DataType type, Value 
         nodes += rows * measure(source, &source->branches[source->roots[t]], 0);
     TRY(check_node_count(call, nodes));
     uint32_t *roots = NEW_FOR_GRAPH(call, uint32_t, trees.count + 1);
-    Nursery nursery = {call, source, &run, columns,
-                       .feature_of = NEW_SCRATCH(call, uint32_t, x->size)};
-    TRY(roots && nursery.feature_of && GROW(&nursery, cuts, cut_capacity, 1) &&
-        GROW(&nursery, votes, vote_capacity, 1));
+    TreesBuilder builder = {call, source, &run, columns,
+                            .feature_of = NEW_SCRATCH(call, uint32_t, x->size)};
+    TRY(roots && builder.feature_of && GROW(&builder, cuts, cut_capacity, 1) &&
+        GROW(&builder, votes, vote_capacity, 1));
     for (size_t i = 0; i < x->size; i++)
-        nursery.feature_of[i] = UNREAD;
+        builder.feature_of[i] = UNREAD;
     trees.roots = roots;
-    return grow_rows(&nursery, rows, outputs, roots) &&
-           keep_ensemble(&nursery, trees, &node.ensemble) &&
+    return grow_rows(&builder, rows, outputs, roots) &&
+           keep_ensemble(&builder, trees, &node.ensemble) &&
            set_rounding(call, &node, type_format(type)) && emit_node(call, node, type, result);
 }

@@ -1,6 +1,6 @@
 // Branch and bound on boxes of slabs, by interval arithmetic. Its bound is each tree's best leaf,
 // which is weak, but it takes anything after the trees, and ends where they are all constant.
-#include "search/ensemble/quest.h"
+#include "search/ensemble/query.h"
 
 #include "ir/operator.h"
 
@@ -14,8 +14,8 @@ typedef struct {
 } Nomination;
 
 typedef struct {
-    Quest *quest;
-    Errand *errand;
+    EnsembleQuery *query;
+    EnsembleCase *part;
     Scratch scratch;
     CellRange *ranges; // per input: the slabs of the box
     uint32_t *middles;
@@ -29,7 +29,7 @@ typedef struct {
 
 // Trees see a feature rounded into the box's cells. What else reads it does not.
 static void swap_features(BoxSearch *search, bool into_cells) {
-    const Space *space = &search->errand->space;
+    const Space *space = &search->part->space;
     for (size_t i = 0; i < space->count; i++) {
         const Coordinate *at = &space->coordinates[i];
         if (!at->axis)
@@ -49,7 +49,7 @@ static void swap_features(BoxSearch *search, bool into_cells) {
 
 // Returns whether some leaf in reach has a value.
 static bool nominate(BoxSearch *search, const Ensemble *ensemble, const TreeNode *at) {
-    const Space *space = &search->errand->space;
+    const Space *space = &search->part->space;
     if (at->kind != TREE_SPLIT)
         return at->kind == TREE_LEAF;
     bool first = ensemble_reaches(ensemble, at, 0, search->lower, search->upper);
@@ -69,7 +69,7 @@ static bool nominate(BoxSearch *search, const Ensemble *ensemble, const TreeNode
 
 // Returns false if the model fails on the whole box.
 static bool enclose(BoxSearch *search) {
-    const Space *space = &search->errand->space;
+    const Space *space = &search->part->space;
     const Graph *graph = space->graph;
     memcpy(search->lower, space->bounds.lower, graph->element_count * sizeof(double));
     memcpy(search->upper, space->bounds.upper, graph->element_count * sizeof(double));
@@ -99,7 +99,7 @@ static double greatest_value(const BoxSearch *search, const Expression *expressi
     for (const Term *term = expression->terms; term < expression->terms + expression->count;
          term++) {
         Inexact factor = inexact_relative(sign * term->coefficient, expression->relative_error);
-        Element element = term_element(search->errand->space.graph, term);
+        Element element = term_element(search->part->space.graph, term);
         double end = (factor.value > 0 ? search->upper : search->lower)[element];
         sum = inexact_add(sum, inexact_multiply(factor, (Inexact){end, 0}));
     }
@@ -114,7 +114,7 @@ static double greatest_room(const BoxSearch *search, const Formula *formula) {
         double room = greatest_value(search, &formula->expression, -1);
         if (formula->kind == FORMULA_EQUAL)
             return lesser(greatest_value(search, &formula->expression, 1), room);
-        return room == 0 && formula->kind == FORMULA_BELOW && !quest_optimizes(search->quest)
+        return room == 0 && formula->kind == FORMULA_BELOW && !query_optimizes(search->query)
                    ? -DBL_MIN
                    : room;
     }
@@ -128,32 +128,32 @@ static double greatest_room(const BoxSearch *search, const Formula *formula) {
 
 // A bound on the gain, or in a verification on the room. −INFINITY if the box has no point.
 static double promise(BoxSearch *search) {
-    const Problem *problem = search->quest->problem;
+    const Problem *problem = search->query->problem;
     double room = enclose(search) ? INFINITY : -INFINITY;
-    for (size_t k = 0; k < search->errand->count && room >= 0; k++)
-        room = lesser(greatest_room(search, search->errand->conjuncts[k]), room);
+    for (size_t k = 0; k < search->part->count && room >= 0; k++)
+        room = lesser(greatest_room(search, search->part->conjuncts[k]), room);
     if (room < 0 || problem->sense == SENSE_NONE)
         return room < 0 ? -INFINITY : room;
     return greatest_value(search, &problem->objective, -sense_sign(problem->sense));
 }
 
-static bool is_wanted(const Quest *quest, double bound) {
-    return bound > -INFINITY && !quest_is_over(quest) && !(quest->found && bound < quest->wanted);
+static bool is_wanted(const EnsembleQuery *query, double bound) {
+    return bound > -INFINITY && !query_is_over(query) && !(query->found && bound < query->wanted);
 }
 
 static void settle(BoxSearch *search, double bound) {
-    Quest *quest = search->quest;
-    if (!is_wanted(quest, bound))
+    EnsembleQuery *query = search->query;
+    if (!is_wanted(query, bound))
         return;
-    if (quest_optimizes(quest))
-        quest->conceded = greater(bound, quest->conceded);
+    if (query_optimizes(query))
+        query->conceded = greater(bound, query->conceded);
     else
-        quest_obstruct(quest, (Obstacle){0, lesser(bound, DBL_MAX)});
+        query_obstruct(query, (Obstacle){0, lesser(bound, DBL_MAX)});
 }
 
 // Once the trees are constant, the query may still tell an input's slabs apart.
 static void nominate_mentioned(BoxSearch *search, size_t *input) {
-    for (size_t i = 0; i < search->errand->space.count && !search->nominations[*input].trees; i++)
+    for (size_t i = 0; i < search->part->space.count && !search->nominations[*input].trees; i++)
         if (search->pulls[i] && search->ranges[i].first + 1 < search->ranges[i].end) {
             *input = i;
             search->nominations[i] = (Nomination){1, search->middles[i] + 1};
@@ -162,8 +162,8 @@ static void nominate_mentioned(BoxSearch *search, size_t *input) {
 
 // `open` gains the bounds of the boxes that are left unsearched.
 static void search_box(BoxSearch *search, int level, double *open) {
-    Quest *quest = search->quest;
-    const Space *space = &search->errand->space;
+    EnsembleQuery *query = search->query;
+    const Space *space = &search->part->space;
     double bound = promise(search);
     size_t input = 0;
     for (size_t i = 0; i < space->count; i++) {
@@ -171,15 +171,15 @@ static void search_box(BoxSearch *search, int level, double *open) {
         input = search->nominations[i].trees > search->nominations[input].trees ? i : input;
     }
     nominate_mentioned(search, &input);
-    if (is_wanted(quest, bound))
-        quest_try(quest, search->errand, search->middles);
-    if (!is_wanted(quest, bound) || !search->nominations[input].trees) {
+    if (is_wanted(query, bound))
+        query_try(query, search->part, search->middles);
+    if (!is_wanted(query, bound) || !search->nominations[input].trees) {
         settle(search, bound);
         return;
     }
     if (level == MOST_LEVELS)
-        quest->failed = !FAIL(
-            quest->error, "the search over the trees passes its limit of %d levels", MOST_LEVELS);
+        query->failed = !FAIL(
+            query->error, "the search over the trees passes its limit of %d levels", MOST_LEVELS);
     CellRange whole = search->ranges[input];
     uint32_t cut = search->nominations[input].slab;
     CellRange sides[] = {{whole.first, cut}, {cut, whole.end}};
@@ -189,10 +189,10 @@ static void search_box(BoxSearch *search, int level, double *open) {
         bounds[side] = promise(search);
     }
     for (int k = 0, side = bounds[1] > bounds[0]; k < 2; k++, side = !side) {
-        if (!is_wanted(quest, bounds[side]))
+        if (!is_wanted(query, bounds[side]))
             continue;
         search->ranges[input] = sides[side];
-        search->stopped |= search->subproblems >= search->errand->budget || job_expired(quest->job);
+        search->stopped |= search->subproblems >= search->part->budget || job_expired(query->job);
         if (search->stopped) {
             *open = greater(bounds[side], *open);
             continue;
@@ -218,28 +218,27 @@ static void note_formula(BoxSearch *search, const Formula *formula) {
 }
 
 static bool follow_pulls(BoxSearch *search, Arena *arena) {
-    const Problem *problem = search->quest->problem;
-    Errand *errand = search->errand;
+    const Problem *problem = search->query->problem;
+    EnsembleCase *part = search->part;
     note_pulls(search, &problem->objective, -sense_sign(problem->sense));
-    for (size_t k = 0; k < errand->count; k++)
-        if (!formula_is_input_bound(errand->conjuncts[k]))
-            note_formula(search, errand->conjuncts[k]);
-    for (size_t i = 0; i < errand->space.count; i++) {
-        errand->space.coordinates[i].pull = (search->pulls[i] == 2) - (search->pulls[i] == 1);
-        TRY(search->pulls[i] != 3 ||
-            space_separate(&errand->space, i, arena, search->quest->error));
+    for (size_t k = 0; k < part->count; k++)
+        if (!formula_is_input_bound(part->conjuncts[k]))
+            note_formula(search, part->conjuncts[k]);
+    for (size_t i = 0; i < part->space.count; i++) {
+        part->space.coordinates[i].pull = (search->pulls[i] == 2) - (search->pulls[i] == 1);
+        TRY(search->pulls[i] != 3 || space_separate(&part->space, i, arena, search->query->error));
     }
     return true;
 }
 
-bool search_boxes(Quest *quest, Errand *errand, Arena *arena) {
-    const Space *space = &errand->space;
-    if (quest->settings->within_l1)
-        return FAIL(quest->error,
+bool search_boxes(EnsembleQuery *query, EnsembleCase *part, Arena *arena) {
+    const Space *space = &part->space;
+    if (query->settings->within_l1)
+        return FAIL(query->error,
                     "an L1 radius of trees needs scores that are sums of their votes");
     size_t elements = space->graph->element_count;
-    BoxSearch search = {quest,
-                        errand,
+    BoxSearch search = {query,
+                        part,
                         .ranges = NEW(arena, CellRange, space->count),
                         .middles = NEW(arena, uint32_t, space->count),
                         .nominations = NEW(arena, Nomination, space->count),
@@ -249,7 +248,7 @@ bool search_boxes(Quest *quest, Errand *errand, Arena *arena) {
                         .kept_lower = NEW(arena, double, space->count),
                         .kept_upper = NEW(arena, double, space->count),
                         .subproblems = 1};
-    TRY(scratch_reserve(space->graph, arena, &search.scratch, quest->error) &&
+    TRY(scratch_reserve(space->graph, arena, &search.scratch, query->error) &&
         follow_pulls(&search, arena));
     bool empty = false;
     for (size_t i = 0; i < space->count; i++) {
@@ -259,8 +258,8 @@ bool search_boxes(Quest *quest, Errand *errand, Arena *arena) {
     double open = -INFINITY;
     if (!empty)
         search_box(&search, 0, &open);
-    quest->subproblems += search.subproblems;
-    errand->finished = !search.stopped;
-    errand->bound = lesser(open, errand->bound);
-    return !quest->failed;
+    query->subproblems += search.subproblems;
+    part->finished = !search.stopped;
+    part->bound = lesser(open, part->bound);
+    return !query->failed;
 }

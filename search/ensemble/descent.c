@@ -2,30 +2,18 @@
 
 #include "search/ensemble/diffusion.h"
 #include "support/rounding.h"
+#include "support/tuning.h"
 
 #include <string.h>
 
-// A round is this many sweeps and a bound. Rounds go on while each leaves at most this share of the
-// room above the floors, and the forest is restricted when this share of it has died. Halving or
-// doubling any of them changes the time by less than a fifth.
-enum { SWEEPS = 4 };
-#define PROGRESS 0.7
-#define SHRINKAGE 0.1
-// Of the logarithm of a multiplier.
-#define FIRST_STEP 0.5
-#define LEAST_STEP 0.02
-// No row's share of the multipliers falls below this, so that it can come back.
-#define LEAST_SHARE 1e-4
-// Keeps a cut in the running that no message or bound speaks for.
-#define FAINT 1e-9
 #define MOST_STACK_BYTES ((size_t)2 << 30U)
 
-// A forest that waits for its second branch: the cells of one variable from `first` up to `end`.
+// A field that waits for its second branch: the cells of one variable from `first` up to `end`.
 typedef struct {
-    Forest forest;
+    TreeField field;
     uint32_t variable, first, end;
     double bound; // on the first row
-} Fork;
+} OpenBranch;
 
 typedef struct {
     Descent *descent;
@@ -38,18 +26,18 @@ typedef struct {
     bool *scratch_leaves;
     double *values, *unit; // per row
     double *scales;        // per row: its first multiplier
-    Fork *forks;
+    OpenBranch *forks;
     size_t fork_count, fork_capacity, stack_bytes;
-    Forest forest; // the subproblem in hand, unless it is closed
-    double bound;  // on its first row
-    double least;  // what its weighted rows had to reach when they were last bounded
+    TreeField field; // the subproblem in hand, unless it is closed
+    double bound;    // on its first row
+    double least;    // what its weighted rows had to reach when they were last bounded
     bool closed, stopped;
-} Explorer;
+} DescentState;
 
 // What the weighted rows come to at least, at a point that is still wanted.
-static double least_wanted(const Explorer *explorer, const double *multipliers) {
-    const Descent *descent = explorer->descent;
-    size_t rows = explorer->forest.size.rows;
+static double least_wanted(const DescentState *state, const double *multipliers) {
+    const Descent *descent = state->descent;
+    size_t rows = state->field.size.rows;
     double least = 0;
     double size = 0;
     for (size_t r = 0; r < rows; r++) {
@@ -60,263 +48,261 @@ static double least_wanted(const Explorer *explorer, const double *multipliers) 
 }
 
 // Takes each variable's most promising cell.
-static void try_point(Explorer *explorer) {
-    const Forest *forest = &explorer->forest;
-    Descent *descent = explorer->descent;
-    const double *bounds = explorer->diffusion.cell_bounds;
-    for (size_t v = 0; v < forest->size.variables; v++) {
-        uint32_t best = forest->cell_starts[v];
-        for (uint32_t c = best + 1; c < forest->cell_starts[v + 1]; c++)
+static void try_point(DescentState *state) {
+    const TreeField *field = &state->field;
+    Descent *descent = state->descent;
+    const double *bounds = state->diffusion.cell_bounds;
+    for (size_t v = 0; v < field->size.variables; v++) {
+        uint32_t best = field->cell_starts[v];
+        for (uint32_t c = best + 1; c < field->cell_starts[v + 1]; c++)
             best = bounds[c] > bounds[best] ? c : best;
-        explorer->point[v] = best;
-        explorer->origins[v] = forest->origins[best];
+        state->point[v] = best;
+        state->origins[v] = field->origins[best];
     }
-    bool wanted =
-        forest_evaluate(forest, explorer->point, explorer->scratch_leaves, explorer->values);
-    for (size_t r = 0; wanted && r < forest->size.rows; r++)
-        wanted = explorer->values[r] >= descent->floors[r] - descent->tolerances[r];
+    bool wanted = tree_field_evaluate(field, state->point, state->scratch_leaves, state->values);
+    for (size_t r = 0; wanted && r < field->size.rows; r++)
+        wanted = state->values[r] >= descent->floors[r] - descent->tolerances[r];
     if (wanted)
-        explorer->stopped = !descent->offer(descent->listener, explorer->origins, explorer->values);
+        state->stopped = !descent->offer(descent->listener, state->origins, state->values);
 }
 
 // Moves weight to the rows that the best leaves and cells leave below their floors. A step shrinks
 // when it turns round.
-static void adjust_multipliers(Explorer *explorer) {
-    Forest *forest = &explorer->forest;
-    const Diffusion *diffusion = &explorer->diffusion;
-    size_t rows = forest->size.rows;
-    double *excess = explorer->values;
+static void adjust_multipliers(DescentState *state) {
+    TreeField *field = &state->field;
+    const Diffusion *diffusion = &state->diffusion;
+    size_t rows = field->size.rows;
+    double *excess = state->values;
     for (size_t r = 0; r < rows; r++) {
-        excess[r] = forest->constants[r] - explorer->descent->floors[r];
-        for (size_t v = 0; v < forest->size.variables; v++)
-            excess[r] += forest->cell_weights[explorer->point[v] * rows + r];
+        excess[r] = field->constants[r] - state->descent->floors[r];
+        for (size_t v = 0; v < field->size.variables; v++)
+            excess[r] += field->cell_weights[state->point[v] * rows + r];
     }
-    for (size_t t = 0; t < forest->size.trees; t++) {
-        size_t leaf = forest->trees[t].first_leaf;
+    for (size_t t = 0; t < field->size.trees; t++) {
+        size_t leaf = field->trees[t].first_leaf;
         while (diffusion->beliefs[leaf] < diffusion->tree_bounds[t])
             leaf++;
         for (size_t r = 0; r < rows; r++)
-            excess[r] += forest->leaf_weights[leaf * rows + r];
+            excess[r] += field->leaf_weights[leaf * rows + r];
     }
     double mean = 0;
     double share = 0;
     for (size_t r = 0; r < rows; r++) {
-        mean += forest->multipliers[r] * excess[r];
-        share += forest->multipliers[r] / explorer->scales[r];
+        mean += field->multipliers[r] * excess[r];
+        share += field->multipliers[r] / state->scales[r];
     }
     for (size_t r = 0; r < rows; r++) {
-        double scale = explorer->scales[r];
+        double scale = state->scales[r];
         double direction = excess[r] * scale < mean / share ? 1 : -1;
-        double step = fabs(forest->steps[r]) * (direction * forest->steps[r] > 0 ? 1.25 : 0.5);
-        forest->steps[r] = direction * lesser(greater(step, LEAST_STEP), FIRST_STEP);
-        forest->multipliers[r] =
-            greater(forest->multipliers[r] * exp(forest->steps[r]) / share, LEAST_SHARE * scale);
+        double step = fabs(field->steps[r]) * (direction * field->steps[r] > 0 ? 1.25 : 0.5);
+        field->steps[r] =
+            direction * lesser(greater(step, LEAST_MULTIPLIER_STEP), FIRST_MULTIPLIER_STEP);
+        field->multipliers[r] = greater(field->multipliers[r] * exp(field->steps[r]) / share,
+                                        LEAST_MULTIPLIER_SHARE * scale);
     }
 }
 
-// Each row by itself, which also settles a forest of one point. Returns how much it has killed.
-static size_t check_rows(Explorer *explorer) {
-    Forest *forest = &explorer->forest;
-    Diffusion *diffusion = &explorer->diffusion;
+// Each row by itself, which also settles a field of one point. Returns how much it has killed.
+static size_t check_rows(DescentState *state) {
+    TreeField *field = &state->field;
+    Diffusion *diffusion = &state->diffusion;
     size_t killed = 0;
-    for (size_t r = 0; r < forest->size.rows && !explorer->closed; r++) {
-        explorer->unit[r] = 1;
-        double bound = diffusion_bound(diffusion, forest, explorer->unit, true) + diffusion->error;
-        double least = least_wanted(explorer, explorer->unit);
-        explorer->unit[r] = 0;
-        explorer->closed = bound < least;
-        explorer->bound = r ? explorer->bound : lesser(bound, explorer->bound);
-        killed += diffusion_prune(diffusion, forest, least);
+    for (size_t r = 0; r < field->size.rows && !state->closed; r++) {
+        state->unit[r] = 1;
+        double bound = diffusion_bound(diffusion, field, state->unit, true) + diffusion->error;
+        double least = least_wanted(state, state->unit);
+        state->unit[r] = 0;
+        state->closed = bound < least;
+        state->bound = r ? state->bound : lesser(bound, state->bound);
+        killed += diffusion_prune(diffusion, field, least);
     }
     return killed;
 }
 
-static bool replace_forest(Explorer *explorer, Forest *parent) {
-    Forest child;
-    TRY(forest_restrict(parent, &explorer->sieve, &child, &explorer->closed, explorer->error));
-    arena_free(&explorer->forest.arena);
-    explorer->forest = child;
+static bool replace_field(DescentState *state, TreeField *parent) {
+    TreeField child;
+    TRY(tree_field_restrict(parent, &state->sieve, &child, &state->closed, state->error));
+    arena_free(&state->field.arena);
+    state->field = child;
     return true;
 }
 
 // Bounds and prunes while that pays. Leaves the cells' bounds for branching.
-static bool tighten(Explorer *explorer) {
-    Forest *forest = &explorer->forest;
-    Diffusion *diffusion = &explorer->diffusion;
-    const Descent *descent = explorer->descent;
+static bool tighten(DescentState *state) {
+    TreeField *field = &state->field;
+    Diffusion *diffusion = &state->diffusion;
+    const Descent *descent = state->descent;
     double room = INFINITY;
     size_t killed = 0;
     for (;;) {
-        size_t rows = forest->size.rows;
-        killed += rows > 1 ? check_rows(explorer) : 0;
-        if (explorer->closed)
+        size_t rows = field->size.rows;
+        killed += rows > 1 ? check_rows(state) : 0;
+        if (state->closed)
             return true;
-        diffusion_load(diffusion, forest, forest->multipliers, false);
-        for (int sweep = 0; sweep < SWEEPS && !job_expired(explorer->job); sweep++)
-            diffusion_sweep(diffusion, forest, sweep % 2);
-        double bound = diffusion_bound(diffusion, forest, forest->multipliers, false);
-        try_point(explorer);
-        double least = explorer->least = least_wanted(explorer, forest->multipliers);
+        diffusion_load(diffusion, field, field->multipliers, false);
+        for (int sweep = 0; sweep < DIFFUSION_SWEEPS && !job_expired(state->job); sweep++)
+            diffusion_sweep(diffusion, field, sweep % 2);
+        double bound = diffusion_bound(diffusion, field, field->multipliers, false);
+        try_point(state);
+        double least = state->least = least_wanted(state, field->multipliers);
         double before = room;
         room = bound + diffusion->error - least;
-        explorer->bound =
-            lesser(round_up(descent->floors[0] + round_up(room / forest->multipliers[0])),
-                   explorer->bound);
-        explorer->closed =
-            !explorer->stopped && (room < 0 || forest->size.cells == forest->size.variables);
-        if (explorer->closed || explorer->stopped || job_expired(explorer->job))
+        state->bound = lesser(round_up(descent->floors[0] + round_up(room / field->multipliers[0])),
+                              state->bound);
+        state->closed = !state->stopped && (room < 0 || field->size.cells == field->size.variables);
+        if (state->closed || state->stopped || job_expired(state->job))
             return true;
-        killed += diffusion_prune(diffusion, forest, least);
+        killed += diffusion_prune(diffusion, field, least);
         bool shrinks =
-            (double)killed > SHRINKAGE * (double)(forest->size.cells + forest->size.leaves);
+            (double)killed > RESTRICTION_SHARE * (double)(field->size.cells + field->size.leaves);
         if (rows > 1)
-            adjust_multipliers(explorer);
-        if (!shrinks && !(room < PROGRESS * before))
+            adjust_multipliers(state);
+        if (!shrinks && !(room < DIFFUSION_PROGRESS * before))
             return true;
         if (shrinks) {
-            TRY(replace_forest(explorer, forest));
+            TRY(replace_field(state, field));
             killed = 0;
         }
-        if (explorer->closed)
+        if (state->closed)
             return true;
     }
 }
 
 // Weighs the cut before each cell but the first: by how much the trees' messages change there, and
 // by how near the worse side's bound is to the better's. Returns the sum.
-static double weigh_cuts(const Explorer *explorer, size_t variable, double *weights) {
-    const Forest *forest = &explorer->forest;
-    const double *bounds = explorer->diffusion.cell_bounds;
-    uint32_t first = forest->cell_starts[variable];
-    uint32_t end = forest->cell_starts[variable + 1];
-    double *before = explorer->diffusion.table;
+static double weigh_cuts(const DescentState *state, size_t variable, double *weights) {
+    const TreeField *field = &state->field;
+    const double *bounds = state->diffusion.cell_bounds;
+    uint32_t first = field->cell_starts[variable];
+    uint32_t end = field->cell_starts[variable + 1];
+    double *before = state->diffusion.table;
     double best = -INFINITY;
     for (uint32_t c = first; c < end; c++) {
-        weights[c] = FAINT;
+        weights[c] = LEAST_CUT_SCORE;
         before[c - first] = best;
         best = greater(bounds[c], best);
     }
-    for (uint32_t k = forest->edge_starts[variable]; k < forest->edge_starts[variable + 1]; k++) {
-        const ForestEdge *edge = &forest->edges[forest->edges_by_variable[k]];
-        for (const CellSegment *at = forest->segments + edge->first_segment + 1;
-             at < forest->segments + edge->end_segment; at++)
+    for (uint32_t k = field->edge_starts[variable]; k < field->edge_starts[variable + 1]; k++) {
+        const FactorEdge *edge = &field->edges[field->edges_by_variable[k]];
+        for (const CellSegment *at = field->segments + edge->first_segment + 1;
+             at < field->segments + edge->end_segment; at++)
             weights[at->first] += fabs(at->message - at[-1].message);
     }
     double sum = 0;
     double after = -INFINITY;
     for (uint32_t c = end - 1; c > first; c--) {
         after = greater(bounds[c], after);
-        double room = lesser(after, before[c - first]) - explorer->least;
-        weights[c] *= FAINT + (room > 0 ? room / (best - explorer->least) : 0);
+        double room = lesser(after, before[c - first]) - state->least;
+        weights[c] *= LEAST_CUT_SCORE + (room > 0 ? room / (best - state->least) : 0);
         sum += weights[c];
     }
     return sum;
 }
 
 // Cuts the variable whose cuts weigh most, at their median. The side with its best cell goes first.
-static Fork choose_fork(const Explorer *explorer) {
-    const Forest *forest = &explorer->forest;
-    double *weights = explorer->diffusion.changes;
-    Fork fork = {.bound = explorer->bound};
+static OpenBranch choose_fork(const DescentState *state) {
+    const TreeField *field = &state->field;
+    double *weights = state->diffusion.changes;
+    OpenBranch fork = {.bound = state->bound};
     double heaviest = 0;
-    for (uint32_t v = 0; v < forest->size.variables; v++) {
-        double sum = weigh_cuts(explorer, v, weights);
+    for (uint32_t v = 0; v < field->size.variables; v++) {
+        double sum = weigh_cuts(state, v, weights);
         fork.variable = sum > heaviest ? v : fork.variable;
         heaviest = greater(sum, heaviest);
     }
-    fork.first = forest->cell_starts[fork.variable];
-    fork.end = forest->cell_starts[fork.variable + 1];
+    fork.first = field->cell_starts[fork.variable];
+    fork.end = field->cell_starts[fork.variable + 1];
     uint32_t cut = fork.first + 1;
     for (double sum = weights[cut]; sum < heaviest / 2 && cut + 1 < fork.end;)
         sum += weights[++cut];
-    *(explorer->point[fork.variable] < cut ? &fork.first : &fork.end) = cut;
+    *(state->point[fork.variable] < cut ? &fork.first : &fork.end) = cut;
     return fork;
 }
 
-// Goes on with the more promising side. The forest's dead are kept for the other.
-static bool branch(Explorer *explorer) {
-    Fork fork = choose_fork(explorer);
-    Fork *forks = arena_grow(&explorer->arena, explorer->forks, &explorer->fork_capacity,
-                             explorer->fork_count + 1, sizeof *forks);
-    TRY(arena_ok(&explorer->arena, explorer->error));
-    explorer->forks = forks;
-    fork.forest = explorer->forest;
-    explorer->forest = (Forest){0};
-    Forest side = fork.forest;
-    side.dead_cells = COPY(&fork.forest.arena, bool, side.dead_cells, side.size.cells);
-    side.dead_leaves = COPY(&fork.forest.arena, bool, side.dead_leaves, side.size.leaves);
-    forks[explorer->fork_count++] = fork;
-    explorer->stack_bytes += forest_bytes(&side);
-    TRY(arena_ok(&fork.forest.arena, explorer->error));
-    if (explorer->stack_bytes > MOST_STACK_BYTES)
-        return FAIL(explorer->error, "the search over the trees passes its limit of %zu MiB",
+// Goes on with the more promising side. The field's dead are kept for the other.
+static bool branch(DescentState *state) {
+    OpenBranch fork = choose_fork(state);
+    OpenBranch *forks = arena_grow(&state->arena, state->forks, &state->fork_capacity,
+                                   state->fork_count + 1, sizeof *forks);
+    TRY(arena_ok(&state->arena, state->error));
+    state->forks = forks;
+    fork.field = state->field;
+    state->field = (TreeField){0};
+    TreeField side = fork.field;
+    side.dead_cells = COPY(&fork.field.arena, bool, side.dead_cells, side.size.cells);
+    side.dead_leaves = COPY(&fork.field.arena, bool, side.dead_leaves, side.size.leaves);
+    forks[state->fork_count++] = fork;
+    state->stack_bytes += tree_field_bytes(&side);
+    TRY(arena_ok(&fork.field.arena, state->error));
+    if (state->stack_bytes > MOST_STACK_BYTES)
+        return FAIL(state->error, "the search over the trees passes its limit of %zu MiB",
                     MOST_STACK_BYTES >> 20U);
     memset(side.dead_cells + fork.first, true, fork.end - fork.first);
-    return replace_forest(explorer, &side);
+    return replace_field(state, &side);
 }
 
-static bool backtrack(Explorer *explorer) {
-    Fork *fork = &explorer->forks[--explorer->fork_count];
-    Forest *forest = &fork->forest;
-    for (uint32_t c = forest->cell_starts[fork->variable];
-         c < forest->cell_starts[fork->variable + 1]; c++)
-        forest->dead_cells[c] |= c < fork->first || c >= fork->end;
-    explorer->bound = fork->bound;
-    explorer->stack_bytes -= forest_bytes(forest);
-    bool ok = replace_forest(explorer, forest);
-    arena_free(&forest->arena);
+static bool backtrack(DescentState *state) {
+    OpenBranch *fork = &state->forks[--state->fork_count];
+    TreeField *field = &fork->field;
+    for (uint32_t c = field->cell_starts[fork->variable];
+         c < field->cell_starts[fork->variable + 1]; c++)
+        field->dead_cells[c] |= c < fork->first || c >= fork->end;
+    state->bound = fork->bound;
+    state->stack_bytes -= tree_field_bytes(field);
+    bool ok = replace_field(state, field);
+    arena_free(&field->arena);
     return ok;
 }
 
-static double open_bound(const Explorer *explorer) {
-    double bound = explorer->closed ? -INFINITY : explorer->bound;
-    for (size_t k = 0; k < explorer->fork_count; k++)
-        bound = greater(explorer->forks[k].bound, bound);
+static double open_bound(const DescentState *state) {
+    double bound = state->closed ? -INFINITY : state->bound;
+    for (size_t k = 0; k < state->fork_count; k++)
+        bound = greater(state->forks[k].bound, bound);
     return bound;
 }
 
-static bool explore(Explorer *explorer, Forest *root) {
-    Descent *descent = explorer->descent;
-    TRY(replace_forest(explorer, root));
+static bool explore(DescentState *state, TreeField *root) {
+    Descent *descent = state->descent;
+    TRY(replace_field(state, root));
     for (;;) {
-        while (explorer->closed && explorer->fork_count)
-            TRY(backtrack(explorer));
-        descent->finished = explorer->closed;
+        while (state->closed && state->fork_count)
+            TRY(backtrack(state));
+        descent->finished = state->closed;
         if (descent->finished)
             return true;
         descent->subproblems++;
-        TRY(tighten(explorer));
-        if (explorer->stopped || job_expired(explorer->job) ||
-            (!explorer->closed && descent->subproblems >= descent->budget))
+        TRY(tighten(state));
+        if (state->stopped || job_expired(state->job) ||
+            (!state->closed && descent->subproblems >= descent->budget))
             return true;
-        job_report(explorer->job,
-                   (Progress){"trees", descent->subproblems, 0, explorer->fork_count, NAN, NAN, 0});
-        TRY(explorer->closed || branch(explorer));
+        job_report(state->job,
+                   (Progress){"trees", descent->subproblems, 0, state->fork_count, NAN, NAN, 0});
+        TRY(state->closed || branch(state));
     }
 }
 
-bool descend(Descent *descent, Forest *root, const Job *job, Error *error) {
-    Explorer explorer = {descent, job, error, .bound = INFINITY};
-    Arena *arena = &explorer.arena;
+bool descend(Descent *descent, TreeField *root, const Job *job, Error *error) {
+    DescentState state = {descent, job, error, .bound = INFINITY};
+    Arena *arena = &state.arena;
     size_t rows = root->size.rows;
-    explorer.point = NEW(arena, uint32_t, root->size.variables);
-    explorer.origins = NEW(arena, uint32_t, root->size.variables);
-    explorer.scratch_leaves = NEW(arena, bool, root->size.leaves);
-    explorer.values = NEW(arena, double, rows);
-    explorer.unit = NEW(arena, double, rows);
-    explorer.scales = NEW(arena, double, rows);
-    bool ok = sieve_reserve(&explorer.sieve, root, arena, error) &&
-              diffusion_reserve(&explorer.diffusion, root, arena, error);
+    state.point = NEW(arena, uint32_t, root->size.variables);
+    state.origins = NEW(arena, uint32_t, root->size.variables);
+    state.scratch_leaves = NEW(arena, bool, root->size.leaves);
+    state.values = NEW(arena, double, rows);
+    state.unit = NEW(arena, double, rows);
+    state.scales = NEW(arena, double, rows);
+    bool ok = sieve_reserve(&state.sieve, root, arena, error) &&
+              diffusion_reserve(&state.diffusion, root, arena, error);
     for (size_t r = 0; ok && r < rows; r++) {
-        explorer.scales[r] = root->multipliers[r];
-        root->steps[r] = FIRST_STEP;
+        state.scales[r] = root->multipliers[r];
+        root->steps[r] = FIRST_MULTIPLIER_STEP;
     }
-    ok = ok && explore(&explorer, root);
-    descent->stopped = explorer.stopped;
-    descent->bound = open_bound(&explorer);
-    arena_free(&explorer.forest.arena);
-    for (size_t k = 0; k < explorer.fork_count; k++)
-        arena_free(&explorer.forks[k].forest.arena);
+    ok = ok && explore(&state, root);
+    descent->stopped = state.stopped;
+    descent->bound = open_bound(&state);
+    arena_free(&state.field.arena);
+    for (size_t k = 0; k < state.fork_count; k++)
+        arena_free(&state.forks[k].field.arena);
     arena_free(arena);
     return ok;
 }

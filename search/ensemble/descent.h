@@ -1,8 +1,8 @@
-// Depth-first branch and bound on a forest, for the points at which every row reaches its floor.
+// Depth-first branch and bound on a field, for the points at which every row reaches its floor.
 #ifndef MILPC_SEARCH_ENSEMBLE_DESCENT_H
 #define MILPC_SEARCH_ENSEMBLE_DESCENT_H
 
-#include "search/ensemble/forest.h"
+#include "search/ensemble/tree_field.h"
 #include "support/job.h"
 
 typedef struct {
@@ -21,6 +21,6 @@ typedef struct {
 } Descent;
 
 // The root's multipliers are positive, and say how the rows compare in size.
-bool descend(Descent *descent, Forest *root, const Job *job, Error *error);
+bool descend(Descent *descent, TreeField *root, const Job *job, Error *error);
 
 #endif

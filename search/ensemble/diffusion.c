@@ -8,11 +8,11 @@ static unsigned floor_log2(size_t count) {
     return 63 - (unsigned)__builtin_clzll(count);
 }
 
-bool diffusion_reserve(Diffusion *diffusion, const Forest *forest, Arena *arena, Error *error) {
-    const ForestSize *size = &forest->size;
+bool diffusion_reserve(Diffusion *diffusion, const TreeField *field, Arena *arena, Error *error) {
+    const TreeFieldSize *size = &field->size;
     size_t widest = 1;
     for (size_t v = 0; v < size->variables; v++) {
-        size_t cells = forest->cell_starts[v + 1] - forest->cell_starts[v];
+        size_t cells = field->cell_starts[v + 1] - field->cell_starts[v];
         widest = cells > widest ? cells : widest;
     }
     *diffusion = (Diffusion){.beliefs = NEW(arena, double, size->leaves),
@@ -33,13 +33,13 @@ static double greatest_of(const double *values, size_t first, size_t end) {
 }
 
 // Gives the runs their segments' messages, and their leaves the change.
-static void pass_to_leaves(Forest *forest, const ForestEdge *edge, double *beliefs) {
-    LeafRun *end = forest->runs + edge->end_run;
-    for (LeafRun *run = forest->runs + edge->first_run, *next = NULL; run < end; run = next) {
+static void pass_to_leaves(TreeField *field, const FactorEdge *edge, double *beliefs) {
+    LeafRun *end = field->runs + edge->end_run;
+    for (LeafRun *run = field->runs + edge->first_run, *next = NULL; run < end; run = next) {
         double message = -INFINITY;
         for (next = run; next < end && next->first_leaf == run->first_leaf; next++)
             for (uint32_t s = next->first; s < next->end; s++)
-                message = greater(forest->segments[s].message, message);
+                message = greater(field->segments[s].message, message);
         double change = message - run->message;
         for (uint32_t leaf = run->first_leaf; leaf < run->end_leaf; leaf++)
             beliefs[leaf] += change;
@@ -57,21 +57,21 @@ static void combine(const double *weights, size_t count, size_t rows, const doub
     }
 }
 
-void diffusion_load(Diffusion *diffusion, Forest *forest, const double *multipliers, bool plain) {
-    const ForestSize *size = &forest->size;
-    combine(forest->leaf_weights, size->leaves, size->rows, multipliers, diffusion->beliefs);
-    combine(forest->cell_weights, size->cells, size->rows, multipliers, diffusion->cell_gains);
+void diffusion_load(Diffusion *diffusion, TreeField *field, const double *multipliers, bool plain) {
+    const TreeFieldSize *size = &field->size;
+    combine(field->leaf_weights, size->leaves, size->rows, multipliers, diffusion->beliefs);
+    combine(field->cell_weights, size->cells, size->rows, multipliers, diffusion->cell_gains);
     for (size_t k = 0; k < size->runs; k++)
-        forest->runs[k].message = 0;
+        field->runs[k].message = 0;
     for (size_t e = 0; !plain && e < size->edges; e++)
-        pass_to_leaves(forest, &forest->edges[e], diffusion->beliefs);
+        pass_to_leaves(field, &field->edges[e], diffusion->beliefs);
 }
 
-static void find_marginals(Diffusion *diffusion, const Forest *forest, const ForestEdge *edge) {
+static void find_marginals(Diffusion *diffusion, const TreeField *field, const FactorEdge *edge) {
     double *marginals = diffusion->marginals;
     for (uint32_t s = edge->first_segment; s < edge->end_segment; s++)
         marginals[s] = -INFINITY;
-    for (const LeafRun *run = forest->runs + edge->first_run; run < forest->runs + edge->end_run;
+    for (const LeafRun *run = field->runs + edge->first_run; run < field->runs + edge->end_run;
          run++) {
         double best =
             greatest_of(diffusion->beliefs, run->first_leaf, run->end_leaf) - run->message;
@@ -81,18 +81,18 @@ static void find_marginals(Diffusion *diffusion, const Forest *forest, const For
 }
 
 // Sets `cell_bounds` to the best that a variable and its trees can do with each of its cells.
-static void gather(Diffusion *diffusion, const Forest *forest, size_t variable) {
-    uint32_t first = forest->cell_starts[variable];
-    uint32_t end = forest->cell_starts[variable + 1];
+static void gather(Diffusion *diffusion, const TreeField *field, size_t variable) {
+    uint32_t first = field->cell_starts[variable];
+    uint32_t end = field->cell_starts[variable + 1];
     double *changes = diffusion->changes;
     for (uint32_t c = first; c < end; c++)
         changes[c] = 0;
-    for (uint32_t k = forest->edge_starts[variable]; k < forest->edge_starts[variable + 1]; k++) {
-        const ForestEdge *edge = &forest->edges[forest->edges_by_variable[k]];
-        find_marginals(diffusion, forest, edge);
+    for (uint32_t k = field->edge_starts[variable]; k < field->edge_starts[variable + 1]; k++) {
+        const FactorEdge *edge = &field->edges[field->edges_by_variable[k]];
+        find_marginals(diffusion, field, edge);
         double before = 0;
         for (uint32_t s = edge->first_segment; s < edge->end_segment; s++) {
-            changes[forest->segments[s].first] += diffusion->marginals[s] - before;
+            changes[field->segments[s].first] += diffusion->marginals[s] - before;
             before = diffusion->marginals[s];
         }
     }
@@ -118,16 +118,16 @@ static double look_up(const double *table, size_t count, size_t first, size_t en
 }
 
 // Shares what the cells are worth equally among the trees, as in the star update of MPLP.
-static void scatter(Diffusion *diffusion, Forest *forest, size_t variable) {
-    uint32_t first = forest->cell_starts[variable];
-    size_t count = forest->cell_starts[variable + 1] - first;
-    const uint32_t *edges = forest->edges_by_variable + forest->edge_starts[variable];
-    size_t degree = forest->edge_starts[variable + 1] - forest->edge_starts[variable];
+static void scatter(Diffusion *diffusion, TreeField *field, size_t variable) {
+    uint32_t first = field->cell_starts[variable];
+    size_t count = field->cell_starts[variable + 1] - first;
+    const uint32_t *edges = field->edges_by_variable + field->edge_starts[variable];
+    size_t degree = field->edge_starts[variable + 1] - field->edge_starts[variable];
     double share = 1 / (double)degree;
     fill_table(diffusion->table, diffusion->cell_bounds + first, count);
     for (size_t k = 0; k < degree; k++) {
-        const ForestEdge *edge = &forest->edges[edges[k]];
-        CellSegment *segments = forest->segments;
+        const FactorEdge *edge = &field->edges[edges[k]];
+        CellSegment *segments = field->segments;
         double greatest = -INFINITY;
         for (uint32_t s = edge->first_segment; s < edge->end_segment; s++) {
             double worth = look_up(diffusion->table, count, segments[s].first - first,
@@ -137,37 +137,37 @@ static void scatter(Diffusion *diffusion, Forest *forest, size_t variable) {
         }
         for (uint32_t s = edge->first_segment; s < edge->end_segment; s++)
             segments[s].message -= greatest; // or they would drift, and cost digits
-        pass_to_leaves(forest, edge, diffusion->beliefs);
+        pass_to_leaves(field, edge, diffusion->beliefs);
     }
 }
 
-void diffusion_sweep(Diffusion *diffusion, Forest *forest, bool backwards) {
-    for (size_t k = 0; k < forest->size.variables; k++) {
-        size_t variable = backwards ? forest->size.variables - 1 - k : k;
-        if (forest->edge_starts[variable] == forest->edge_starts[variable + 1])
+void diffusion_sweep(Diffusion *diffusion, TreeField *field, bool backwards) {
+    for (size_t k = 0; k < field->size.variables; k++) {
+        size_t variable = backwards ? field->size.variables - 1 - k : k;
+        if (field->edge_starts[variable] == field->edge_starts[variable + 1])
             continue;
-        gather(diffusion, forest, variable);
-        scatter(diffusion, forest, variable);
+        gather(diffusion, field, variable);
+        scatter(diffusion, field, variable);
     }
 }
 
 // The best cell of a variable, less the messages to its trees. Adds the size of its terms to
 // `size`.
-static double variable_bound(Diffusion *diffusion, const Forest *forest, size_t variable,
+static double variable_bound(Diffusion *diffusion, const TreeField *field, size_t variable,
                              bool plain, double *size) {
-    uint32_t first = forest->cell_starts[variable];
-    uint32_t end = forest->cell_starts[variable + 1];
+    uint32_t first = field->cell_starts[variable];
+    uint32_t end = field->cell_starts[variable + 1];
     double *changes = diffusion->changes;
     for (uint32_t c = first; c < end; c++)
         changes[c] = 0;
-    for (uint32_t k = forest->edge_starts[variable];
-         !plain && k < forest->edge_starts[variable + 1]; k++) {
-        const ForestEdge *edge = &forest->edges[forest->edges_by_variable[k]];
+    for (uint32_t k = field->edge_starts[variable]; !plain && k < field->edge_starts[variable + 1];
+         k++) {
+        const FactorEdge *edge = &field->edges[field->edges_by_variable[k]];
         double before = 0;
         double largest = 0;
         for (uint32_t s = edge->first_segment; s < edge->end_segment; s++) {
-            changes[forest->segments[s].first] += forest->segments[s].message - before;
-            before = forest->segments[s].message;
+            changes[field->segments[s].first] += field->segments[s].message - before;
+            before = field->segments[s].message;
             largest = greater(fabs(before), largest);
         }
         *size += largest;
@@ -187,15 +187,15 @@ static double variable_bound(Diffusion *diffusion, const Forest *forest, size_t 
 // A bound has at most three roundings for each segment, two for each cell and edge, and a few for
 // each tree and variable; then as many again for a cell's. No partial sum passes four times `size`.
 // The rounding of the weighted rows is the caller's to allow for.
-double diffusion_bound(Diffusion *diffusion, Forest *forest, const double *multipliers,
+double diffusion_bound(Diffusion *diffusion, TreeField *field, const double *multipliers,
                        bool plain) {
-    const ForestSize *counts = &forest->size;
-    diffusion_load(diffusion, forest, multipliers, plain);
+    const TreeFieldSize *counts = &field->size;
+    diffusion_load(diffusion, field, multipliers, plain);
     double total = 0;
-    combine(forest->constants, 1, counts->rows, multipliers, &total);
+    combine(field->constants, 1, counts->rows, multipliers, &total);
     double size = fabs(total);
     for (size_t t = 0; t < counts->trees; t++) {
-        const ForestTree *tree = &forest->trees[t];
+        const TreeFactor *tree = &field->trees[t];
         double least = INFINITY;
         double best = -INFINITY;
         for (uint32_t leaf = tree->first_leaf; leaf < tree->end_leaf; leaf++) {
@@ -206,12 +206,12 @@ double diffusion_bound(Diffusion *diffusion, Forest *forest, const double *multi
         size += greater(-least, best);
     }
     for (size_t v = 0; v < counts->variables; v++) {
-        double own = variable_bound(diffusion, forest, v, plain, &size);
+        double own = variable_bound(diffusion, field, v, plain, &size);
         total += own;
-        gather(diffusion, forest, v);
-        for (uint32_t k = forest->edge_starts[v]; k < forest->edge_starts[v + 1]; k++)
-            own += diffusion->tree_bounds[forest->edges[forest->edges_by_variable[k]].tree];
-        for (uint32_t c = forest->cell_starts[v]; c < forest->cell_starts[v + 1]; c++)
+        gather(diffusion, field, v);
+        for (uint32_t k = field->edge_starts[v]; k < field->edge_starts[v + 1]; k++)
+            own += diffusion->tree_bounds[field->edges[field->edges_by_variable[k]].tree];
+        for (uint32_t c = field->cell_starts[v]; c < field->cell_starts[v + 1]; c++)
             diffusion->cell_bounds[c] -= own;
     }
     double bound = diffusion->total = total;
@@ -219,26 +219,25 @@ double diffusion_bound(Diffusion *diffusion, Forest *forest, const double *multi
         diffusion->cell_bounds[c] += total;
     for (size_t v = 0; v < counts->variables; v++)
         bound = lesser(
-            greatest_of(diffusion->cell_bounds, forest->cell_starts[v], forest->cell_starts[v + 1]),
+            greatest_of(diffusion->cell_bounds, field->cell_starts[v], field->cell_starts[v + 1]),
             bound);
     size_t roundings = 3 * (counts->segments + counts->cells + counts->edges + counts->trees) + 4;
     diffusion->error = 4 * size * sum_error(roundings) + UNDERFLOW_SLACK;
     return bound;
 }
 
-size_t diffusion_prune(const Diffusion *diffusion, Forest *forest, double least) {
+size_t diffusion_prune(const Diffusion *diffusion, TreeField *field, double least) {
     size_t killed = 0;
     least -= diffusion->error;
-    for (size_t c = 0; c < forest->size.cells; c++) {
-        killed += !forest->dead_cells[c] && diffusion->cell_bounds[c] < least;
-        forest->dead_cells[c] |= diffusion->cell_bounds[c] < least;
+    for (size_t c = 0; c < field->size.cells; c++) {
+        killed += !field->dead_cells[c] && diffusion->cell_bounds[c] < least;
+        field->dead_cells[c] |= diffusion->cell_bounds[c] < least;
     }
-    for (size_t t = 0; t < forest->size.trees; t++) {
+    for (size_t t = 0; t < field->size.trees; t++) {
         double others = diffusion->total - diffusion->tree_bounds[t];
-        for (uint32_t leaf = forest->trees[t].first_leaf; leaf < forest->trees[t].end_leaf;
-             leaf++) {
-            killed += !forest->dead_leaves[leaf] && others + diffusion->beliefs[leaf] < least;
-            forest->dead_leaves[leaf] |= others + diffusion->beliefs[leaf] < least;
+        for (uint32_t leaf = field->trees[t].first_leaf; leaf < field->trees[t].end_leaf; leaf++) {
+            killed += !field->dead_leaves[leaf] && others + diffusion->beliefs[leaf] < least;
+            field->dead_leaves[leaf] |= others + diffusion->beliefs[leaf] < least;
         }
     }
     return killed;

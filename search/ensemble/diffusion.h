@@ -1,10 +1,10 @@
-// Bounds a weighted sum of a forest's rows by passing messages between its trees and its variables.
+// Bounds a weighted sum of a field's rows by passing messages between its trees and its variables.
 // Whatever the messages are, the best leaf of each tree and the best cell of each variable add up
 // to a bound. The least such bound is that of the LP which has each tree's convex hull.
 #ifndef MILPC_SEARCH_ENSEMBLE_DIFFUSION_H
 #define MILPC_SEARCH_ENSEMBLE_DIFFUSION_H
 
-#include "search/ensemble/forest.h"
+#include "search/ensemble/tree_field.h"
 
 typedef struct {
     double *beliefs;     // per leaf: its weight and its messages
@@ -17,16 +17,17 @@ typedef struct {
     double total;            // of the trees' and variables' own bounds
 } Diffusion;
 
-// For a forest and all that come from it.
-bool diffusion_reserve(Diffusion *diffusion, const Forest *forest, Arena *arena, Error *error);
+// For a field and all that come from it.
+bool diffusion_reserve(Diffusion *diffusion, const TreeField *field, Arena *arena, Error *error);
 
-// Starts from `multipliers`, one per row, and from the forest's messages unless `plain`.
-void diffusion_load(Diffusion *diffusion, Forest *forest, const double *multipliers, bool plain);
+// Starts from `multipliers`, one per row, and from the field's messages unless `plain`.
+void diffusion_load(Diffusion *diffusion, TreeField *field, const double *multipliers, bool plain);
 // Gives each variable in turn the best messages that the others' allow.
-void diffusion_sweep(Diffusion *diffusion, Forest *forest, bool backwards);
+void diffusion_sweep(Diffusion *diffusion, TreeField *field, bool backwards);
 // Loads afresh, so that only `error` stands between the result and a true bound.
-double diffusion_bound(Diffusion *diffusion, Forest *forest, const double *multipliers, bool plain);
+double diffusion_bound(Diffusion *diffusion, TreeField *field, const double *multipliers,
+                       bool plain);
 // Marks the cells and leaves whose bounds are surely below `least`. Returns how many are new.
-size_t diffusion_prune(const Diffusion *diffusion, Forest *forest, double least);
+size_t diffusion_prune(const Diffusion *diffusion, TreeField *field, double least);
 
 #endif

@@ -3,128 +3,127 @@
 
 #include "passes/bounds/intervals.h"
 #include "search/cases.h"
-#include "search/ensemble/quest.h"
+#include "search/ensemble/query.h"
+#include "support/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// Every case gets this many subproblems first, so that a hard one hides no easy answer in another.
-enum { SURVEY_BUDGET = 32 };
-
 typedef struct {
     Cases cases;
     Box region, inner_region, box;
-    Errand *errands; // per case
+    EnsembleCase *states; // per case
     bool used_boxes;
-} Itinerary;
+} CaseSchedule;
 
-static bool run_errand(Quest *quest, Itinerary *plan, size_t index, Arena *arena) {
-    const Cases *cases = &plan->cases;
+static bool search_case(EnsembleQuery *query, CaseSchedule *schedule, size_t index, Arena *arena) {
+    const Cases *cases = &schedule->cases;
     const Case *item = &cases->items[index];
-    Errand *errand = &plan->errands[index];
-    Error *error = quest->error;
-    errand->count = cases->shared_count + item->count;
-    errand->conjuncts = NEW(arena, const Formula *, errand->count);
-    TRY(box_unbounded(&errand->inner, plan->box.size, arena, error) &&
-        cases_box(cases, index, &plan->region, &plan->box, error) &&
-        cases_box(cases, index, &plan->inner_region, &errand->inner, error));
-    for (size_t k = 0; k < errand->count; k++)
-        errand->conjuncts[k] =
+    EnsembleCase *part = &schedule->states[index];
+    Error *error = query->error;
+    part->count = cases->shared_count + item->count;
+    part->conjuncts = NEW(arena, const Formula *, part->count);
+    TRY(box_unbounded(&part->inner, schedule->box.size, arena, error) &&
+        cases_box(cases, index, &schedule->region, &schedule->box, error) &&
+        cases_box(cases, index, &schedule->inner_region, &part->inner, error));
+    for (size_t k = 0; k < part->count; k++)
+        part->conjuncts[k] =
             cases->formulas[k < item->count ? item->conjuncts[k] : k - item->count];
-    Space *space = &errand->space;
-    *space = (Space){&quest->problem->graph, .center = quest->settings->center,
-                     .in_doubles = quest_optimizes(quest)};
-    TRY(intervals_over_box(quest->problem, &plan->box, arena, &space->bounds, error));
-    errand->finished = space->bounds.empty;
+    Space *space = &part->space;
+    *space = (Space){&query->problem->graph, .center = query->settings->center,
+                     .in_doubles = query_optimizes(query)};
+    TRY(intervals_over_box(query->problem, &schedule->box, arena, &space->bounds, error));
+    part->finished = space->bounds.empty;
     bool additive = true;
-    TRY(errand->finished || (space_build(space, &errand->inner, arena, error) &&
-                             search_sums(quest, errand, arena, &additive)));
-    plan->used_boxes |= !additive;
-    return additive || search_boxes(quest, errand, arena);
+    TRY(part->finished || (space_build(space, &part->inner, arena, error) &&
+                           search_sums(query, part, arena, &additive)));
+    schedule->used_boxes |= !additive;
+    return additive || search_boxes(query, part, arena);
 }
 
-static bool run_errands(Quest *quest, Itinerary *plan, size_t budget, bool first) {
-    for (size_t k = 0; k < plan->cases.count && !quest_is_over(quest); k++) {
-        if (plan->errands[k].finished || (job_expired(quest->job) && (k || !first)))
+static bool search_cases(EnsembleQuery *query, CaseSchedule *schedule, size_t budget, bool first) {
+    for (size_t k = 0; k < schedule->cases.count && !query_is_over(query); k++) {
+        if (schedule->states[k].finished || (job_expired(query->job) && (k || !first)))
             continue;
-        plan->errands[k].budget = budget;
+        schedule->states[k].budget = budget;
         Arena arena = {0};
-        bool ok = run_errand(quest, plan, k, &arena);
+        bool ok = search_case(query, schedule, k, &arena);
         arena_free(&arena);
         TRY(ok);
     }
     return true;
 }
 
-static bool travel(Quest *quest, Itinerary *plan) {
-    const Problem *problem = quest->problem;
+static bool travel(EnsembleQuery *query, CaseSchedule *schedule) {
+    const Problem *problem = query->problem;
     size_t inputs = problem->graph.variable_count[ROLE_INPUT];
-    Error *error = quest->error;
-    TRY(cases_split(&plan->cases, &problem->property, error));
-    Arena *arena = &plan->cases.arena;
-    plan->errands = NEW(arena, Errand, plan->cases.count);
-    quest->x = NEW(arena, double, inputs);
-    TRY(box_of_formula(&plan->region, &problem->property, inputs, arena, error) &&
-        box_inside_formula(&plan->inner_region, &problem->property, inputs, arena, error) &&
-        box_unbounded(&plan->box, inputs, arena, error));
+    Error *error = query->error;
+    TRY(cases_split(&schedule->cases, &problem->property, error));
+    Arena *arena = &schedule->cases.arena;
+    schedule->states = NEW(arena, EnsembleCase, schedule->cases.count);
+    query->x = NEW(arena, double, inputs);
+    TRY(box_of_formula(&schedule->region, &problem->property, inputs, arena, error) &&
+        box_inside_formula(&schedule->inner_region, &problem->property, inputs, arena, error) &&
+        box_unbounded(&schedule->box, inputs, arena, error));
     double least = -INFINITY;
     double greatest = INFINITY;
-    if (quest_optimizes(quest)) {
+    if (query_optimizes(query)) {
         expression_range(&problem->graph, &problem->objective, problem->bounds.lower,
                          problem->bounds.upper, &least, &greatest);
-        TRY(spread_measure(problem, &quest->spread, error));
+        TRY(spread_measure(problem, &query->spread, error));
     }
-    for (size_t k = 0; k < plan->cases.count; k++)
-        plan->errands[k].bound = problem->sense == SENSE_MINIMIZE ? -least : greatest;
-    bool only_bounds = quest->settings->no_branching;
-    bool surveys = only_bounds || plan->cases.count > 1;
-    return (!surveys || run_errands(quest, plan, only_bounds ? 1 : SURVEY_BUDGET, true)) &&
-           (only_bounds || run_errands(quest, plan, SIZE_MAX, !surveys));
+    for (size_t k = 0; k < schedule->cases.count; k++)
+        schedule->states[k].bound = problem->sense == SENSE_MINIMIZE ? -least : greatest;
+    bool only_bounds = query->settings->no_branching;
+    bool surveys = only_bounds || schedule->cases.count > 1;
+    return (!surveys || search_cases(query, schedule, only_bounds ? 1 : SURVEY_BUDGET, true)) &&
+           (only_bounds || search_cases(query, schedule, SIZE_MAX, !surveys));
 }
 
-static void conclude_optimum(const Quest *quest, bool finished, double bound, Answer *answer) {
-    double sign = -sense_sign(quest->problem->sense);
-    double allowed = spread_allowance(&quest->spread, quest->settings->gap, -quest->gain);
-    bound = greater(greater(bound, quest->conceded), quest->found ? quest->wanted : -INFINITY);
-    answer->objective = quest->found ? sign * quest->gain : NAN;
+static void conclude_optimum(const EnsembleQuery *query, bool finished, double bound,
+                             Answer *answer) {
+    double sign = -sense_sign(query->problem->sense);
+    double allowed = spread_allowance(&query->spread, query->settings->gap, -query->gain);
+    bound = greater(greater(bound, query->conceded), query->found ? query->wanted : -INFINITY);
+    answer->objective = query->found ? sign * query->gain : NAN;
     answer->bound = isfinite(bound) ? sign * bound : NAN;
-    if (quest->found && bound - quest->gain <= allowed)
+    if (query->found && bound - query->gain <= allowed)
         answer->outcome = OUTCOME_SOLVED;
     else if (!finished)
         answer->outcome = OUTCOME_TIMED_OUT;
-    else if (quest->found)
+    else if (query->found)
         answer_give_up(
             answer,
             "a point that fails its replay, or rounding, leaves a gap of %.2g, where %.2g "
             "is allowed; a larger --gap accepts it",
-            bound - quest->gain, allowed);
+            bound - query->gain, allowed);
     else if (bound > -INFINITY)
         answer_give_up(answer, "the constraints can be met only to within rounding, if at all");
     else
         answer->outcome = OUTCOME_INFEASIBLE;
 }
 
-static void conclude(const Quest *quest, const Itinerary *plan, Answer *answer) {
+static void conclude(const EnsembleQuery *query, const CaseSchedule *schedule, Answer *answer) {
     bool finished = true;
     double bound = -INFINITY;
-    for (const Errand *errand = plan->errands; errand < plan->errands + plan->cases.count;
-         errand++) {
-        finished &= errand->finished;
-        bound = errand->finished ? bound : greater(errand->bound, bound);
+    for (const EnsembleCase *part = schedule->states;
+         part < schedule->states + schedule->cases.count; part++) {
+        finished &= part->finished;
+        bound = part->finished ? bound : greater(part->bound, bound);
     }
-    answer->method = plan->used_boxes ? "intervals over trees" : "messages over trees";
-    answer->subproblems = quest->subproblems;
-    answer->obstructed = quest->obstructed;
-    answer->obstacle = quest->obstacle;
-    if (quest_optimizes(quest))
-        conclude_optimum(quest, finished, bound, answer);
-    else if (quest->found || !finished)
-        answer->outcome = quest->found ? OUTCOME_SOLVED : OUTCOME_TIMED_OUT;
-    else if (quest->obstructed)
+    answer->method = schedule->used_boxes ? "intervals over trees" : "messages over trees";
+    answer->subproblems = query->subproblems;
+    answer->obstructed = query->obstructed;
+    answer->obstacle = query->obstacle;
+    if (query_optimizes(query))
+        conclude_optimum(query, finished, bound, answer);
+    else if (query->found || !finished)
+        answer->outcome = query->found ? OUTCOME_SOLVED : OUTCOME_TIMED_OUT;
+    else if (query->obstructed)
         answer_give_up(answer,
                        "the closest point has a margin of %.2g, with rounding of up to %.2g, and "
                        "fails its replay",
-                       quest->obstacle.margin + 0.0, quest->obstacle.rounding);
+                       query->obstacle.margin + 0.0, query->obstacle.rounding);
     else
         answer->outcome = OUTCOME_INFEASIBLE;
 }
@@ -132,24 +131,24 @@ static void conclude(const Quest *quest, const Itinerary *plan, Answer *answer) 
 bool ensemble_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
                     Answer *answer, Error *error) {
     *answer = (Answer){.objective = NAN, .bound = NAN};
-    Quest quest = {problem,
-                   settings,
-                   job,
-                   error,
-                   .trial = calloc(problem->graph.element_count + 1, sizeof(double)),
-                   .values = calloc(problem->graph.element_count + 1, sizeof(double)),
-                   .wanted = -INFINITY,
-                   .conceded = -INFINITY};
-    Itinerary plan = {0};
-    bool ok = quest.trial && quest.values ? travel(&quest, &plan) : FAIL_MEMORY(error);
+    EnsembleQuery query = {problem,
+                           settings,
+                           job,
+                           error,
+                           .trial = calloc(problem->graph.element_count + 1, sizeof(double)),
+                           .values = calloc(problem->graph.element_count + 1, sizeof(double)),
+                           .wanted = -INFINITY,
+                           .conceded = -INFINITY};
+    CaseSchedule schedule = {0};
+    bool ok = query.trial && query.values ? travel(&query, &schedule) : FAIL_MEMORY(error);
     if (ok)
-        conclude(&quest, &plan, answer);
-    if (ok && quest.found)
-        answer->values = quest.values;
+        conclude(&query, &schedule, answer);
+    if (ok && query.found)
+        answer->values = query.values;
     else
-        free(quest.values);
-    free(quest.trial);
-    arena_free(&plan.cases.arena);
+        free(query.values);
+    free(query.trial);
+    arena_free(&schedule.cases.arena);
     return ok;
 }
 

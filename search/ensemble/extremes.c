@@ -6,11 +6,11 @@
 
 typedef struct {
     double floor, tolerance;
-} Waterline;
+} RisingFloor;
 
 static bool raise_floor(void *listener, const uint32_t *cells, const double *values) {
     (void)cells;
-    Waterline *line = listener;
+    RisingFloor *line = listener;
     line->floor = greater(round_up(values[0] + 2 * line->tolerance), line->floor);
     return true;
 }
@@ -19,19 +19,19 @@ static bool raise_floor(void *listener, const uint32_t *cells, const double *val
 static bool bound_above(const Space *space, Element element, double sign, size_t budget,
                         const Job *job, double *greatest, Error *error) {
     Arena arena = {0};
-    Forest forest = {0};
+    TreeField field = {0};
     AdditiveRow row;
     bool ok = additive_element(space, element, sign, &arena, &row, error) &&
-              forest_plant(space, &row, 1, &forest, error);
-    Waterline line = {-2 * row.size, forest_tolerance(&forest, row.size)};
+              tree_field_build(space, &row, 1, &field, error);
+    RisingFloor line = {-2 * row.size, tree_field_tolerance(&field, row.size)};
     Descent descent = {&line.floor, &line.tolerance, raise_floor, &line, .budget = budget};
     if (ok)
-        forest.multipliers[0] = 1;
-    ok = ok && descend(&descent, &forest, job, error);
+        field.multipliers[0] = 1;
+    ok = ok && descend(&descent, &field, job, error);
     Inexact bound =
         inexact_add((Inexact){greater(descent.bound, line.floor), line.tolerance}, row.constant);
     *greatest = ok ? lesser(round_up(bound.value + bound.error), *greatest) : *greatest;
-    arena_free(&forest.arena);
+    arena_free(&field.arena);
     arena_free(&arena);
     return ok;
 }

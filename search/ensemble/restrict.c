@@ -1,12 +1,12 @@
-// Copies the live part of a forest, so that a step costs less the deeper the search is.
-#include "search/ensemble/forest.h"
+// Copies the live part of a field, so that a step costs less the deeper the search is.
+#include "search/ensemble/tree_field.h"
 
 #include "support/rounding.h"
 
 #include <string.h>
 
-bool sieve_reserve(Sieve *sieve, const Forest *forest, Arena *arena, Error *error) {
-    const ForestSize *size = &forest->size;
+bool sieve_reserve(Sieve *sieve, const TreeField *field, Arena *arena, Error *error) {
+    const TreeFieldSize *size = &field->size;
     *sieve = (Sieve){NEW(arena, uint32_t, size->cells + 1), NEW(arena, uint32_t, size->leaves + 1),
                      NEW(arena, uint32_t, size->segments + 1),
                      NEW(arena, bool, size->cells + size->segments + 1)};
@@ -19,42 +19,42 @@ static void rank(const bool *dead, size_t first, size_t end, uint32_t *ranks) {
         ranks[i + 1] = ranks[i] + !dead[i];
 }
 
-static bool allows_live_cell(const Forest *forest, const Sieve *sieve, const LeafRun *run) {
-    return sieve->cell_ranks[forest->segments[run->first].first] <
-           sieve->cell_ranks[forest->segments[run->end - 1].end];
+static bool allows_live_cell(const TreeField *field, const Sieve *sieve, const LeafRun *run) {
+    return sieve->cell_ranks[field->segments[run->first].first] <
+           sieve->cell_ranks[field->segments[run->end - 1].end];
 }
 
 static bool has_live_leaf(const Sieve *sieve, const LeafRun *run) {
     return sieve->leaf_ranks[run->first_leaf] < sieve->leaf_ranks[run->end_leaf];
 }
 
-static void kill_leaves(Forest *forest, const Sieve *sieve, const ForestEdge *edge) {
-    const LeafRun *end = forest->runs + edge->end_run;
-    for (const LeafRun *run = forest->runs + edge->first_run; run < end;) {
+static void kill_leaves(TreeField *field, const Sieve *sieve, const FactorEdge *edge) {
+    const LeafRun *end = field->runs + edge->end_run;
+    for (const LeafRun *run = field->runs + edge->first_run; run < end;) {
         bool lives = false;
         for (const LeafRun *next = runs_together(run, end); run < next; run++)
-            lives |= allows_live_cell(forest, sieve, run);
+            lives |= allows_live_cell(field, sieve, run);
         for (uint32_t leaf = run[-1].first_leaf; !lives && leaf < run[-1].end_leaf; leaf++)
-            forest->dead_leaves[leaf] = true;
+            field->dead_leaves[leaf] = true;
     }
 }
 
 // Returns whether it may have killed any.
-static bool kill_cells(Forest *forest, Sieve *sieve, const ForestEdge *edge) {
+static bool kill_cells(TreeField *field, Sieve *sieve, const FactorEdge *edge) {
     bool *allowed = sieve->marks;
     for (uint32_t s = edge->first_segment; s < edge->end_segment; s++)
         allowed[s] = false;
-    for (const LeafRun *run = forest->runs + edge->first_run; run < forest->runs + edge->end_run;
+    for (const LeafRun *run = field->runs + edge->first_run; run < field->runs + edge->end_run;
          run++)
         if (has_live_leaf(sieve, run))
             for (uint32_t s = run->first; s < run->end; s++)
                 allowed[s] = true;
     bool killed = false;
     for (uint32_t s = edge->first_segment; s < edge->end_segment; s++) {
-        const CellSegment *segment = &forest->segments[s];
+        const CellSegment *segment = &field->segments[s];
         if (allowed[s] || sieve->cell_ranks[segment->first] == sieve->cell_ranks[segment->end])
             continue;
-        memset(forest->dead_cells + segment->first, true, segment->end - segment->first);
+        memset(field->dead_cells + segment->first, true, segment->end - segment->first);
         killed = true;
     }
     return killed;
@@ -62,27 +62,27 @@ static bool kill_cells(Forest *forest, Sieve *sieve, const ForestEdge *edge) {
 
 // Ends with each live leaf allowing a live cell of every variable, and each live cell being allowed
 // by a live leaf of every tree. Returns false if some variable or tree has none.
-static bool propagate(Forest *forest, Sieve *sieve) {
-    const ForestEdge *end = forest->edges + forest->size.edges;
+static bool propagate(TreeField *field, Sieve *sieve) {
+    const FactorEdge *end = field->edges + field->size.edges;
     for (bool killed = true; killed;) {
-        rank(forest->dead_cells, 0, forest->size.cells, sieve->cell_ranks);
-        for (size_t v = 0; v < forest->size.variables; v++)
-            TRY(sieve->cell_ranks[forest->cell_starts[v]] <
-                sieve->cell_ranks[forest->cell_starts[v + 1]]);
-        for (const ForestEdge *edge = forest->edges; edge < end; edge++)
-            kill_leaves(forest, sieve, edge);
-        rank(forest->dead_leaves, 0, forest->size.leaves, sieve->leaf_ranks);
-        for (size_t t = 0; t < forest->size.trees; t++)
-            TRY(sieve->leaf_ranks[forest->trees[t].first_leaf] <
-                sieve->leaf_ranks[forest->trees[t].end_leaf]);
+        rank(field->dead_cells, 0, field->size.cells, sieve->cell_ranks);
+        for (size_t v = 0; v < field->size.variables; v++)
+            TRY(sieve->cell_ranks[field->cell_starts[v]] <
+                sieve->cell_ranks[field->cell_starts[v + 1]]);
+        for (const FactorEdge *edge = field->edges; edge < end; edge++)
+            kill_leaves(field, sieve, edge);
+        rank(field->dead_leaves, 0, field->size.leaves, sieve->leaf_ranks);
+        for (size_t t = 0; t < field->size.trees; t++)
+            TRY(sieve->leaf_ranks[field->trees[t].first_leaf] <
+                sieve->leaf_ranks[field->trees[t].end_leaf]);
         killed = false;
-        for (const ForestEdge *edge = forest->edges; edge < end; edge++)
-            killed |= kill_cells(forest, sieve, edge);
+        for (const FactorEdge *edge = field->edges; edge < end; edge++)
+            killed |= kill_cells(field, sieve, edge);
     }
     return true;
 }
 
-static void copy_cells(const Forest *parent, const Sieve *sieve, Forest *child) {
+static void copy_cells(const TreeField *parent, const Sieve *sieve, TreeField *child) {
     size_t rows = parent->size.rows;
     for (size_t v = 0; v <= parent->size.variables; v++)
         child->cell_starts[v] = sieve->cell_ranks[parent->cell_starts[v]];
@@ -96,8 +96,8 @@ static void copy_cells(const Forest *parent, const Sieve *sieve, Forest *child) 
 }
 
 // Joins the segments that no live run tells apart, and drops those without a live cell.
-static void copy_segments(const Forest *parent, Sieve *sieve, const ForestEdge *edge,
-                          Forest *child) {
+static void copy_segments(const TreeField *parent, Sieve *sieve, const FactorEdge *edge,
+                          TreeField *child) {
     bool *begins = sieve->marks;
     for (uint32_t s = edge->first_segment; s <= edge->end_segment; s++)
         begins[s] = false;
@@ -126,8 +126,8 @@ static void copy_segments(const Forest *parent, Sieve *sieve, const ForestEdge *
 }
 
 // `shift` takes the rank of a leaf of this tree to its number in the child.
-static void copy_runs(const Forest *parent, const Sieve *sieve, const ForestEdge *edge,
-                      uint32_t shift, Forest *child) {
+static void copy_runs(const TreeField *parent, const Sieve *sieve, const FactorEdge *edge,
+                      uint32_t shift, TreeField *child) {
     const LeafRun *end = parent->runs + edge->end_run;
     LeafRun *lone = NULL; // the last run, if it is the only one of its leaves
     for (const LeafRun *run = parent->runs + edge->first_run; run < end;) {
@@ -150,14 +150,14 @@ static void copy_runs(const Forest *parent, const Sieve *sieve, const ForestEdge
 }
 
 // With one edge, each run is one leaf.
-static void fold_tree(Forest *child, const ForestTree *tree) {
+static void fold_tree(TreeField *child, const TreeFactor *tree) {
     size_t rows = child->size.rows;
     if (tree->first_edge == tree->end_edge) {
         for (size_t r = 0; r < rows; r++)
             child->constants[r] += child->leaf_weights[tree->first_leaf * rows + r];
         return;
     }
-    const ForestEdge *edge = &child->edges[--child->size.edges];
+    const FactorEdge *edge = &child->edges[--child->size.edges];
     for (const LeafRun *run = child->runs + edge->first_run; run < child->runs + edge->end_run;
          run++)
         for (size_t c = child->segments[run->first].first; c < child->segments[run->end - 1].end;
@@ -169,9 +169,10 @@ static void fold_tree(Forest *child, const ForestTree *tree) {
     child->size.segments = edge->first_segment;
 }
 
-static void copy_tree(const Forest *parent, Sieve *sieve, const ForestTree *old, Forest *child) {
-    ForestSize *size = &child->size;
-    ForestTree tree = {(uint32_t)size->leaves, (uint32_t)size->leaves, (uint32_t)size->edges, 0};
+static void copy_tree(const TreeField *parent, Sieve *sieve, const TreeFactor *old,
+                      TreeField *child) {
+    TreeFieldSize *size = &child->size;
+    TreeFactor tree = {(uint32_t)size->leaves, (uint32_t)size->leaves, (uint32_t)size->edges, 0};
     for (size_t leaf = old->first_leaf; leaf < old->end_leaf; leaf++) {
         if (parent->dead_leaves[leaf])
             continue;
@@ -180,9 +181,9 @@ static void copy_tree(const Forest *parent, Sieve *sieve, const ForestTree *old,
                 parent->leaf_weights[leaf * size->rows + r];
         tree.end_leaf++;
     }
-    for (const ForestEdge *at = parent->edges + old->first_edge; at < parent->edges + old->end_edge;
+    for (const FactorEdge *at = parent->edges + old->first_edge; at < parent->edges + old->end_edge;
          at++) {
-        ForestEdge edge = {(uint32_t)size->trees, at->variable, .first_run = (uint32_t)size->runs,
+        FactorEdge edge = {(uint32_t)size->trees, at->variable, .first_run = (uint32_t)size->runs,
                            .first_segment = (uint32_t)size->segments};
         copy_segments(parent, sieve, at, child);
         if (size->segments == edge.first_segment + 1) {
@@ -203,58 +204,59 @@ static void copy_tree(const Forest *parent, Sieve *sieve, const ForestTree *old,
     child->trees[size->trees++] = tree;
 }
 
-static bool dominates(const Forest *forest, size_t a, size_t b) {
-    size_t rows = forest->size.rows;
+static bool dominates(const TreeField *field, size_t a, size_t b) {
+    size_t rows = field->size.rows;
     for (size_t r = 0; r < rows; r++)
-        TRY(forest->cell_weights[a * rows + r] >= forest->cell_weights[b * rows + r]);
+        TRY(field->cell_weights[a * rows + r] >= field->cell_weights[b * rows + r]);
     return true;
 }
 
-static void drop_dominated_cells(Forest *forest, Sieve *sieve) {
-    ForestSize *size = &forest->size;
+static void drop_dominated_cells(TreeField *field, Sieve *sieve) {
+    TreeFieldSize *size = &field->size;
     bool *begins = sieve->marks;
     memset(begins, false, size->cells);
     for (size_t v = 0; v < size->variables; v++)
-        begins[forest->cell_starts[v]] = true;
+        begins[field->cell_starts[v]] = true;
     for (size_t s = 0; s < size->segments; s++)
-        begins[forest->segments[s].first] = true;
+        begins[field->segments[s].first] = true;
     uint32_t kept = 0;
     uint32_t first = 0;
     for (size_t c = 0; c < size->cells; c++) {
         sieve->cell_ranks[c] = kept;
         first = begins[c] ? kept : first;
-        if (kept > first && dominates(forest, kept - 1, c))
+        if (kept > first && dominates(field, kept - 1, c))
             continue;
-        while (kept > first && dominates(forest, c, kept - 1))
+        while (kept > first && dominates(field, c, kept - 1))
             kept--;
         for (size_t r = 0; r < size->rows; r++)
-            forest->cell_weights[kept * size->rows + r] = forest->cell_weights[c * size->rows + r];
-        forest->origins[kept++] = forest->origins[c];
+            field->cell_weights[kept * size->rows + r] = field->cell_weights[c * size->rows + r];
+        field->origins[kept++] = field->origins[c];
     }
     sieve->cell_ranks[size->cells] = kept;
     size->cells = kept;
     for (size_t v = 0; v <= size->variables; v++)
-        forest->cell_starts[v] = sieve->cell_ranks[forest->cell_starts[v]];
-    for (CellSegment *at = forest->segments; at < forest->segments + size->segments; at++)
+        field->cell_starts[v] = sieve->cell_ranks[field->cell_starts[v]];
+    for (CellSegment *at = field->segments; at < field->segments + size->segments; at++)
         *at = (CellSegment){sieve->cell_ranks[at->first], sieve->cell_ranks[at->end], at->message};
 }
 
-static void index_edges(Forest *forest) {
-    uint32_t *starts = forest->edge_starts;
-    for (size_t e = 0; e < forest->size.edges; e++)
-        starts[forest->edges[e].variable + 2]++;
-    for (size_t v = 0; v < forest->size.variables; v++)
+static void index_edges(TreeField *field) {
+    uint32_t *starts = field->edge_starts;
+    for (size_t e = 0; e < field->size.edges; e++)
+        starts[field->edges[e].variable + 2]++;
+    for (size_t v = 0; v < field->size.variables; v++)
         starts[v + 2] += starts[v + 1];
-    for (uint32_t e = 0; e < forest->size.edges; e++)
-        forest->edges_by_variable[starts[forest->edges[e].variable + 1]++] = e;
+    for (uint32_t e = 0; e < field->size.edges; e++)
+        field->edges_by_variable[starts[field->edges[e].variable + 1]++] = e;
 }
 
-bool forest_restrict(Forest *parent, Sieve *sieve, Forest *child, bool *empty, Error *error) {
-    *child = (Forest){0};
+bool tree_field_restrict(TreeField *parent, Sieve *sieve, TreeField *child, bool *empty,
+                         Error *error) {
+    *child = (TreeField){0};
     *empty = !propagate(parent, sieve);
     if (*empty)
         return true;
-    if (!forest_reserve(child, parent->size, error)) {
+    if (!tree_field_reserve(child, parent->size, error)) {
         arena_free(&child->arena);
         return false;
     }

@@ -1,19 +1,15 @@
-// A case whose objective and comparisons are sums over trees, as a forest whose rows have floors.
+// A case whose objective and comparisons are sums over trees, as a field whose rows have floors.
 #include "search/ensemble/additive.h"
 #include "search/ensemble/descent.h"
-#include "search/ensemble/quest.h"
+#include "search/ensemble/query.h"
+#include "support/tuning.h"
 
 #include <string.h>
 
-// Of the objective's, at the start.
-#define CONSTRAINT_WEIGHT 0.1
-// A floor that rises past a failed point does so by this share of the row's error at least.
-#define LEAST_RISE 0.125
-
 // The objective, if there is one, is the first row. Every other row must not be negative.
 typedef struct {
-    Quest *quest;
-    Errand *errand;
+    EnsembleQuery *query;
+    EnsembleCase *part;
     AdditiveRow *rows;
     const Formula **sources; // per row; NULL unless it is a comparison
     size_t count;
@@ -25,19 +21,19 @@ typedef struct {
 static bool add_row(SumSearch *search, const Formula *source, const Expression *expression,
                     double sign, Arena *arena, bool *additive) {
     search->sources[search->count] = source;
-    return additive_row(&search->errand->space, expression, sign, arena,
-                        &search->rows[search->count++], additive, search->quest->error);
+    return additive_row(&search->part->space, expression, sign, arena,
+                        &search->rows[search->count++], additive, search->query->error);
 }
 
 static bool list_rows(SumSearch *search, Arena *arena, bool *additive) {
-    const Problem *problem = search->quest->problem;
-    const SearchSettings *settings = search->quest->settings;
-    const Errand *errand = search->errand;
+    const Problem *problem = search->query->problem;
+    const SearchSettings *settings = search->query->settings;
+    const EnsembleCase *part = search->part;
     if (problem->sense != SENSE_NONE)
         TRY(add_row(search, NULL, &problem->objective, -sense_sign(problem->sense), arena,
                     additive));
-    for (size_t k = 0; k < errand->count && *additive; k++) {
-        const Formula *formula = errand->conjuncts[k];
+    for (size_t k = 0; k < part->count && *additive; k++) {
+        const Formula *formula = part->conjuncts[k];
         *additive = formula_is_comparison(formula);
         if (!*additive || formula_is_input_bound(formula))
             continue;
@@ -54,7 +50,7 @@ static bool list_rows(SumSearch *search, Arena *arena, bool *additive) {
 
 // A slab counts as its best end, so the rows must agree on which that is.
 static bool choose_ends(SumSearch *search, Arena *arena) {
-    Space *space = &search->errand->space;
+    Space *space = &search->part->space;
     for (size_t i = 0; i < space->count; i++) {
         Coordinate *coordinate = &space->coordinates[i];
         bool up = false;
@@ -66,10 +62,10 @@ static bool choose_ends(SumSearch *search, Arena *arena) {
         coordinate->pull = up - down;
         if (!up || !down)
             continue;
-        TRY(space_separate(space, i, arena, search->quest->error));
+        TRY(space_separate(space, i, arena, search->query->error));
         for (size_t k = 0; k < coordinate->count; k++)
             if (coordinate->slabs[k].lower < coordinate->slabs[k].upper)
-                return FAIL(search->quest->error,
+                return FAIL(search->query->error,
                             "the query's linear terms pull X_%zu both ways, which the search over "
                             "trees takes only of an integer with a small range" MILP_ADVICE,
                             i);
@@ -77,7 +73,7 @@ static bool choose_ends(SumSearch *search, Arena *arena) {
     return true;
 }
 
-// Below this, the forest's part of a row leaves its true value short of `wanted`.
+// Below this, the field's part of a row leaves its true value short of `wanted`.
 static double floor_for(const AdditiveRow *row, double wanted) {
     Inexact rest = inexact_add((Inexact){wanted, 0}, inexact_negate(row->constant));
     return round_down(rest.value - rest.error);
@@ -89,14 +85,14 @@ static double gain_above(const SumSearch *search, double value) {
 }
 
 static void set_floors(SumSearch *search) {
-    bool optimizes = quest_optimizes(search->quest);
+    bool optimizes = query_optimizes(search->query);
     for (size_t r = 0; r < search->count; r++) {
         const AdditiveRow *row = &search->rows[r];
         bool strict = !optimizes && search->sources[r] && search->sources[r]->kind == FORMULA_BELOW;
         search->floors[r] = floor_for(row, strict ? row->quantum : 0);
     }
     if (optimizes) // no point is below the size
-        search->floors[0] = search->quest->found ? floor_for(search->rows, search->quest->wanted)
+        search->floors[0] = search->query->found ? floor_for(search->rows, search->query->wanted)
                                                  : -2 * search->rows->size;
 }
 
@@ -106,11 +102,11 @@ static double just_above(const SumSearch *search, size_t row, double value) {
 }
 
 static void raise_objective(SumSearch *search, double value) {
-    Quest *quest = search->quest;
-    double least = quest->found ? floor_for(search->rows, quest->wanted) : -INFINITY;
+    EnsembleQuery *query = search->query;
+    double least = query->found ? floor_for(search->rows, query->wanted) : -INFINITY;
     double past = just_above(search, 0, value);
     if (past > least) {
-        quest->conceded = greater(gain_above(search, past), quest->conceded);
+        query->conceded = greater(gain_above(search, past), query->conceded);
         search->has_missed = true;
     }
     search->floors[0] = greater(greater(least, past), search->floors[0]);
@@ -131,7 +127,7 @@ static bool raise_comparison(SumSearch *search, const double *values) {
         }
     }
     const AdditiveRow *row = &search->rows[closest < search->count ? closest : 0];
-    quest_obstruct(search->quest, (Obstacle){-(values[row - search->rows] + row->constant.value),
+    query_obstruct(search->query, (Obstacle){-(values[row - search->rows] + row->constant.value),
                                              row->constant.error});
     search->has_missed = true;
     TRY(closest < search->count && !search->has_doubts);
@@ -141,24 +137,24 @@ static bool raise_comparison(SumSearch *search, const double *values) {
 
 static bool offer(void *listener, const uint32_t *slabs, const double *values) {
     SumSearch *search = listener;
-    quest_try(search->quest, search->errand, slabs);
-    TRY(!quest_is_over(search->quest));
-    if (!quest_optimizes(search->quest))
+    query_try(search->query, search->part, slabs);
+    TRY(!query_is_over(search->query));
+    if (!query_optimizes(search->query))
         return raise_comparison(search, values);
     raise_objective(search, values[0]);
     return true;
 }
 
-static bool descend_once(SumSearch *search, Forest *forest) {
-    Quest *quest = search->quest;
-    Errand *errand = search->errand;
+static bool descend_once(SumSearch *search, TreeField *field) {
+    EnsembleQuery *query = search->query;
+    EnsembleCase *part = search->part;
     set_floors(search);
-    Descent descent = {search->floors, search->tolerances, offer, search, .budget = errand->budget};
-    TRY(descend(&descent, forest, quest->job, quest->error) && !quest->failed);
-    quest->subproblems += descent.subproblems;
-    errand->finished = descent.finished || descent.stopped;
-    if (quest_optimizes(quest) && !descent.finished)
-        errand->bound = lesser(gain_above(search, descent.bound), errand->bound);
+    Descent descent = {search->floors, search->tolerances, offer, search, .budget = part->budget};
+    TRY(descend(&descent, field, query->job, query->error) && !query->failed);
+    query->subproblems += descent.subproblems;
+    part->finished = descent.finished || descent.stopped;
+    if (query_optimizes(query) && !descent.finished)
+        part->bound = lesser(gain_above(search, descent.bound), part->bound);
     return true;
 }
 
@@ -172,43 +168,43 @@ static bool find_doubts(const Space *space, bool *doubtful) {
 }
 
 // If a doubtful slab may be why a point has failed, the others are searched again for points.
-static bool search_forest(SumSearch *search, Forest *forest, Arena *arena) {
-    Errand *errand = search->errand;
-    bool *doubtful = NEW(arena, bool, forest->size.cells);
-    TRY(arena_ok(arena, search->quest->error));
-    search->has_doubts = find_doubts(&errand->space, doubtful);
+static bool search_field(SumSearch *search, TreeField *field, Arena *arena) {
+    EnsembleCase *part = search->part;
+    bool *doubtful = NEW(arena, bool, field->size.cells);
+    TRY(arena_ok(arena, search->query->error));
+    search->has_doubts = find_doubts(&part->space, doubtful);
     for (size_t r = 0; r < search->count; r++) {
         double size = search->rows[r].size;
-        search->tolerances[r] = forest_tolerance(forest, size);
-        forest->multipliers[r] = (r && quest_optimizes(search->quest) ? CONSTRAINT_WEIGHT : 1) /
-                                 (size > 1e-100 ? size : 1);
+        search->tolerances[r] = tree_field_tolerance(field, size);
+        field->multipliers[r] = (r && query_optimizes(search->query) ? CONSTRAINT_WEIGHT : 1) /
+                                (size > 1e-100 ? size : 1);
     }
-    TRY(descend_once(search, forest));
-    if (!errand->finished || !search->has_missed || !search->has_doubts ||
-        quest_is_over(search->quest))
+    TRY(descend_once(search, field));
+    if (!part->finished || !search->has_missed || !search->has_doubts ||
+        query_is_over(search->query))
         return true;
     search->has_doubts = false;
-    for (size_t c = 0; c < forest->size.cells; c++)
-        forest->dead_cells[c] |= doubtful[c];
-    return descend_once(search, forest);
+    for (size_t c = 0; c < field->size.cells; c++)
+        field->dead_cells[c] |= doubtful[c];
+    return descend_once(search, field);
 }
 
-bool search_sums(Quest *quest, Errand *errand, Arena *arena, bool *additive) {
-    size_t most = 2 * errand->count + 2;
-    SumSearch search = {quest,
-                        errand,
+bool search_sums(EnsembleQuery *query, EnsembleCase *part, Arena *arena, bool *additive) {
+    size_t most = 2 * part->count + 2;
+    SumSearch search = {query,
+                        part,
                         NEW(arena, AdditiveRow, most),
                         NEW(arena, const Formula *, most),
                         .floors = NEW(arena, double, most),
                         .tolerances = NEW(arena, double, most)};
-    *additive = !errand->space.stacked;
-    TRY(arena_ok(arena, quest->error) && list_rows(&search, arena, additive));
+    *additive = !part->space.stacked;
+    TRY(arena_ok(arena, query->error) && list_rows(&search, arena, additive));
     if (!*additive)
         return true;
-    Forest forest = {0};
+    TreeField field = {0};
     bool ok = choose_ends(&search, arena) &&
-              forest_plant(&errand->space, search.rows, search.count, &forest, quest->error) &&
-              search_forest(&search, &forest, arena);
-    arena_free(&forest.arena);
+              tree_field_build(&part->space, search.rows, search.count, &field, query->error) &&
+              search_field(&search, &field, arena);
+    arena_free(&field.arena);
     return ok;
 }

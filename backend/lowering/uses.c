@@ -6,7 +6,7 @@
 // Bounds that are relatively this close differ by rounding alone.
 static const double CONSTANT_WIDTH = 1e-9;
 
-void plan_use(Lowering *lowering, Element element, uint32_t count, int32_t reader) {
+void record_use(Lowering *lowering, Element element, uint32_t count, int32_t reader) {
     uint32_t *uses = &lowering->uses[element];
     if (__builtin_add_overflow(*uses, count, uses))
         *uses = UINT32_MAX;
@@ -36,7 +36,7 @@ static void plan_block(Lowering *lowering, const Block *block, int32_t reader) {
         const double *weights = block->weights + output->weight;
         for (size_t k = 0; lowering->uses[output->element] && k < block->input_count; k++)
             if (weights[block->inputs[k].weight] != 0)
-                plan_use(lowering, block->inputs[k].element, 1, reader);
+                record_use(lowering, block->inputs[k].element, 1, reader);
     }
 }
 
@@ -60,7 +60,7 @@ static void plan_max(Lowering *lowering, const Node *node, size_t group, int32_t
     uint32_t rows = count_survivors(lowering, node, group) > 1 ? 2 : 1;
     for (uint32_t k = node->max.starts[group]; k < node->max.starts[group + 1]; k++)
         if (candidate_survives(lowering, node, k))
-            plan_use(lowering, node->max.candidates[k], rows, reader);
+            record_use(lowering, node->max.candidates[k], rows, reader);
 }
 
 static void plan_nonlinear(Lowering *lowering, const Node *node, int32_t reader) {
@@ -68,23 +68,23 @@ static void plan_nonlinear(Lowering *lowering, const Node *node, int32_t reader)
     for (size_t i = 0; i < node->size; i++) {
         Element element = node->first + (Element)i;
         if (full && !lowering->uses[element])
-            plan_use(lowering, element, 1, reader);
+            record_use(lowering, element, 1, reader);
         if (!lowering->uses[element])
             continue;
         if (node->kind == OP_MAX)
             plan_max(lowering, node, i, reader);
         else if (activation_reads_source(lowering, node, i))
-            plan_use(lowering, node->activation.source + (Element)i, 1, reader);
+            record_use(lowering, node->activation.source + (Element)i, 1, reader);
     }
 }
 
-bool plan_uses(Lowering *lowering, Error *error) {
+bool count_uses(Lowering *lowering, Error *error) {
     const Graph *graph = &lowering->problem->graph;
     lowering->uses = NEW(&lowering->arena, uint32_t, graph->element_count);
     lowering->last_reader = NEW(&lowering->arena, int32_t, graph->element_count);
     TRY(arena_ok(&lowering->arena, error));
     for (size_t j = 0; j < graph->variable_count[ROLE_OUTPUT]; j++)
-        plan_use(lowering, graph->variables[ROLE_OUTPUT][j], 1, READ_TO_THE_END);
+        record_use(lowering, graph->variables[ROLE_OUTPUT][j], 1, READ_TO_THE_END);
     plan_property(lowering);
 
     size_t weights = 0;

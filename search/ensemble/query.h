@@ -1,7 +1,7 @@
 // One question to the search over trees, and what has been found for it. An objective is a gain, to
 // be maximized.
-#ifndef MILPC_SEARCH_ENSEMBLE_QUEST_H
-#define MILPC_SEARCH_ENSEMBLE_QUEST_H
+#ifndef MILPC_SEARCH_ENSEMBLE_QUERY_H
+#define MILPC_SEARCH_ENSEMBLE_QUERY_H
 
 #include "search/ensemble/space.h"
 #include "search/search.h"
@@ -21,7 +21,7 @@ typedef struct {
     bool obstructed;     // a verification has given up at `obstacle`
     Obstacle obstacle;
     size_t subproblems;
-} Quest;
+} EnsembleQuery;
 
 // One case of the property: a conjunction, on its own box.
 typedef struct {
@@ -32,23 +32,23 @@ typedef struct {
     size_t budget; // of subproblems
     bool finished;
     double bound; // on the gain, unless it is finished
-} Errand;
+} EnsembleCase;
 
-static inline bool quest_optimizes(const Quest *quest) {
-    return quest->problem->sense != SENSE_NONE;
+static inline bool query_optimizes(const EnsembleQuery *query) {
+    return query->problem->sense != SENSE_NONE;
 }
 
-static inline bool quest_is_over(const Quest *quest) {
-    return quest->failed || (quest->found && !quest_optimizes(quest));
+static inline bool query_is_over(const EnsembleQuery *query) {
+    return query->failed || (query->found && !query_optimizes(query));
 }
 
 // Replays the point that has a slab of each input, and keeps it if it is the best so far.
-void quest_try(Quest *quest, const Errand *errand, const uint32_t *slabs);
-void quest_obstruct(Quest *quest, Obstacle obstacle);
+void query_try(EnsembleQuery *query, const EnsembleCase *part, const uint32_t *slabs);
+void query_obstruct(EnsembleQuery *query, Obstacle obstacle);
 
 // Where every comparison is a sum over trees. Clears `additive`, and does nothing, where not.
-bool search_sums(Quest *quest, Errand *errand, Arena *arena, bool *additive);
+bool search_sums(EnsembleQuery *query, EnsembleCase *part, Arena *arena, bool *additive);
 // For any graph that a space takes, and any formula.
-bool search_boxes(Quest *quest, Errand *errand, Arena *arena);
+bool search_boxes(EnsembleQuery *query, EnsembleCase *part, Arena *arena);
 
 #endif

@@ -1,8 +1,8 @@
 // A subproblem of the search: trees as a random field. A variable's labels are its cells, and a
 // tree is a factor that is given by its leaves, which are disjoint. A point's value in each of
 // several rows is a constant, plus a weight for each of its cells and each of its leaves.
-#ifndef MILPC_SEARCH_ENSEMBLE_FOREST_H
-#define MILPC_SEARCH_ENSEMBLE_FOREST_H
+#ifndef MILPC_SEARCH_ENSEMBLE_TREE_FIELD_H
+#define MILPC_SEARCH_ENSEMBLE_TREE_FIELD_H
 
 #include "support/arena.h"
 
@@ -25,56 +25,57 @@ typedef struct {
 typedef struct {
     uint32_t tree, variable;
     uint32_t first_run, end_run, first_segment, end_segment;
-} ForestEdge;
+} FactorEdge;
 
 typedef struct {
     uint32_t first_leaf, end_leaf, first_edge, end_edge;
-} ForestTree;
+} TreeFactor;
 
 typedef struct {
     size_t rows, variables, cells, trees, leaves, edges, runs, segments;
-} ForestSize;
+} TreeFieldSize;
 
-// Cells, leaves, runs and segments are numbered through the whole forest.
+// Cells, leaves, runs and segments are numbered through the whole field.
 typedef struct {
     Arena arena;
-    ForestSize size;
+    TreeFieldSize size;
     uint32_t *cell_starts; // per variable, and one more
     uint32_t *origins;     // per cell, its number among its variable's at the root
-    ForestTree *trees;
-    ForestEdge *edges;
+    TreeFactor *trees;
+    FactorEdge *edges;
     LeafRun *runs;
     CellSegment *segments;
     uint32_t *edge_starts, *edges_by_variable;
     double *constants, *cell_weights, *leaf_weights; // the rows of each lie together
     double *multipliers, *steps;                     // per row
     bool *dead_cells, *dead_leaves;                  // what the next restriction drops
-} Forest;
+} TreeField;
 
 // Makes room for at most that much, and leaves only the rows and variables counted.
-bool forest_reserve(Forest *forest, ForestSize size, Error *error);
-size_t forest_bytes(const Forest *forest);
+bool tree_field_reserve(TreeField *field, TreeFieldSize size, Error *error);
+size_t tree_field_bytes(const TreeField *field);
 // Bounds the rounding of a row at a point, here and in all restrictions, from the size of its sums.
-double forest_tolerance(const Forest *forest, double size);
+double tree_field_tolerance(const TreeField *field, double size);
 
-// What `forest_restrict` works in.
+// What `tree_field_restrict` works in.
 typedef struct {
     uint32_t *cell_ranks, *leaf_ranks, *segment_ranks;
     bool *marks; // per cell or per segment, and one more
 } Sieve;
 
-// For a forest and all that come from it.
-bool sieve_reserve(Sieve *sieve, const Forest *forest, Arena *arena, Error *error);
+// For a field and all that come from it.
+bool sieve_reserve(Sieve *sieve, const TreeField *field, Arena *arena, Error *error);
 
 // Makes `child` what is left of `parent`, to whose dead it adds all that they leave without
 // support. A tree with one variable left goes into that variable's weights, and a cell goes if a
 // neighbour that no tree tells from it is as good in every row. Sets `empty`, and no child, if no
 // point is left.
-bool forest_restrict(Forest *parent, Sieve *sieve, Forest *child, bool *empty, Error *error);
+bool tree_field_restrict(TreeField *parent, Sieve *sieve, TreeField *child, bool *empty,
+                         Error *error);
 
 // The rows at a point, which has a cell for each variable. False if some tree has no leaf there.
-bool forest_evaluate(const Forest *forest, const uint32_t *point, bool *scratch_leaves,
-                     double *values);
+bool tree_field_evaluate(const TreeField *field, const uint32_t *point, bool *scratch_leaves,
+                         double *values);
 
 // The end of the runs from `run` that have its leaves.
 static inline const LeafRun *runs_together(const LeafRun *run, const LeafRun *end) {
