@@ -89,7 +89,8 @@ static bool multiply_out(Condenser *condenser, Bundle *bundle, int thread) {
     Slot slots[LANES];
     crown_cone(cone, cone->bounds->ranges, bundle->wires, bundle->count, slots);
     size_t most = cone->input_count + cone->neuron_count;
-    TRY((condenser->weight_count += most * bundle->count) <= CONDENSED_MOST_WEIGHTS);
+    size_t weights = most * bundle->count;
+    TRY(atomic_fetch_add(&condenser->weight_count, weights) + weights <= CONDENSED_MOST_WEIGHTS);
     bundle->terms = NEW(arena, Tap, most);
     bundle->weights = NEW(arena, double, most * bundle->count);
     TRY(!arena->exhausted);

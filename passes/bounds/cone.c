@@ -103,8 +103,8 @@ static void add_probe(Cone *cone, Wire probe) {
 static void add_neuron(Cone *cone, uint32_t index) {
     const Neuron *neuron = &cone->circuit->neurons[index];
     bool stairs = neuron->stairs;
-    const ConeStep *last = cone->step_count ? &cone->steps[cone->step_count - 1] : NULL;
-    if (!last || last->weights || last->stairs != stairs)
+    size_t last = cone->step_count - 1;
+    if (!cone->step_count || cone->steps[last].weights || cone->steps[last].stairs != stairs)
         cone->steps[cone->step_count++] = (ConeStep){.first = cone->neuron_count, .stairs = stairs};
     cone->neurons[cone->neuron_count++] =
         (ConeNeuron){index, need(cone, neuron->pre), cone->slot_of[neuron->out]};

@@ -122,10 +122,12 @@ def test_progress_shows_on_a_terminal_and_is_wiped(milpc):
     while b"best" not in shown or b"bound" not in shown:
         shown += os.read(screen, 4096)
     run.send_signal(signal.SIGINT)
-    while not shown.endswith(b"\n"):
+    while shown.count(b"\n") < 2:
         shown += os.read(screen, 4096)
     assert json.loads(run.communicate(timeout=60)[0])["status"] == "timed-out"
-    assert shown.endswith(b"\r\x1b[Kmilpc: interrupted\r\n")
-    assert shown.count(b"\n") == 1
+    first, second, rest = shown.split(b"\r\n")
+    assert first.endswith(b"\r\x1b[Kmilpc: interrupted")
+    assert second.startswith(b"milpc: stopped in the phase")
+    assert not rest
     os.close(screen)
     os.close(terminal)

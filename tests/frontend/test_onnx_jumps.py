@@ -194,3 +194,15 @@ def test_the_attack_breaks_a_binarized_network(tmp_path):
     found = ask("verify", path, query(path, [f"(>= Y_0 {far})"], 60))
     assert (found["verdict"], found["method"]) == ("sat", "attack")
     assert outputs(model, [found["x"]]) >= far
+
+
+def test_one_hot_of_a_varying_index_gives_what_onnxruntime_does(tmp_path):
+    b = Builder()
+    index = b("Cast", b.input([1, 1]), to=TensorProto.INT64)
+    hot = b("OneHot", index, 3, np.float32([0.5, 2]))
+    model = b.model(b("MatMul", hot, np.float32([[1], [-3], [7]])))
+    path = save(model, tmp_path)
+    values = outputs(model, [[k] for k in range(-4, 5)])
+    for sense, best in (("--maximize", values.max()), ("--minimize", values.min())):
+        found = ask("optimize", path, "--box=-4:4", "--integer=0", sense, "Y_0")
+        assert found["objective"] == pytest.approx(best)

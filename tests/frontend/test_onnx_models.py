@@ -284,7 +284,6 @@ def test_maxpool_indices_are_refused_only_if_used(tmp_path):
     ("function", "cause"),
     [
         (lambda b, x: b("Where", b("Less", x, 0.5), x, -np.inf), "infinite constant"),
-        (lambda b, x: b("Cast", x, to=TensorProto.UINT8), "takes values from 0 to 255"),
         (lambda b, x: b("Div", b("Cast", x, to=TensorProto.INT64), 2), "Cast them to float32"),
         (lambda b, x: b("Cast", x, to=TensorProto.FLOAT16), "rounding to float16"),
         (lambda b, x: b("Div", 1.0, x), "divisor must be constant"),
@@ -320,3 +319,8 @@ def test_a_refusal_names_the_file_the_node_and_the_cause(function, cause, tmp_pa
     assert cause in message
     assert "model.onnx" in message
     assert re.search(r"'t\d'", message)
+
+
+def test_a_region_that_leaves_an_integer_type_is_refused(tmp_path):
+    model = single(lambda b, x: b("Cast", x, to=TensorProto.UINT8))
+    assert "node 't0' takes values from 0 to 255" in refusal(save(model, tmp_path))

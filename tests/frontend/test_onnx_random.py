@@ -55,9 +55,9 @@ def test_the_steps_use_every_operator_that_takes_variables():
         for name, note in operator_table().items()
         if f'"{name}"' not in source and not note.startswith("constants only")
     }
-    trees = "".join(
+    others = "".join(
         (ROOT / "tests" / "frontend" / name).read_text()
-        for name in ("onnx_trees.py", "test_onnx_trees.py")
+        for name in ("onnx_trees.py", "test_onnx_trees.py", "onnx_jumps.py", "test_onnx_jumps.py")
     )
-    unused = {name for name in unused if f'"{name}"' not in trees}
+    unused = {name for name in unused if f'"{name}"' not in others}
     assert unused == {"Constant", "ConstantOfShape", "EyeLike", "If", "Size"}

@@ -144,10 +144,10 @@ static bool gather_varying(Call *call, int axis, const Selection *selection, Wal
     TRY(rows_finish(call, &conditions, TYPE_BOOL, &hot) &&
         rows_finish(call, &options, data->type, &chosen) &&
         emit_select(call, &hot, &chosen, &zero, &chosen));
-    for (size_t i = 0; i < chosen.size; i++) {
-        rows_add(&rows, 1, &chosen, i);
-        if ((i + 1) % length == 0)
-            rows_next(&rows, 0);
+    for (size_t i = 0; i < selection->size; i++) {
+        for (size_t k = 0; k < length; k++)
+            rows_add(&rows, 1, &chosen, i * length + k);
+        rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, data->type, call->outputs);
 }
