@@ -24,7 +24,9 @@ static bool evaluate(ApiCall *call, const Graph *graph, const milpc_vector *x) {
 milpc_status milpc_eval(const milpc_problem *problem, const milpc_vector *x, milpc_vector **y,
                         milpc_error *error) {
     ApiCall call;
-    bool ok = call_begin(&call, NULL, error) && evaluate(&call, &problem->problem.graph, x);
+    bool ok = call_begin(&call, NULL, error) &&
+              (!problem->refusal || FAIL(&call.error, "%s", problem->refusal)) &&
+              evaluate(&call, &problem->problem.graph, x);
     return call_end(&call, ok, y);
 }
 

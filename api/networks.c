@@ -24,9 +24,12 @@ static bool import_model(ApiCall *call, const milpc_network *network, const Onnx
     Error *error = &call->error;
     if (!network->path == !network->bytes)
         return FAIL(error, "a network takes either a path or bytes");
-    TRY(network->path ? onnx_import_file(&problem->graph, network->path, options, error)
-                      : onnx_import_bytes(&problem->graph, network->bytes, network->byte_count,
-                                          options, error));
+    if (!(network->path ? onnx_import_file(&problem->graph, network->path, options, error)
+                        : onnx_import_bytes(&problem->graph, network->bytes, network->byte_count,
+                                            options, error))) {
+        options->meaning->truncations.count = 0;
+        return false;
+    }
     if (pipeline_validate(call, problem))
         return true;
     if (network->path)
@@ -99,8 +102,11 @@ static bool check_models(const milpc_network *networks, size_t count, const Quer
     return true;
 }
 
-bool import_networks(ApiCall *call, const milpc_network *networks, size_t count, const Query *query,
-                     OnnxMeaning *meaning, Problem *problem) {
+static bool import_networks(ApiCall *call, const Models *models, OnnxMeaning *meaning,
+                            Problem *problem) {
+    const milpc_network *networks = models->networks;
+    size_t count = models->count;
+    const Query *query = models->query;
     if (query->network_count == 0) {
         if (count != 1)
             return FAIL(&call->error,
@@ -120,4 +126,25 @@ bool import_networks(ApiCall *call, const milpc_network *networks, size_t count,
         TRY(import_declared(call, model, &query->networks[n], meaning, problem));
     }
     return true;
+}
+
+// One import serves both meanings, unless the model rounds while it computes its own constants.
+bool import_graphs(ApiCall *call, const Models *models, Truncations *truncations,
+                   milpc_problem *opened) {
+    Graph *graph = &opened->problem.graph;
+    OnnxMeaning meaning = {.truncations = *truncations};
+    if (!import_networks(call, models, &meaning, &opened->problem)) {
+        *truncations = meaning.truncations;
+        return false;
+    }
+    if (!models->real && meaning.matters) {
+        Problem executed = {0};
+        meaning.as_it_runs = true;
+        if (!import_networks(call, models, &meaning, &executed))
+            opened->execution_refusal = arena_format(&graph->arena, "%s", call->error.message);
+        opened->executed = executed.graph;
+    } else if (!models->real) {
+        opened->executed = graph_borrow(graph);
+    }
+    return graph_keep_to_reals(graph, &call->error);
 }

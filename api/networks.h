@@ -1,14 +1,21 @@
-// Importing the caller's models, and matching them with the networks that a query declares.
+// From the models of a query to the graphs of a problem.
 #ifndef MILPC_API_NETWORKS_H
 #define MILPC_API_NETWORKS_H
 
-#include "api/call.h"
+#include "api/problem.h"
 #include "frontend/onnx/import.h"
 #include "frontend/vnnlib/vnnlib.h"
-#include "ir/problem.h"
 
-// Imports and validates a model for each network of `query`, or the lone one if it declares none.
-bool import_networks(ApiCall *call, const milpc_network *networks, size_t count, const Query *query,
-                     OnnxMeaning *meaning, Problem *problem);
+typedef struct {
+    const milpc_network *networks;
+    size_t count;
+    const Query *query;
+    bool real; // only the real numbers count
+} Models;
+
+// Imports and validates the graph over the reals, and the one that covers executions. A failure
+// leaves `truncations` listed only if it is validation that refuses.
+bool import_graphs(ApiCall *call, const Models *models, Truncations *truncations,
+                   milpc_problem *opened);
 
 #endif

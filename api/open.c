@@ -1,4 +1,5 @@
 // From files and numbers to an open problem.
+#include "api/enumeration.h"
 #include "api/networks.h"
 #include "api/problem.h"
 #include "frontend/discrete.h"
@@ -147,45 +148,37 @@ static bool set_signature(milpc_problem *opened, const Query *query, Error *erro
     return true;
 }
 
-static void release_problem(void *opened) {
-    graph_free(&((milpc_problem *)opened)->problem.graph);
-    graph_free(&((milpc_problem *)opened)->executed);
-}
-
-// One import serves both meanings, unless the model rounds while it computes its own constants.
-static bool import_graphs(ApiCall *call, const milpc_network *networks, size_t count,
-                          const Query *query, bool real, milpc_problem *opened) {
-    Graph *graph = &opened->problem.graph;
-    OnnxMeaning meaning = {0};
-    TRY(import_networks(call, networks, count, query, &meaning, &opened->problem));
-    if (!real && meaning.matters) {
-        Problem executed = {0};
-        meaning.as_it_runs = true;
-        if (!import_networks(call, networks, count, query, &meaning, &executed))
-            opened->execution_refusal = arena_format(&graph->arena, "%s", call->error.message);
-        opened->executed = executed.graph;
-    } else if (!real) {
-        opened->executed = graph_borrow(graph);
-    }
-    return graph_keep_to_reals(graph, &call->error);
+static bool set_region(milpc_problem *opened, const milpc_region *region, const Query *query,
+                       Error *error) {
+    return set_property(opened, region, query, error) && set_integers(opened, region, error) &&
+           set_label(opened, region, error) && set_signature(opened, query, error);
 }
 
 static bool open_problem(ApiCall *call, const milpc_network *networks, size_t count,
                          const milpc_region *region) {
     Error *error = &call->error;
     TRY(check_region(region, error));
-    milpc_problem *opened = call_result(call, sizeof *opened, release_problem);
+    milpc_problem *opened = call_result(call, sizeof *opened, problem_release);
     TRY(opened);
     Arena *arena = &opened->problem.graph.arena;
     Query query = {0};
     TRY(read_query(region, arena, &query, error));
-    TRY(import_graphs(call, networks, count, &query, region->real || query.over_reals, opened));
-    if (networks->path)
+    Models models = {networks, count, &query, region->real || query.over_reals};
+    Truncations truncations = {0};
+    if (networks && networks->path)
         opened->title = arena_format(arena, "%s", networks->path);
     if (region->vnnlib_path)
         opened->query_path = arena_format(arena, "%s", region->vnnlib_path);
-    return set_property(opened, region, &query, error) && set_integers(opened, region, error) &&
-           set_label(opened, region, error) && set_signature(opened, &query, error);
+    if (import_graphs(call, &models, &truncations, opened))
+        return set_region(opened, region, &query, error);
+    TRY(truncations.count && count == 1 && query.network_count <= 1 &&
+        region->labelling != MILPC_LABEL_PREDICTED);
+    Error refusal = *error;
+    if (set_region(opened, region, &query, error) &&
+        enumeration_open(call, &models, &truncations, &refusal, opened))
+        return true;
+    *error = refusal;
+    return false;
 }
 
 milpc_status milpc_open(const milpc_network *networks, size_t network_count,

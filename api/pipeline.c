@@ -80,6 +80,8 @@ static bool set_objective(Problem *problem, const milpc_objective *objective, Er
 }
 
 bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem) {
+    if (opened->refusal)
+        return FAIL(&call->error, "%s", opened->refusal);
     *problem = opened->problem;
     bool executed = pipeline.as_it_runs && opened->executed.node_count;
     problem->imported = executed ? &opened->executed : &opened->problem.graph;

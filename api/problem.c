@@ -22,6 +22,11 @@ milpc_outcome public_outcome(Outcome outcome) {
     return OUTCOMES[outcome];
 }
 
+void problem_release(void *opened) {
+    graph_free(&((milpc_problem *)opened)->problem.graph);
+    graph_free(&((milpc_problem *)opened)->executed);
+}
+
 bool check_inputs(const Graph *graph, const milpc_vector *x, Error *error) {
     Vector vector = {(double *)x->values, x->count, shape_vector(x->count)};
     if (x->shape.rank > 0 && x->shape.rank <= MAX_RANK) {

@@ -6,12 +6,17 @@
 #include "ir/problem.h"
 #include "search/answer.h"
 
+typedef struct Enumeration Enumeration;
+
 // Validated, and never changed after `milpc_open`. All that it points to is in the graphs' arenas.
 struct milpc_problem {
     Problem problem; // over the reals
     // The graph that covers the model's executions too; without nodes if only the reals count.
     Graph executed;
     const char *execution_refusal; // why there is no such graph, if one was wanted; or NULL
+    // If not NULL, the graph only has the ports, and all but `milpc_verify` give the refusal.
+    const Enumeration *enumeration;
+    const char *refusal;
     milpc_signature signature;
     const char *title;          // the first model's path, or NULL
     const char *query_path;     // NULL unless the region is a VNN-LIB file
@@ -20,6 +25,7 @@ struct milpc_problem {
     bool has_region;
 };
 
+void problem_release(void *opened);
 // Checks that `x` has a finite value per input.
 bool check_inputs(const Graph *graph, const milpc_vector *x, Error *error);
 // Copies the entries of one role's variables out of `values`, which has one per element.

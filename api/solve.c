@@ -1,4 +1,5 @@
 // The questions that search: verification, optimization and the robust radius.
+#include "api/enumeration.h"
 #include "api/pipeline.h"
 #include "api/program.h"
 #include "search/execution.h"
@@ -107,6 +108,10 @@ static milpc_status finish(ApiCall *call, bool ok, Problem *problem, Derivation 
 milpc_status milpc_verify(const milpc_problem *problem, const milpc_options *options,
                           milpc_answer **answer, milpc_error *error) {
     ApiCall call;
+    if (problem->enumeration) {
+        bool ok = call_begin(&call, options, error) && enumeration_verify(&call, problem);
+        return call_end(&call, ok, answer);
+    }
     Problem copy = {0};
     Derivation derivation = {0};
     Answer found = {0};

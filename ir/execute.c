@@ -178,6 +178,19 @@ static void run_unit(Run *run) {
     }
 }
 
+static void run_product(Run *run) {
+    const Node *node = run->node;
+    for (size_t i = 0; i < node->size; i++) {
+        double a = run->values[node->product.operands[2 * i]];
+        double b = run->values[node->product.operands[2 * i + 1]];
+        if (node->product.divides) {
+            a /= b;
+            b = 1;
+        }
+        run->values[node->first + i] = one_sum(run, &(Terms){&a, &b, .count = 1});
+    }
+}
+
 // Each output is a sum of ones, weighted by its votes in the order of the trees.
 static bool run_ensemble(Run *run, Arena *arena, Error *error) {
     const Node *node = run->node;
@@ -240,6 +253,8 @@ bool graph_execute(const Graph *graph, Execution execution, const double *x, dou
             run_unit(&run);
         else if (rounds && node->kind == OP_ENSEMBLE)
             ok = run_ensemble(&run, &arena, error);
+        else if (rounds && node->kind == OP_PRODUCT)
+            run_product(&run);
         else if (node->kind == OP_LINK)
             run_link(&run);
         else

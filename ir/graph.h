@@ -24,6 +24,7 @@ typedef enum {
     OP_ACTIVATION,
     OP_MAX,
     OP_SELECT,
+    OP_PRODUCT,
     OP_ENSEMBLE,
     OP_LINK,
     OP_LABEL,
@@ -103,6 +104,13 @@ typedef struct {
     const Element *operands;
 } Select;
 
+// Each y[i] has two operands in a row. Bounds know it by its interval alone, so the region must fix
+// both: see `check_products_are_fixed`.
+typedef struct {
+    const Element *operands;
+    bool divides;
+} Product;
+
 // y[i] is the sum of the votes for i, of the leaf that each tree reaches.
 typedef struct {
     const Element *features;
@@ -153,6 +161,7 @@ typedef struct {
         Activation activation;
         Max max;
         Select select;
+        Product product;
         Ensemble ensemble;
         LinkFunction link;
         Label label;

@@ -27,7 +27,7 @@ static bool bound_forwards(const Problem *problem, const Box *box, const Job *jo
         varying += box->lower[i] < box->upper[i];
     if (varying > MOST_ZONOTOPE_INPUTS || graph_products(&problem->graph) < VERY_LARGE_NETWORK ||
         graph_covers_execution(&problem->graph) || graph_jumps(&problem->graph) ||
-        has_partial_unit(&problem->graph))
+        has_partial_unit(&problem->graph) || graph_find(&problem->graph, OP_PRODUCT))
         return true;
     double generators = lesser(ZONOTOPE_WORK / graph_products(&problem->graph), MOST_GENERATORS);
     double margin = 0;

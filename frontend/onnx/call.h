@@ -2,6 +2,7 @@
 #ifndef MILPC_FRONTEND_ONNX_CALL_H
 #define MILPC_FRONTEND_ONNX_CALL_H
 
+#include "frontend/onnx/import.h"
 #include "frontend/onnx/limits.h"
 #include "frontend/onnx/shapes.h"
 #include "frontend/onnx/value.h"
@@ -25,6 +26,7 @@ typedef struct {
     bool as_it_runs, meaning_matters; // as in OnnxMeaning
     bool refused;                     // some node has been
     bool blamed;                      // the error names its node already
+    Truncations *truncations;         // may be NULL
     Error *error;
     Difference differences[REMEMBERED_DIFFERENCES]; // the latest
     size_t difference_count;

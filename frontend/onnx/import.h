@@ -12,12 +12,25 @@
 
 enum { ONNX_OLDEST_OPSET = 7, ONNX_NEWEST_OPSET = 29 };
 
+enum { MOST_TRUNCATIONS = 16 };
+
+// The inputs that a model takes as integers, by their type or through a Cast. An import lists them.
+// Once they are `pinned`, it takes each for its value, which settles the indices and shapes that
+// are computed from them, and it lets products of varying values pass.
+typedef struct {
+    size_t count;                    // those past the limit stay unlisted, and vary
+    size_t inputs[MOST_TRUNCATIONS]; // the i of each X_i
+    double values[MOST_TRUNCATIONS];
+    bool pinned;
+} Truncations;
+
 // What becomes of a constant that the model computes with rounding, such as a normalized weight.
 typedef struct {
     // It takes its value over the reals. With this it takes that of the model's types, with an
     // error that covers the former and every other execution.
     bool as_it_runs;
     bool matters; // set by an import if the choice changes the graph
+    Truncations truncations;
 } OnnxMeaning;
 
 // A zeroed OnnxOptions imports the model as it is. Everything here is borrowed for the call.

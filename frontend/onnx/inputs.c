@@ -2,6 +2,7 @@
 
 #include "frontend/onnx/jumps.h"
 #include "frontend/onnx/normalize.h"
+#include "frontend/onnx/pins.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -192,7 +193,9 @@ static bool add_input(Call *call, const Input *input, Value *value) {
         node.whole = flags;
     }
     TRY(emit_node(call, node, type, value) && add_port(call, ROLE_INPUT, input->name, value));
-    return !whole || type_range(type).lower < -LARGEST_WHOLE || emit_within_type(call, value, type);
+    TRY(!whole || pin_inputs(call, value, type));
+    return !whole || is_constant(value) || type_range(type).lower < -LARGEST_WHOLE ||
+           emit_within_type(call, value, type);
 }
 
 // Older models list their initializers among the inputs.

@@ -1,6 +1,7 @@
 // Elementwise affine operators.
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/pins.h"
 
 #include <math.h>
 
@@ -19,6 +20,8 @@ bool lower_mul(Call *call) {
     if (a->kind == VALUE_COMPARISON || b->kind == VALUE_COMPARISON ||
         (both_vary && (is_mask(a) || is_mask(b))))
         return lower_masking(call);
+    if (both_vary && is_pinned(call) && type_is_float(a->type))
+        return emit_varying_product(call, a, b, false, call->outputs);
     return emit_product(call, a, b, call->outputs);
 }
 
@@ -33,6 +36,8 @@ static bool broadcast_inputs(Call *call, Shape *shape) {
 bool lower_div(Call *call) {
     Shape shape;
     const Value *divisor = call->inputs[1];
+    if (!is_constant(divisor) && is_pinned(call) && type_is_float(divisor->type))
+        return emit_varying_product(call, call->inputs[0], divisor, true, call->outputs);
     TRY(broadcast_inputs(call, &shape) && require_constant(call, divisor, "divisor"));
     if (is_constant(call->inputs[0]))
         return lower_fold(call);

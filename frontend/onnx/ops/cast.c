@@ -1,6 +1,7 @@
 // Cast and CastLike.
 #include "frontend/onnx/jumps.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/pins.h"
 
 #include <string.h>
 
@@ -39,6 +40,9 @@ static bool cast_to_integer(Call *call, const Value *x, DataType type) {
     *y = *x;
     if (type == TYPE_BOOL)
         return emit_equality(call, x, &zero, y) && emit_exact(call, -1, y, 1, y);
+    TRY(pin_inputs(call, y, type));
+    if (is_constant(y))
+        return true;
     bool encoded = false;
     TRY(feeds_encoder(call, &encoded));
     if (type_is_float(x->type) && encoded && (type == TYPE_INT32 || type == TYPE_INT64)) {

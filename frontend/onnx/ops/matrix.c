@@ -56,7 +56,7 @@ typedef struct {
     // Set by `measure`: each of the `batch` products is [height, depth] times [depth, width].
     int64_t height, depth, width;
     Shape a_batch, b_batch, batch, shape;
-} Product;
+} MatrixProduct;
 
 static Shape leading_dims(const Shape *shape) {
     Shape leading = *shape;
@@ -64,7 +64,7 @@ static Shape leading_dims(const Shape *shape) {
     return leading;
 }
 
-static bool measure(Call *call, Product *p) {
+static bool measure(Call *call, MatrixProduct *p) {
     const Shape *a = &p->a->shape;
     const Shape *b = &p->b->shape;
     int depth_axis = b->rank < 2 || p->b_transposed ? b->rank - 1 : b->rank - 2;
@@ -88,7 +88,7 @@ static bool measure(Call *call, Product *p) {
 }
 
 // Whether the bias is a constant that varies only with the dense node's row.
-static bool bias_fits(const Product *p, const Dense *dense) {
+static bool bias_fits(const MatrixProduct *p, const Dense *dense) {
     const Value *bias = p->bias;
     TRY(is_constant(bias));
     if (bias->size == 1 || dense->batch == 1)
@@ -98,7 +98,7 @@ static bool bias_fits(const Product *p, const Dense *dense) {
 }
 
 // Takes over the product's bias, if a dense node can hold it.
-static bool emit_dense(Call *call, Product *p, Value *result) {
+static bool emit_dense(Call *call, MatrixProduct *p, Value *result) {
     bool on_right = is_constant(p->b);
     Value *x = on_right ? p->a : p->b;
     Dense dense = {.batch = x->size / (size_t)p->depth,
@@ -123,7 +123,7 @@ static bool emit_dense(Call *call, Product *p, Value *result) {
 }
 
 // Any other product, term by term.
-static bool emit_sparse(Call *call, const Product *p, Value *result) {
+static bool emit_sparse(Call *call, const MatrixProduct *p, Value *result) {
     Rows rows;
     TRY(tensor_load(call->importer, p->b) && rows_begin(call, p->shape, (size_t)p->depth, &rows));
     size_t height = (size_t)p->height;
@@ -152,7 +152,7 @@ static bool emit_sparse(Call *call, const Product *p, Value *result) {
     return rows_finish(call, &rows, p->a->type, result);
 }
 
-static bool multiply(Call *call, Product p, Value *result) {
+static bool multiply(Call *call, MatrixProduct p, Value *result) {
     TRY(measure(call, &p));
     expect_shape(call, &p.shape);
     if (!is_constant(p.a) && !is_constant(p.b))
@@ -165,16 +165,16 @@ static bool multiply(Call *call, Product p, Value *result) {
 }
 
 bool lower_matmul(Call *call) {
-    return multiply(call, (Product){.a = call->inputs[0], .b = call->inputs[1], .scale = 1},
+    return multiply(call, (MatrixProduct){.a = call->inputs[0], .b = call->inputs[1], .scale = 1},
                     call->outputs);
 }
 
 bool lower_gemm(Call *call) {
-    Product product = {.a = call->inputs[0],
-                       .b = call->inputs[1],
-                       .b_transposed = attribute_integer(call, "transB", 0),
-                       .scale = attribute_real(call, "alpha", 1),
-                       .bias_scale = attribute_real(call, "beta", 1)};
+    MatrixProduct product = {.a = call->inputs[0],
+                             .b = call->inputs[1],
+                             .b_transposed = attribute_integer(call, "transB", 0),
+                             .scale = attribute_real(call, "alpha", 1),
+                             .bias_scale = attribute_real(call, "beta", 1)};
     product.bias = product.bias_scale != 0 ? optional_input(call, 2) : NULL;
     if (product.b->shape.rank != 2)
         return FAIL(call->error, "its second input has the shape %s, and is not a matrix",
@@ -218,12 +218,12 @@ bool lower_linear_model(Call *call) {
     weights.shape = (Shape){2, {rows, (int64_t)weights.size / rows}};
     if (x.shape.rank < 2)
         x.shape = (Shape){2, {1, (int64_t)x.size}};
-    Product product = {.a = &x,
-                       .b = &weights,
-                       .b_transposed = true,
-                       .scale = 1,
-                       .bias = bias.size ? &bias : NULL,
-                       .bias_scale = 1};
+    MatrixProduct product = {.a = &x,
+                             .b = &weights,
+                             .b_transposed = true,
+                             .scale = 1,
+                             .bias = bias.size ? &bias : NULL,
+                             .bias_scale = 1};
     if (!classifier)
         return multiply(call, product, call->outputs);
     Value scores;

@@ -1,0 +1,198 @@
+// The assignments of an enumeration, each as a problem of its own.
+#include "api/enumeration.h"
+#include "frontend/discrete.h"
+#include "frontend/onnx/limits.h"
+#include "passes/fixed.h"
+#include "support/file.h"
+
+#include <stdlib.h>
+
+struct Enumeration {
+    milpc_network network; // as bytes, so that a change to its file changes nothing
+    Query query;
+    bool real;
+    Truncations least;
+    size_t spans[MOST_TRUNCATIONS], count;
+    size_t *wholes, whole_count; // the inputs that take only whole numbers
+    Box box;
+};
+
+size_t assignment_count(const Enumeration *enumeration) {
+    return enumeration->count;
+}
+
+static Truncations assignment_at(const Enumeration *enumeration, size_t index) {
+    Truncations assignment = enumeration->least;
+    for (size_t k = assignment.count; k-- > 0; index /= enumeration->spans[k])
+        assignment.values[k] += (double)(index % enumeration->spans[k]);
+    return assignment;
+}
+
+bool assignment_holds(const Enumeration *enumeration, size_t index, const double *x) {
+    Truncations assignment = assignment_at(enumeration, index);
+    for (size_t k = 0; k < assignment.count; k++)
+        TRY(trunc(x[assignment.inputs[k]]) == assignment.values[k]);
+    return true;
+}
+
+void assignment_blame(const Enumeration *enumeration, size_t index, Error *error) {
+    Truncations assignment = assignment_at(enumeration, index);
+    for (size_t k = assignment.count; k-- > 0;)
+        error_prefix(error, "%s X_%zu at %.0f%s", k ? "" : "with", assignment.inputs[k],
+                     assignment.values[k], k + 1 < assignment.count ? "," : ": ");
+}
+
+// NULL unless the input is rounded before it is truncated.
+static const FloatFormat *rounding_of(const milpc_problem *opened, bool real, size_t input) {
+    const Graph *graph = &opened->problem.graph;
+    Element element = graph->variables[ROLE_INPUT][input];
+    return real || graph_is_whole(graph, element)
+               ? NULL
+               : graph_owner(graph, element)->rounding.run.format;
+}
+
+// The bound on side·X that keeps every X which is truncated to `value`, before or after rounding.
+static Formula cell_side(const FloatFormat *format, double value, double side, Term *term) {
+    term->coefficient = side;
+    double end = side * value;
+    double limit = end >= 0 ? end + 1 : format ? float_after(format->type, end) : end;
+    return (Formula){limit > end ? FORMULA_BELOW : FORMULA_AT_MOST,
+                     .expression = {term, 1, -limit}};
+}
+
+static bool confine(const milpc_problem *opened, const Truncations *assignment, Problem *problem,
+                    Error *error) {
+    size_t sides = 2 * assignment->count;
+    Formula *parts = NEW(&problem->graph.arena, Formula, sides + 1);
+    Term *terms = NEW(&problem->graph.arena, Term, sides);
+    TRY(arena_ok(&problem->graph.arena, error));
+    for (size_t k = 0; k < sides; k++) {
+        size_t input = assignment->inputs[k / 2];
+        terms[k] = (Term){ROLE_INPUT, (uint32_t)input, 0};
+        parts[k] = cell_side(rounding_of(opened, opened->enumeration->real, input),
+                             assignment->values[k / 2], k % 2 ? 1 : -1, &terms[k]);
+    }
+    parts[sides] = opened->problem.property;
+    problem->property = (Formula){FORMULA_AND, .children = parts, .child_count = sides + 1};
+    return true;
+}
+
+bool assignment_open(ApiCall *call, const milpc_problem *opened, size_t index, milpc_problem *one) {
+    const Enumeration *enumeration = opened->enumeration;
+    Error *error = &call->error;
+    Graph *graph = &one->problem.graph;
+    Truncations assignment = assignment_at(enumeration, index);
+    Models models = {&enumeration->network, 1, &enumeration->query, enumeration->real};
+    *one = (milpc_problem){.has_region = true};
+    TRY(import_graphs(call, &models, &assignment, one));
+    for (Role role = 0; role < ROLE_COUNT; role++)
+        if (graph->variable_count[role] != opened->problem.graph.variable_count[role])
+            return FAIL(error, "the model's outputs lack the sizes that it declares");
+    return check_products_are_fixed(graph, &enumeration->box, error) &&
+           discrete_mark(graph, enumeration->wholes, enumeration->whole_count, error) &&
+           (!one->executed.node_count ||
+            discrete_mark(&one->executed, enumeration->wholes, enumeration->whole_count, error)) &&
+           confine(opened, &assignment, &one->problem, error);
+}
+
+static const char *const *copy_texts(const char *const *texts, size_t count, Arena *arena) {
+    const char **copies = NEW(arena, const char *, count);
+    for (size_t i = 0; copies && i < count; i++)
+        copies[i] = arena_format(arena, "%s", texts[i]);
+    return copies;
+}
+
+static bool keep_network(const milpc_network *given, milpc_network *kept, Arena *arena,
+                         Error *error) {
+    Bytes file = {0};
+    TRY(!given->path || file_read(given->path, MAX_MODEL_BYTES, &file, error));
+    *kept = *given;
+    kept->path = kept->name = NULL;
+    kept->byte_count = given->path ? file.size : given->byte_count;
+    kept->bytes = COPY(arena, char, given->path ? file.data : given->bytes, kept->byte_count);
+    free(file.data);
+    kept->shapes = copy_texts(given->shapes, given->shape_count, arena);
+    kept->outputs = copy_texts(given->outputs, given->output_count, arena);
+    kept->mean.values = COPY(arena, double, given->mean.values, given->mean.count);
+    kept->std.values = COPY(arena, double, given->std.values, given->std.count);
+    return arena_ok(arena, error);
+}
+
+// Whether side·X < end is asserted, which a box cannot say.
+static bool excludes_end(const Formula *formula, size_t input, double side, double end) {
+    const Expression *bound = &formula->expression;
+    for (size_t i = 0; formula->kind == FORMULA_AND && i < formula->child_count; i++)
+        if (excludes_end(&formula->children[i], input, side, end))
+            return true;
+    return formula->kind == FORMULA_BELOW && formula_is_input_bound(formula) &&
+           expression_is_exact(bound) && bound->terms->index == input &&
+           bound->terms->coefficient == side && bound->constant == -end;
+}
+
+// The greatest that side·X may become.
+static double last_value(const milpc_problem *opened, size_t input, double side) {
+    const Enumeration *enumeration = opened->enumeration;
+    const Graph *graph = &opened->problem.graph;
+    const FloatFormat *format = rounding_of(opened, enumeration->real, input);
+    double end = side * (side > 0 ? enumeration->box.upper : enumeration->box.lower)[input];
+    if (!format && excludes_end(&opened->problem.property, input, side, end))
+        end = nextafter(end, -INFINITY);
+    if (graph_is_whole(graph, graph->variables[ROLE_INPUT][input]))
+        return floor(end);
+    return trunc(format ? greater(format_round(format, end), end) : end);
+}
+
+static bool count_assignments(const milpc_problem *opened, Enumeration *enumeration,
+                              Error *refusal) {
+    double count = 1;
+    for (size_t k = 0; k < enumeration->least.count; k++) {
+        size_t input = enumeration->least.inputs[k];
+        double least = -last_value(opened, input, -1) + 0.0;
+        double span = greater(last_value(opened, input, 1) - least + 1, 1);
+        TRY(fabs(least) + span <= LARGEST_WHOLE);
+        count *= span;
+        enumeration->least.values[k] = least;
+        enumeration->spans[k] = (size_t)span;
+    }
+    if (count > MOST_ASSIGNMENTS) {
+        error_append(refusal,
+                     "\nits integer inputs take %.3g values together, and verify tries at most %d",
+                     count, MOST_ASSIGNMENTS);
+        return false;
+    }
+    enumeration->count = (size_t)count;
+    return true;
+}
+
+bool enumeration_open(ApiCall *call, const Models *models, const Truncations *truncations,
+                      Error *refusal, milpc_problem *opened) {
+    Graph *graph = &opened->problem.graph;
+    size_t inputs = graph->variable_count[ROLE_INPUT];
+    Enumeration *enumeration = NEW(&graph->arena, Enumeration, 1);
+    size_t *wholes = NEW(&graph->arena, size_t, inputs);
+    TRY(opened->has_region && arena_ok(&graph->arena, &call->error));
+    *enumeration = (Enumeration){
+        .query = *models->query, .real = models->real, .least = *truncations, .wholes = wholes};
+    enumeration->least.pinned = true;
+    for (size_t i = 0; i < inputs; i++)
+        if (graph_is_whole(graph, graph->variables[ROLE_INPUT][i]))
+            wholes[enumeration->whole_count++] = i;
+    opened->enumeration = enumeration;
+    TRY(box_of_formula(&enumeration->box, &opened->problem.property, inputs, &graph->arena,
+                       &call->error) &&
+        !enumeration->box.empty && count_assignments(opened, enumeration, refusal) &&
+        keep_network(models->networks, &enumeration->network, &graph->arena, &call->error));
+    milpc_problem first;
+    bool ok = assignment_open(call, opened, 0, &first);
+    problem_release(&first);
+    if (!ok) {
+        assignment_blame(enumeration, 0, &call->error);
+        error_append(refusal, "\nnor does it help to try each value of its integer inputs: %s",
+                     call->error.message);
+        return false;
+    }
+    opened->refusal = arena_format(
+        &graph->arena, "%s\nonly verify takes it, by trying each value of its integer inputs",
+        refusal->message);
+    return true;
+}
