@@ -8,6 +8,8 @@
 
 // Over the reals no execution is to be imitated, so doubt can be ample.
 enum { REAL_SHAKE = 32 };
+// In roundings, of a classifier's probability.
+enum { LIBRARY_SHAKE = 2 };
 
 typedef struct {
     Execution execution;
@@ -63,6 +65,10 @@ static bool is_exact(const Run *run, const Terms *terms, int width, int lane) {
     return true;
 }
 
+static double mirror_of(const Run *run) {
+    return (run->execution - EXECUTION_SHAKEN) % 2 ? -1 : 1;
+}
+
 // Independent roundings add up like a random walk.
 INLINE void shaken_sums(Run *run, const Terms *terms, int width, double *results) {
     double sums[LANES];
@@ -91,7 +97,7 @@ INLINE void shaken_sums(Run *run, const Terms *terms, int width, double *results
         }
     }
     const Rounding *rounding = &run->node->rounding;
-    double mirror = (run->execution - EXECUTION_SHAKEN) % 2 ? -1 : 1;
+    double mirror = mirror_of(run);
     for (int l = 0; l < width; l++) {
         double doubt = rounding->stored.relative * sizes[l] +
                        rounding->stored.absolute * operands[l] + terms->bias.bias_error;
@@ -222,11 +228,19 @@ static bool run_ensemble(Run *run, Arena *arena, Error *error) {
     return true;
 }
 
+// Libraries differ in the last digits of an exponential, and a logistic function's error is
+// absolute. All outputs move one way, so that ties stay ties.
 static void run_link(Run *run) {
     const Node *node = run->node;
     node_operator(node)->evaluate(node, run->values);
-    for (Element e = node->first; e < node->first + node->size; e++)
-        run->values[e] = format_round(run->format, run->values[e]);
+    double shake = run->execution < EXECUTION_SHAKEN || node->link.kind == LINK_NORMALIZE
+                       ? 0
+                       : mirror_of(run) * LIBRARY_SHAKE * run->format->unit;
+    for (double *y = run->values + node->first; y < run->values + node->first + node->size; y++) {
+        *y = format_round(run->format, *y);
+        if (*y > 0 && *y < 1)
+            *y += shake * (node->link.kind == LINK_LOGISTIC ? 1 : *y * (1 - log(*y)));
+    }
 }
 
 bool graph_execute(const Graph *graph, Execution execution, const double *x, double *values,

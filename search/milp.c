@@ -1,5 +1,6 @@
 #include "search/milp.h"
 
+#include "ir/replay.h"
 #include "search/polish.h"
 #include "search/search.h"
 #include "search/spread.h"
@@ -21,7 +22,7 @@ typedef struct {
     double best;     // the objective at the answer's point
     double searched; // a bound over the assignments of binaries that are still in the program
     double excluded; // and over those that were cut off
-    double *point, *values;
+    double *point, *values, *x;
     Column *columns;
 } MilpSearch;
 
@@ -46,6 +47,13 @@ static bool keep_if_better(MilpSearch *search, Error *error) {
             ? search->sign * expression_value(&problem->graph, &problem->objective, search->values)
             : 0;
     if (objective >= search->best)
+        return true;
+    const Graph *graph = &problem->graph;
+    for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
+        search->x[i] = search->values[graph->variables[ROLE_INPUT][i]];
+    bool keeps_sides = true;
+    TRY(!optimizing(search) || replay_keeps_sides(problem, search->x, &keeps_sides, error));
+    if (!keeps_sides)
         return true;
     size_t bytes = problem->graph.element_count * sizeof(double);
     answer->values = answer->values ? answer->values : malloc(bytes);
@@ -147,13 +155,13 @@ static bool search_lowered(MilpSearch *search, Error *error) {
     Program *program = &search->lowered.program;
     Arena arena = {0};
     search->point = NEW(&arena, double, program->column_count);
+    search->x = NEW(&arena, double, search->problem->graph.variable_count[ROLE_INPUT]);
     search->columns = NEW(&arena, Column, program->column_count);
     search->values = NEW(&arena, double, search->problem->graph.element_count);
     if (!optimizing(search))
         aim_at_comparisons(&search->lowered);
     solver_load(search->solver, program);
     bool ok = arena_ok(&arena, error) && search_rounds(search, error);
-
     arena_free(&arena);
     return ok;
 }
@@ -209,9 +217,7 @@ bool milp_solve(const Problem *problem, const MilpRoute *route, const Job *job, 
                 Error *error) {
     *answer = (Answer){.method = "MILP", .objective = NAN, .bound = NAN};
     double sign = sense_sign(problem->sense);
-
     MilpSearch search = {.problem = problem,
-
                          .job = job,
                          .answer = answer,
                          .sign = sign,

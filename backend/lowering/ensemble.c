@@ -15,7 +15,7 @@ typedef struct {
     const TreeNode **leaves; // those in reach, whose columns are in a row from `first_column`
     size_t leaf_count;
     Column first_column;
-} Grower;
+} EnsembleWalk;
 
 // The rows x ≤ the greatest value of its cell, and x ≥ the least. Where an end of the feature's
 // range only rounds into a cell, that end stands for the cell.
@@ -23,8 +23,10 @@ static void confine(Lowering *lowering, const Axis *axis, Column first, bool abo
     double lower = lowering->lower[axis->element];
     double upper = lowering->upper[axis->element];
     double end = above ? upper : lower;
-    sum_add_element(lowering, 1, axis->element);
-    sum_add_constant(lowering, -end);
+    // Solvers drop coefficients below 1e-9, as the step to a small feature's next float would be.
+    double scale = 1 / power_of_two_below(lesser(greater(-lower, upper), 1));
+    sum_add_element(lowering, scale, axis->element);
+    sum_add_constant(lowering, -scale * end);
     for (size_t step = 1; step < axis->cell_count; step++) {
         size_t cut = above ? axis->cell_count - 1 - step : step - 1;
         double next =
@@ -32,9 +34,9 @@ static void confine(Lowering *lowering, const Axis *axis, Column first, bool abo
         if (fabs(next - end) <= LEAST_STEP_SHARE * (upper - lower))
             continue;
         if (above)
-            sum_add_column(lowering, end - next, first + (Column)cut);
+            sum_add_column(lowering, scale * (end - next), first + (Column)cut);
         else
-            sum_add_complement(lowering, end - next, first + (Column)cut);
+            sum_add_complement(lowering, scale * (end - next), first + (Column)cut);
         end = next;
     }
     sum_constrain(
@@ -101,24 +103,24 @@ static Column add_cuts(Lowering *lowering, const Axis *axis) {
     return first;
 }
 
-static void add_leaves_since(Grower *grower, size_t first) {
-    for (size_t leaf = first; leaf < grower->leaf_count; leaf++)
-        sum_add_column(grower->lowering, 1, grower->first_column + (Column)leaf);
+static void add_leaves_since(EnsembleWalk *walk, size_t first) {
+    for (size_t leaf = first; leaf < walk->leaf_count; leaf++)
+        sum_add_column(walk->lowering, 1, walk->first_column + (Column)leaf);
 }
 
 // The leaves under one side of a split weigh no more than the cells that lead there, which
 // lie within `hull`.
-static void limit_side(Grower *grower, uint32_t axis_index, const TreeNode *split, unsigned side,
-                       CellRange hull, size_t first_leaf) {
-    Lowering *lowering = grower->lowering;
+static void limit_side(EnsembleWalk *walk, uint32_t axis_index, const TreeNode *split,
+                       unsigned side, CellRange hull, size_t first_leaf) {
+    Lowering *lowering = walk->lowering;
     const Axis *axis = &lowering->grid.axes[axis_index];
     Column cuts = lowering->cut_columns[axis_index];
     size_t count = 1;
-    *grower->ranges = hull;
+    *walk->ranges = hull;
     if (split->count > 1)
-        count = split_cells(axis, grower->node->ensemble.trees, split, side, grower->ranges);
-    add_leaves_since(grower, first_leaf);
-    for (const CellRange *at = grower->ranges; at < grower->ranges + count; at++) {
+        count = split_cells(axis, walk->node->ensemble.trees, split, side, walk->ranges);
+    add_leaves_since(walk, first_leaf);
+    for (const CellRange *at = walk->ranges; at < walk->ranges + count; at++) {
         uint32_t first = at->first > hull.first ? at->first : hull.first;
         uint32_t end = at->end < hull.end ? at->end : hull.end;
         if (first >= end)
@@ -130,17 +132,18 @@ static void limit_side(Grower *grower, uint32_t axis_index, const TreeNode *spli
         if (first > 0)
             sum_add_column(lowering, 1, cuts + (Column)first - 1);
     }
-    size_t index = (size_t)(split - grower->node->ensemble.trees->nodes);
+    size_t index = (size_t)(split - walk->node->ensemble.trees->nodes);
     sum_constrain(lowering, AT_MOST_ZERO, make_name(lowering, side ? "right" : "left", index));
 }
 
 // The hull of the cells that both the path and one side of a split allow. It may be empty.
-static CellRange narrow_hull(Grower *grower, uint32_t axis, const TreeNode *split, unsigned side) {
-    CellRange hull = grower->hulls[axis];
+static CellRange narrow_hull(EnsembleWalk *walk, uint32_t axis, const TreeNode *split,
+                             unsigned side) {
+    CellRange hull = walk->hulls[axis];
     CellRange narrowed = {0, 0};
-    size_t count = split_cells(&grower->lowering->grid.axes[axis], grower->node->ensemble.trees,
-                               split, side, grower->ranges);
-    for (const CellRange *at = grower->ranges; at < grower->ranges + count; at++) {
+    size_t count = split_cells(&walk->lowering->grid.axes[axis], walk->node->ensemble.trees, split,
+                               side, walk->ranges);
+    for (const CellRange *at = walk->ranges; at < walk->ranges + count; at++) {
         if (at->end <= hull.first || at->first >= hull.end)
             continue;
         if (narrowed.end == 0)
@@ -150,52 +153,52 @@ static CellRange narrow_hull(Grower *grower, uint32_t axis, const TreeNode *spli
     return narrowed;
 }
 
-static void lower_subtree(Grower *grower, const TreeNode *at) {
-    Lowering *lowering = grower->lowering;
-    const Ensemble *ensemble = &grower->node->ensemble;
+static void lower_subtree(EnsembleWalk *walk, const TreeNode *at) {
+    Lowering *lowering = walk->lowering;
+    const Ensemble *ensemble = &walk->node->ensemble;
     if (at->kind == TREE_LEAF) {
         add_fraction(lowering, make_name(lowering, "leaf", (size_t)(at - ensemble->trees->nodes)));
-        grower->leaves[grower->leaf_count++] = at;
+        walk->leaves[walk->leaf_count++] = at;
     }
     if (at->kind != TREE_SPLIT || lowering->program->state)
         return;
     uint32_t axis = lowering->grid.axis_of[ensemble->features[at->feature]];
-    CellRange hull = grower->hulls[axis];
-    CellRange sides[] = {narrow_hull(grower, axis, at, 0), narrow_hull(grower, axis, at, 1)};
+    CellRange hull = walk->hulls[axis];
+    CellRange sides[] = {narrow_hull(walk, axis, at, 0), narrow_hull(walk, axis, at, 1)};
     for (unsigned side = 0; side < 2; side++) {
-        size_t first_leaf = grower->leaf_count;
-        grower->hulls[axis] = sides[side];
+        size_t first_leaf = walk->leaf_count;
+        walk->hulls[axis] = sides[side];
         if (sides[side].end)
-            lower_subtree(grower, split_child(ensemble->trees, at, side));
-        grower->hulls[axis] = hull;
-        if (sides[0].end && sides[1].end && grower->leaf_count > first_leaf &&
+            lower_subtree(walk, split_child(ensemble->trees, at, side));
+        walk->hulls[axis] = hull;
+        if (sides[0].end && sides[1].end && walk->leaf_count > first_leaf &&
             !lowering->program->state)
-            limit_side(grower, axis, at, side, sides[side], first_leaf);
+            limit_side(walk, axis, at, side, sides[side], first_leaf);
     }
 }
 
 // Each output is the sum of its votes, weighted by their leaves.
-static void define_outputs(Grower *grower, Arena *arena) {
-    Lowering *lowering = grower->lowering;
-    const Node *node = grower->node;
+static void define_outputs(EnsembleWalk *walk, Arena *arena) {
+    Lowering *lowering = walk->lowering;
+    const Node *node = walk->node;
     const Vote *votes = node->ensemble.trees->votes;
     size_t *ends = NEW(arena, size_t, node->size + 1);
-    for (size_t leaf = 0; ends && leaf < grower->leaf_count; leaf++)
-        for (uint32_t k = 0; k < grower->leaves[leaf]->count; k++)
-            ends[votes[grower->leaves[leaf]->first + k].output + 1]++;
+    for (size_t leaf = 0; ends && leaf < walk->leaf_count; leaf++)
+        for (uint32_t k = 0; k < walk->leaves[leaf]->count; k++)
+            ends[votes[walk->leaves[leaf]->first + k].output + 1]++;
     for (size_t i = 0; ends && i < node->size; i++)
         ends[i + 1] += ends[i];
     Vote *terms = ends ? NEW(arena, Vote, ends[node->size]) : NULL; // with leaves for outputs
-    for (uint32_t leaf = 0; terms && leaf < grower->leaf_count; leaf++)
-        for (uint32_t k = 0; k < grower->leaves[leaf]->count; k++) {
-            Vote vote = votes[grower->leaves[leaf]->first + k];
+    for (uint32_t leaf = 0; terms && leaf < walk->leaf_count; leaf++)
+        for (uint32_t k = 0; k < walk->leaves[leaf]->count; k++) {
+            Vote vote = votes[walk->leaves[leaf]->first + k];
             terms[ends[vote.output]++] = (Vote){leaf, vote.value};
         }
     for (size_t i = 0, k = 0; terms && i < node->size; k = ends[i++]) {
         if (!lowering->uses[node->first + i])
             continue;
         for (; k < ends[i]; k++) {
-            Column leaf = grower->first_column + (Column)terms[k].output;
+            Column leaf = walk->first_column + (Column)terms[k].output;
             if (lowering->program->lower[leaf] == 1)
                 sum_add_constant(lowering, terms[k].value);
             else
@@ -205,50 +208,50 @@ static void define_outputs(Grower *grower, Arena *arena) {
     }
 }
 
-static void lower_trees(Grower *grower, Arena *arena) {
-    Lowering *lowering = grower->lowering;
+static void lower_trees(EnsembleWalk *walk, Arena *arena) {
+    Lowering *lowering = walk->lowering;
     Program *program = lowering->program;
-    const Trees *trees = grower->node->ensemble.trees;
-    grower->first_column = (Column)program->column_count;
+    const Trees *trees = walk->node->ensemble.trees;
+    walk->first_column = (Column)program->column_count;
     for (size_t t = 0; t < trees->count && !program->state && !job_expired(lowering->job); t++) {
-        size_t first_leaf = grower->leaf_count;
-        lower_subtree(grower, &trees->nodes[trees->roots[t]]);
+        size_t first_leaf = walk->leaf_count;
+        lower_subtree(walk, &trees->nodes[trees->roots[t]]);
         if (program->state)
             return;
-        if (grower->leaf_count == first_leaf + 1) {
+        if (walk->leaf_count == first_leaf + 1) {
             program->lower[program->column_count - 1] = 1;
             continue;
         }
-        add_leaves_since(grower, first_leaf);
+        add_leaves_since(walk, first_leaf);
         sum_add_constant(lowering, -1);
         sum_constrain(lowering, EQUAL_TO_ZERO, make_name(lowering, "tree", t));
     }
-    define_outputs(grower, arena);
+    define_outputs(walk, arena);
 }
 
 void lower_ensemble(Lowering *lowering, const Node *node) {
     const Grid *grid = &lowering->grid;
     const Trees *trees = node->ensemble.trees;
     Arena arena = {0};
-    Grower grower = {lowering, node, .hulls = NEW(&arena, CellRange, grid->count),
-                     .leaves = NEW(&arena, const TreeNode *, trees->roots[trees->count])};
+    EnsembleWalk walk = {lowering, node, .hulls = NEW(&arena, CellRange, grid->count),
+                         .leaves = NEW(&arena, const TreeNode *, trees->roots[trees->count])};
     size_t widest = 0;
-    for (size_t a = 0; grower.hulls && a < grid->count; a++) {
+    for (size_t a = 0; walk.hulls && a < grid->count; a++) {
         const Axis *axis = &grid->axes[a];
-        grower.hulls[a] = (CellRange){0, (uint32_t)axis->cell_count};
+        walk.hulls[a] = (CellRange){0, (uint32_t)axis->cell_count};
         widest = axis->cell_count > widest ? axis->cell_count : widest;
         if (axis->reader == node && axis->cell_count > 1)
             lowering->cut_columns[a] = add_cuts(lowering, axis);
     }
-    grower.ranges = NEW(&arena, CellRange, widest / 2 + 1);
-    if (grower.hulls && !arena.exhausted && !lowering->program->state)
-        lower_trees(&grower, &arena);
+    walk.ranges = NEW(&arena, CellRange, widest / 2 + 1);
+    if (walk.hulls && !arena.exhausted && !lowering->program->state)
+        lower_trees(&walk, &arena);
     if (arena.exhausted)
         lowering->program->state = PROGRAM_OUT_OF_MEMORY;
     arena_free(&arena);
 }
 
-void plan_ensemble(Lowering *lowering, const Node *node, int32_t reader) {
+void count_ensemble_uses(Lowering *lowering, const Node *node, int32_t reader) {
     for (const Axis *axis = lowering->grid.axes; axis < lowering->grid.axes + lowering->grid.count;
          axis++)
         if (axis->reader == node && axis->cell_count > 1)

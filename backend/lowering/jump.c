@@ -123,7 +123,7 @@ static int settled_branch(const Lowering *lowering, const Element *operands) {
     return lowering->lower[operands[0]] > 0.5 ? 1 : lowering->upper[operands[0]] > 0.5 ? 0 : 2;
 }
 
-void plan_select(Lowering *lowering, const Node *node, int32_t reader) {
+void count_select_uses(Lowering *lowering, const Node *node, int32_t reader) {
     for (size_t i = 0; i < node->size; i++) {
         const Element *operands = node->select.operands + 3 * i;
         int settled = settled_branch(lowering, operands);

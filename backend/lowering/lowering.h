@@ -118,7 +118,7 @@ Change change_port(Lowering *lowering, Change change);
 void follow_stand_in(Lowering *lowering, size_t port, Change change);
 
 // ensemble.c
-void plan_ensemble(Lowering *lowering, const Node *node, int32_t reader);
+void count_ensemble_uses(Lowering *lowering, const Node *node, int32_t reader);
 void lower_ensemble(Lowering *lowering, const Node *node);
 // Adds to a file's opening comments how it treats a split.
 void note_trees(Program *program);
@@ -127,7 +127,7 @@ void note_trees(Program *program);
 // Makes a column take only the whole numbers of its bounds.
 void keep_whole(Lowering *lowering, Column column, Range range);
 void lower_stairs(Lowering *lowering, const Node *node, NodeReport *report);
-void plan_select(Lowering *lowering, const Node *node, int32_t reader);
+void count_select_uses(Lowering *lowering, const Node *node, int32_t reader);
 void lower_select(Lowering *lowering, const Node *node);
 void note_jumps(Program *program);
 

@@ -56,7 +56,7 @@ static bool plan_linear(Lowering *lowering, const Node *node, int32_t reader, si
     return true;
 }
 
-static void plan_max(Lowering *lowering, const Node *node, size_t group, int32_t reader) {
+static void count_max_uses(Lowering *lowering, const Node *node, size_t group, int32_t reader) {
     uint32_t rows = count_survivors(lowering, node, group) > 1 ? 2 : 1;
     for (uint32_t k = node->max.starts[group]; k < node->max.starts[group + 1]; k++)
         if (candidate_survives(lowering, node, k))
@@ -72,7 +72,7 @@ static void plan_nonlinear(Lowering *lowering, const Node *node, int32_t reader)
         if (!lowering->uses[element])
             continue;
         if (node->kind == OP_MAX)
-            plan_max(lowering, node, i, reader);
+            count_max_uses(lowering, node, i, reader);
         else if (activation_reads_source(lowering, node, i))
             record_use(lowering, node->activation.source + (Element)i, 1, reader);
     }
@@ -93,9 +93,9 @@ bool count_uses(Lowering *lowering, Error *error) {
         if (node_is_linear(node))
             TRY(plan_linear(lowering, node, n, &weights, error));
         else if (node->kind == OP_SELECT)
-            plan_select(lowering, node, n);
+            count_select_uses(lowering, node, n);
         else if (node->kind == OP_ENSEMBLE)
-            plan_ensemble(lowering, node, n);
+            count_ensemble_uses(lowering, node, n);
         else if (node->kind == OP_ACTIVATION || node->kind == OP_MAX)
             plan_nonlinear(lowering, node, n);
         else if (node->kind != OP_INPUT)

@@ -148,7 +148,8 @@ const Command COMPILE_COMMAND = {
     .summary = "Write the exact MILP as an MPS or LP file.",
     .description =
         "Writes free MPS or LP, by the extension, with a column X_i for every input and Y_j for "
-        "every output. The program is feasible at just the points that meet every assertion, so "
+        "every output. The program is feasible at just the points that meet every assertion, but "
+        "that a value on a jump may take either side. So "
         "with only a box it is the network's graph. Reports, layer by layer, what the bounds "
         "settled and what is left to binaries. Under --timeout it writes the file with the best "
         "bounds so far. A field becomes its integer program, with a binary y_A_I for label I of "

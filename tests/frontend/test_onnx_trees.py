@@ -276,6 +276,14 @@ def test_probabilities_that_tie_in_float32_are_not_proven_apart(op, low, high, t
     assert verdict(path, "(>= Y_0 Y_1)", "--real", outputs=3) == "unsat"
 
 
+def test_the_last_digit_of_a_probability_makes_no_counterexample(tmp_path):
+    path = saved(lambda b, x: b("Softmax", b("Add", b("Mul", x, 0.0), [0.0, 1.0])), tmp_path)
+    nearest = np.float32(1 / (1 + np.e))
+    before = float(np.nextafter(nearest, np.float32(0)))
+    assert verdict(path, f"(> Y_0 {before!r})", outputs=2) == "unknown"
+    assert verdict(path, f"(> Y_0 {before - 1e-4!r})", outputs=2) == "sat"
+
+
 @pytest.mark.parametrize("op", ["Softmax", "Sigmoid"])
 def test_a_network_is_asked_on_its_scores(op, tmp_path):
     weights = [[1, 0, -1], [0, 1, -1]]
