@@ -1,3 +1,4 @@
+#include "cli/heap.h"
 #include "cli/help.h"
 #include "cli/outputs.h"
 #include "cli/print.h"
@@ -62,6 +63,7 @@ static Status run(int count, char **words) {
 }
 
 int main(int count, char **words) {
+    heap_prepare();
     Status status = run(count - 1, words + 1);
     if (fflush(stdout) != 0 || ferror(stdout))
         status = fail("cannot write the result: %s", strerror(errno));

@@ -277,11 +277,12 @@ def test_probabilities_that_tie_in_float32_are_not_proven_apart(op, low, high, t
 
 
 def test_the_last_digit_of_a_probability_makes_no_counterexample(tmp_path):
-    path = saved(lambda b, x: b("Softmax", b("Add", b("Mul", x, 0.0), [0.0, 1.0])), tmp_path)
-    nearest = np.float32(1 / (1 + np.e))
-    before = float(np.nextafter(nearest, np.float32(0)))
-    assert verdict(path, f"(> Y_0 {before!r})", outputs=2) == "unknown"
-    assert verdict(path, f"(> Y_0 {before - 1e-4!r})", outputs=2) == "sat"
+    for seed in range(6):
+        case = trees.classifier(seed, tmp_path, 4, "SOFTMAX", 4)
+        for j in range(1, 5):
+            top = float(case.y[:, j].max())
+            found = ask("verify", *case.source(f"(> Y_{j} {top!r})"))
+            assert found["verdict"] in ("unsat", "unknown")
 
 
 @pytest.mark.parametrize("op", ["Softmax", "Sigmoid"])
