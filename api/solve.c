@@ -56,7 +56,9 @@ static SearchSettings search_settings(const milpc_options *options) {
 // Leaves `problem` for `finish` only if it has an answer.
 static bool screen(ApiCall *call, const milpc_problem *opened, Problem *problem,
                    Derivation *derivation, Answer *found) {
-    if (!screen_pays(&opened->problem.graph) || !opened->has_region)
+    // Bounds on an execution's rounding may swamp a divisor, where a run still finds a point.
+    bool fragile = graph_find(&opened->executed, OP_PRODUCT);
+    if (!(fragile || screen_pays(&opened->problem.graph)) || !opened->has_region)
         return true;
     Pipeline pipeline = {
         .last = PASS_PRUNE, .as_it_runs = true, .keep_layers = true, .derivation = derivation};

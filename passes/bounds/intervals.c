@@ -40,7 +40,20 @@ static double widen_lower(const FloatFormat *format, double lower) {
     return isfinite(rounded) ? lesser(rounded, lower) : lower;
 }
 
+static bool check_divisors(const Node *node, const Bounds *bounds, Error *error) {
+    for (size_t i = 0; node->product.divides && !bounds->empty && i < node->size; i++) {
+        Element divisor = node->product.operands[2 * i + 1];
+        if (bounds->lower[divisor] <= 0 && bounds->upper[divisor] >= 0)
+            return FAIL(
+                error, "as far as its bounds show, node '%.200s' may divide by zero%s", node->name,
+                node->rounding.run.format ? "; --real asks about the real numbers alone" : "");
+    }
+    return true;
+}
+
 static bool check_domain(const Node *node, const Bounds *bounds, Error *error) {
+    if (node->kind == OP_PRODUCT)
+        return check_divisors(node, bounds, error);
     const Activation *unit = &node->activation;
     bool partial = node->kind == OP_ACTIVATION && unit_of(unit)->is_partial;
     for (Element i = 0; partial && !bounds->empty && i < node->size; i++) {

@@ -212,8 +212,8 @@ def test_one_hot_of_a_varying_index_gives_what_onnxruntime_does(tmp_path):
 def test_a_point_that_rounding_takes_across_a_riser_is_not_reported(method, tmp_path):
     b = Builder()
     x = b.input([1, 1])
-    model = b.model(b("Sub", b("Mul", x, 0.25), b("Floor", b("Mul", x, 0.7))))
+    model = b.model(b("Sub", x, b("Floor", b("Mul", x, 0.7))))
     path = save(model, tmp_path)
-    found = ask("optimize", path, "--box=0:2", "--maximize=Y_0", "--method", method)
+    found = ask("optimize", path, "--box=0:10", "--integer=0", "--maximize=Y_0", "--method", method)
     assert found["status"] in ("optimal", "unknown")
     assert outputs(model, [found["x"]]) == pytest.approx(found["objective"], abs=1e-6)
