@@ -1,4 +1,3 @@
-#include "cli/heap.h"
 #include "cli/help.h"
 #include "cli/outputs.h"
 #include "cli/print.h"
@@ -63,7 +62,6 @@ static Status run(int count, char **words) {
 }
 
 int main(int count, char **words) {
-    heap_prepare();
     Status status = run(count - 1, words + 1);
     if (fflush(stdout) != 0 || ferror(stdout))
         status = fail("cannot write the result: %s", strerror(errno));
