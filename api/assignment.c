@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+// Well above the tolerance to which a point meets an equation.
+#define CELL_CLEARANCE 1e-5
+
 struct Enumeration {
     milpc_network network; // as bytes, so that a change to its file changes nothing
     Query query;
@@ -51,26 +54,30 @@ static const FloatFormat *rounding_of(const milpc_problem *opened, bool real, si
                : graph_owner(graph, element)->rounding.run.format;
 }
 
-// The bound on side·X that keeps every X which is truncated to `value`, before or after rounding.
-static Formula cell_side(const FloatFormat *format, double value, double side, Term *term) {
-    term->coefficient = side;
-    double end = side * value;
-    double limit = end >= 0 ? end + 1 : format ? float_after(format->type, end) : end;
+// The bound on side·X of a cell: see `CellKind`.
+static Formula cell_side(const milpc_problem *opened, CellKind kind, double value, Term *term) {
+    const Graph *graph = &opened->problem.graph;
+    const FloatFormat *format = rounding_of(opened, opened->enumeration->real, term->index);
+    double end = term->coefficient * value;
+    double limit = end;
+    if (end >= 0 && !graph_is_whole(graph, term_element(graph, term)))
+        limit += kind == CELL_OUTER ? 1 : greater(1 - CELL_CLEARANCE * (end + 1), 0.5);
+    else if (format && kind == CELL_OUTER)
+        limit = float_after(format->type, end);
     return (Formula){limit > end ? FORMULA_BELOW : FORMULA_AT_MOST,
                      .expression = {term, 1, -limit}};
 }
 
-static bool confine(const milpc_problem *opened, const Truncations *assignment, Problem *problem,
-                    Error *error) {
-    size_t sides = 2 * assignment->count;
+bool assignment_confine(const milpc_problem *opened, size_t index, CellKind kind, Problem *problem,
+                        Error *error) {
+    Truncations assignment = assignment_at(opened->enumeration, index);
+    size_t sides = 2 * assignment.count;
     Formula *parts = NEW(&problem->graph.arena, Formula, sides + 1);
     Term *terms = NEW(&problem->graph.arena, Term, sides);
     TRY(arena_ok(&problem->graph.arena, error));
     for (size_t k = 0; k < sides; k++) {
-        size_t input = assignment->inputs[k / 2];
-        terms[k] = (Term){ROLE_INPUT, (uint32_t)input, 0};
-        parts[k] = cell_side(rounding_of(opened, opened->enumeration->real, input),
-                             assignment->values[k / 2], k % 2 ? 1 : -1, &terms[k]);
+        terms[k] = (Term){ROLE_INPUT, (uint32_t)assignment.inputs[k / 2], k % 2 ? 1 : -1};
+        parts[k] = cell_side(opened, kind, assignment.values[k / 2], &terms[k]);
     }
     parts[sides] = opened->problem.property;
     problem->property = (Formula){FORMULA_AND, .children = parts, .child_count = sides + 1};
@@ -92,7 +99,7 @@ bool assignment_open(ApiCall *call, const milpc_problem *opened, size_t index, m
            discrete_mark(graph, enumeration->wholes, enumeration->whole_count, error) &&
            (!one->executed.node_count ||
             discrete_mark(&one->executed, enumeration->wholes, enumeration->whole_count, error)) &&
-           confine(opened, &assignment, &one->problem, error);
+           assignment_confine(opened, index, CELL_OUTER, &one->problem, error);
 }
 
 static const char *const *copy_texts(const char *const *texts, size_t count, Arena *arena) {
@@ -147,8 +154,9 @@ static bool count_assignments(const milpc_problem *opened, Enumeration *enumerat
     double count = 1;
     for (size_t k = 0; k < enumeration->least.count; k++) {
         size_t input = enumeration->least.inputs[k];
-        double least = -last_value(opened, input, -1) + 0.0;
-        double span = greater(last_value(opened, input, 1) - least + 1, 1);
+        bool empty = enumeration->box.empty; // any one value then shows it
+        double least = empty ? 0 : -last_value(opened, input, -1) + 0.0;
+        double span = empty ? 1 : greater(last_value(opened, input, 1) - least + 1, 1);
         TRY(fabs(least) + span <= LARGEST_WHOLE);
         count *= span;
         enumeration->least.values[k] = least;
@@ -180,7 +188,7 @@ bool enumeration_open(ApiCall *call, const Models *models, const Truncations *tr
     opened->enumeration = enumeration;
     TRY(box_of_formula(&enumeration->box, &opened->problem.property, inputs, &graph->arena,
                        &call->error) &&
-        !enumeration->box.empty && count_assignments(opened, enumeration, refusal) &&
+        count_assignments(opened, enumeration, refusal) &&
         keep_network(models->networks, &enumeration->network, &graph->arena, &call->error));
     milpc_problem first;
     bool ok = assignment_open(call, opened, 0, &first);

@@ -42,6 +42,26 @@ static milpc_answer *verify(const AssignmentQueue *queue, const milpc_problem *o
     return answer;
 }
 
+// A counterexample counts only if the inner cell has one too.
+static milpc_answer *verify_cell(const AssignmentQueue *queue, size_t index, milpc_problem *one,
+                                 Error *error) {
+    milpc_answer *answer = verify(queue, one, error);
+    if (!answer || answer->outcome != MILPC_SOLVED)
+        return answer;
+    milpc_free(answer);
+    if (!assignment_confine(queue->opened, index, CELL_INNER, &one->problem, error))
+        return NULL;
+    answer = verify(queue, one, error);
+    if (answer && answer->outcome != MILPC_TIMED_OUT &&
+        (answer->outcome != MILPC_SOLVED ||
+         !assignment_holds(queue->opened->enumeration, index, answer->x.values))) {
+        answer->outcome = MILPC_UNKNOWN;
+        answer->reason =
+            "there is a counterexample only where rounding may change one of these integers";
+    }
+    return answer;
+}
+
 // A thread's latest graph. Neighbouring assignments often share one, as when a slice is empty.
 typedef struct {
     milpc_problem problem;
@@ -76,7 +96,7 @@ static bool verify_one(const AssignmentQueue *queue, size_t index, LatestGraph *
     if (!opened)
         *error = call.error;
     else if (!safe)
-        *answer = verify(queue, &one, error);
+        *answer = verify_cell(queue, index, &one, error);
     problem_release(opened && !repeated ? &latest->problem : &one);
     if (opened && !repeated)
         *latest = (LatestGraph){.problem = one};
@@ -95,16 +115,13 @@ static void record(AssignmentQueue *queue, size_t index, milpc_answer *answer, c
         return;
     }
     queue->subproblems += answer->subproblems;
-    bool solved = answer->outcome == MILPC_SOLVED;
-    if (solved && !queue->counterexample &&
-        assignment_holds(enumeration, index, answer->x.values)) {
+    if (answer->outcome == MILPC_SOLVED && !queue->counterexample) {
         queue->counterexample = answer;
         return;
     }
-    if ((solved || answer->outcome == MILPC_UNKNOWN) && !queue->unknown) {
+    if (answer->outcome == MILPC_UNKNOWN && !queue->unknown) {
         queue->unknown = true;
-        error_set(&queue->doubt, "%s",
-                  solved ? "rounding the point to its type changes an integer" : answer->reason);
+        error_set(&queue->doubt, "%s", answer->reason);
         assignment_blame(enumeration, index, &queue->doubt);
     }
     milpc_free(answer);

@@ -16,8 +16,14 @@ bool enumeration_verify(ApiCall *call, const milpc_problem *opened);
 
 // For the two files of an enumeration.
 size_t assignment_count(const Enumeration *enumeration);
-// The problem under one assignment. Release it, even after a failure.
+// The problem under one assignment, in its outer cell. Release it, even after a failure.
 bool assignment_open(ApiCall *call, const milpc_problem *opened, size_t index, milpc_problem *one);
+// The points that have an assignment. An outer cell has all that are truncated to it, before or
+// after rounding, and serves for proofs. An inner one keeps clear of its neighbours, and serves for
+// points.
+typedef enum { CELL_OUTER, CELL_INNER } CellKind;
+bool assignment_confine(const milpc_problem *opened, size_t index, CellKind kind, Problem *problem,
+                        Error *error);
 // Whether a point, as it is reported, has that assignment.
 bool assignment_holds(const Enumeration *enumeration, size_t index, const double *x);
 // Puts words such as "with X_3 at 7: " before a message.

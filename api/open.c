@@ -74,7 +74,8 @@ static bool set_integers(milpc_problem *opened, const milpc_region *region, Erro
             discrete_add_one_hot(&problem->graph, group.values, group.count, &problem->property,
                                  error));
     }
-    return true;
+    return !graph_has_whole_input(&problem->graph) ||
+           discrete_close(&problem->graph, &problem->property, error);
 }
 
 static bool predict_label(milpc_problem *opened, size_t *label, Error *error) {

@@ -60,3 +60,25 @@ bool discrete_add_one_hot(Graph *graph, const size_t *inputs, size_t count, Form
     *property = (Formula){FORMULA_AND, .children = parts, .child_count = kept};
     return true;
 }
+
+static bool sums_integers(const Graph *graph, const Expression *expression) {
+    for (const Term *term = expression->terms; term < expression->terms + expression->count; term++)
+        TRY(graph_is_whole(graph, term_element(graph, term)) &&
+            term->coefficient == floor(term->coefficient));
+    return expression_is_exact(expression) && fabs(expression->constant) < 0x1p52;
+}
+
+bool discrete_close(Graph *graph, Formula *formula, Error *error) {
+    if (formula->kind == FORMULA_BELOW && sums_integers(graph, &formula->expression)) {
+        formula->kind = FORMULA_AT_MOST;
+        formula->expression.constant = floor(formula->expression.constant) + 1;
+    }
+    if (!formula->child_count)
+        return true;
+    Formula *children = COPY(&graph->arena, Formula, formula->children, formula->child_count);
+    TRY(arena_ok(&graph->arena, error));
+    formula->children = children;
+    for (size_t i = 0; i < formula->child_count; i++)
+        TRY(discrete_close(graph, &children[i], error));
+    return true;
+}

@@ -33,7 +33,7 @@ typedef struct {
     // Each has the ports' values, by the problem's elements. One more has its outputs rounded.
     const double *runs[RUN_COUNT + 1];
     size_t run_count;
-    const double *bounded; // per input, the value that its own bounds are checked on
+    const double *bounded; // per input, the value that its own closed bounds are checked on
     bool closure;          // an optimum may lie on the boundary of any constraint
     bool rounded;
     double room; // if not 0, so much that the runs which are left cannot matter
@@ -65,7 +65,7 @@ static Inexact comparison_value(const Judge *judge, const Formula *formula, size
     Inexact sum = {0};
     for (const Term *term = expression->terms; term < expression->terms + expression->count;
          term++) {
-        double value = formula_is_input_bound(formula)
+        double value = formula_is_input_bound(formula) && formula->kind != FORMULA_BELOW
                            ? judge->bounded[term->index]
                            : judge->runs[run][term_element(&judge->problem->graph, term)];
         Inexact coefficient = inexact_relative(term->coefficient, expression->relative_error);
@@ -225,6 +225,12 @@ static bool replay_counterexample(const Problem *problem, const double *lower, c
     return true;
 }
 
+// False if the interval holds no whole number.
+static bool make_whole(double lower, double upper, double *x) {
+    *x = lesser(greater(round(*x), ceil(lower)), floor(upper)) + 0.0;
+    return *x >= lower;
+}
+
 bool replay_point(const Problem *problem, const double *lower, const double *upper, double *x,
                   double *values, bool *holds, Error *error) {
     const Graph *graph = &problem->graph;
@@ -234,7 +240,9 @@ bool replay_point(const Problem *problem, const double *lower, const double *upp
                                     : lower[i] / 2 + upper[i] / 2;
     bool any_whole = graph_has_whole_input(graph);
     for (size_t i = 0; any_whole && i < graph->variable_count[ROLE_INPUT]; i++)
-        x[i] = graph_is_whole(graph, graph->variables[ROLE_INPUT][i]) ? round(x[i]) + 0.0 : x[i];
+        if (graph_is_whole(graph, graph->variables[ROLE_INPUT][i]) &&
+            !make_whole(lower ? lower[i] : -INFINITY, upper ? upper[i] : INFINITY, &x[i]))
+            return true;
     if (problem->sense != SENSE_NONE) {
         Judge judge = {problem, {values}, 1, .bounded = x, .closure = true};
         TRY(graph_evaluate(graph, x, values, error));

@@ -22,8 +22,10 @@ static bool follow(const Graph *graph, const Box *box, bool *varies, Error *erro
         if (node->kind == OP_INPUT || !reads_any(node, varies))
             continue;
         if (node->kind == OP_PRODUCT)
-            return FAIL(error, "node '%.200s' (%.100s) is not piecewise linear", node->name,
-                        node->origin);
+            return FAIL(error,
+                        "node '%.200s' (%.100s) is not piecewise linear, and reads an input that "
+                        "the region does not fix to one value",
+                        node->name, node->origin);
         for (size_t i = 0; i < node->size; i++)
             varies[node->first + i] = true;
     }
@@ -31,7 +33,7 @@ static bool follow(const Graph *graph, const Box *box, bool *varies, Error *erro
 }
 
 bool check_products_are_fixed(const Graph *graph, const Box *box, Error *error) {
-    if (!graph_find(graph, OP_PRODUCT))
+    if (box->empty || !graph_find(graph, OP_PRODUCT))
         return true;
     Arena arena = {0};
     bool *varies = NEW(&arena, bool, graph->element_count);

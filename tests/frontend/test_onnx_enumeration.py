@@ -78,6 +78,8 @@ def window_sum():
         ((1, 2), ["(< X_2 2)"], ["--real"], "unsat"),
         ((1, 1.9999999999), [], ["--real"], "unsat"),
         ((1, 2.5), [], ["--integer=2"], "sat"),
+        ((1, 2), ["(< X_2 2)"], [], "unknown"),
+        ((1, 2), ["(>= (+ X_0 X_2) 4)"], [], "unsat"),
     ],
 )
 def test_a_cast_keeps_exactly_its_own_points(last, assertions, flags, verdict, tmp_path):
@@ -121,3 +123,17 @@ def test_what_enumeration_cannot_do_is_refused(words, data, last, cause, tmp_pat
     result = run(words[0], path, query(path, [data] * LENGTH + [(0, 1), last]), *words[1:])
     assert result.returncode == 1
     assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("assertion", "flags"),
+    [
+        ("(>= X_2 1.5)", ["--integer=2"]),
+        ("(= (+ X_0 X_2) 2.5)", []),
+        ("(= (+ X_0 X_2) 2.5)", ["--real"]),
+    ],
+)
+def test_no_point_stops_just_short_of_the_integer_that_it_needs(assertion, flags, tmp_path):
+    path = save(window_sum(), tmp_path)
+    spec = query(path, [(0.5, 0.5), (1, 1), (0, 3)], "(<= Y_0 1)", assertion)
+    assert ask("verify", path, spec, *flags)["verdict"] in ("unsat", "unknown")

@@ -217,3 +217,15 @@ def test_a_point_that_rounding_takes_across_a_riser_is_not_reported(method, tmp_
     found = ask("optimize", path, "--box=0:10", "--integer=0", "--maximize=Y_0", "--method", method)
     assert found["status"] in ("optimal", "unknown")
     assert outputs(model, [found["x"]]) == pytest.approx(found["objective"], abs=1e-6)
+
+
+@pytest.mark.parametrize("flags", [[], ["--real"], ["--no-attack"], ["--method=milp"]])
+def test_a_strict_bound_leaves_an_integer_whole(flags, tmp_path):
+    b = Builder()
+    path = save(b.model(b("Mul", b.input([1, 1]), 1.1)), tmp_path)
+    spec = query(path, ["(< X_0 2)", "(>= Y_0 1.5)"], inputs=1)
+    assert ask("verify", path, spec, "--integer=0", *flags)["verdict"] == "unsat"
+    spec = query(path, ["(< X_0 2)", "(>= Y_0 0.5)"], inputs=1)
+    assert ask("verify", path, spec, "--integer=0", *flags)["x"] == [1]
+    assert ask("optimize", path, spec, "--integer=0", "--maximize=Y_0")["status"] == "optimal"
+    assert file_maximum(path, spec, "--integer=0") == pytest.approx(1.1)
