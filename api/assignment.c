@@ -1,6 +1,5 @@
 // The assignments of an enumeration, each as a problem of its own.
 #include "api/enumeration.h"
-#include "frontend/discrete.h"
 #include "frontend/onnx/limits.h"
 #include "passes/fixed.h"
 #include "support/file.h"
@@ -16,7 +15,7 @@ struct Enumeration {
     bool real;
     Truncations least;
     size_t spans[MOST_TRUNCATIONS], count;
-    size_t *wholes, whole_count; // the inputs that take only whole numbers
+    milpc_indices wholes; // the inputs that take only whole numbers
     Box box;
 };
 
@@ -46,10 +45,10 @@ void assignment_blame(const Enumeration *enumeration, size_t index, Error *error
 }
 
 // NULL unless the input is rounded before it is truncated.
-static const FloatFormat *rounding_of(const milpc_problem *opened, bool real, size_t input) {
+static const FloatFormat *rounding_of(const milpc_problem *opened, size_t input) {
     const Graph *graph = &opened->problem.graph;
     Element element = graph->variables[ROLE_INPUT][input];
-    return real || graph_is_whole(graph, element)
+    return opened->enumeration->real || graph_is_whole(graph, element)
                ? NULL
                : graph_owner(graph, element)->rounding.run.format;
 }
@@ -57,7 +56,7 @@ static const FloatFormat *rounding_of(const milpc_problem *opened, bool real, si
 // The bound on side·X of a cell: see `CellKind`.
 static Formula cell_side(const milpc_problem *opened, CellKind kind, double value, Term *term) {
     const Graph *graph = &opened->problem.graph;
-    const FloatFormat *format = rounding_of(opened, opened->enumeration->real, term->index);
+    const FloatFormat *format = rounding_of(opened, term->index);
     double end = term->coefficient * value;
     double limit = end;
     if (end >= 0 && !graph_is_whole(graph, term_element(graph, term)))
@@ -96,9 +95,7 @@ bool assignment_open(ApiCall *call, const milpc_problem *opened, size_t index, m
         if (graph->variable_count[role] != opened->problem.graph.variable_count[role])
             return FAIL(error, "the model's outputs lack the sizes that it declares");
     return check_products_are_fixed(graph, &enumeration->box, error) &&
-           discrete_mark(graph, enumeration->wholes, enumeration->whole_count, error) &&
-           (!one->executed.node_count ||
-            discrete_mark(&one->executed, enumeration->wholes, enumeration->whole_count, error)) &&
+           mark_integers(one, enumeration->wholes, error) &&
            assignment_confine(opened, index, CELL_OUTER, &one->problem, error);
 }
 
@@ -140,7 +137,7 @@ static bool excludes_end(const Formula *formula, size_t input, double side, doub
 static double last_value(const milpc_problem *opened, size_t input, double side) {
     const Enumeration *enumeration = opened->enumeration;
     const Graph *graph = &opened->problem.graph;
-    const FloatFormat *format = rounding_of(opened, enumeration->real, input);
+    const FloatFormat *format = rounding_of(opened, input);
     double end = side * (side > 0 ? enumeration->box.upper : enumeration->box.lower)[input];
     if (!format && excludes_end(&opened->problem.property, input, side, end))
         end = nextafter(end, -INFINITY);
@@ -179,12 +176,14 @@ bool enumeration_open(ApiCall *call, const Models *models, const Truncations *tr
     Enumeration *enumeration = NEW(&graph->arena, Enumeration, 1);
     size_t *wholes = NEW(&graph->arena, size_t, inputs);
     TRY(opened->has_region && arena_ok(&graph->arena, &call->error));
-    *enumeration = (Enumeration){
-        .query = *models->query, .real = models->real, .least = *truncations, .wholes = wholes};
+    *enumeration = (Enumeration){.query = *models->query,
+                                 .real = models->real,
+                                 .least = *truncations,
+                                 .wholes = {wholes, 0}};
     enumeration->least.pinned = true;
     for (size_t i = 0; i < inputs; i++)
         if (graph_is_whole(graph, graph->variables[ROLE_INPUT][i]))
-            wholes[enumeration->whole_count++] = i;
+            wholes[enumeration->wholes.count++] = i;
     opened->enumeration = enumeration;
     TRY(box_of_formula(&enumeration->box, &opened->problem.property, inputs, &graph->arena,
                        &call->error) &&

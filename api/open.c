@@ -59,12 +59,6 @@ static bool set_property(milpc_problem *opened, const milpc_region *region, cons
     return !box.count || region_box(&problem->graph, &box, &problem->property, error);
 }
 
-static bool mark_integers(milpc_problem *opened, milpc_indices inputs, Error *error) {
-    return discrete_mark(&opened->problem.graph, inputs.values, inputs.count, error) &&
-           (!opened->executed.node_count ||
-            discrete_mark(&opened->executed, inputs.values, inputs.count, error));
-}
-
 static bool set_integers(milpc_problem *opened, const milpc_region *region, Error *error) {
     Problem *problem = &opened->problem;
     TRY(mark_integers(opened, region->integers, error));

@@ -1,5 +1,6 @@
 #include "api/problem.h"
 
+#include "frontend/discrete.h"
 #include "frontend/vector.h"
 
 #include <math.h>
@@ -25,6 +26,12 @@ milpc_outcome public_outcome(Outcome outcome) {
 void problem_release(void *opened) {
     graph_free(&((milpc_problem *)opened)->problem.graph);
     graph_free(&((milpc_problem *)opened)->executed);
+}
+
+bool mark_integers(milpc_problem *opened, milpc_indices inputs, Error *error) {
+    return discrete_mark(&opened->problem.graph, inputs.values, inputs.count, error) &&
+           (!opened->executed.node_count ||
+            discrete_mark(&opened->executed, inputs.values, inputs.count, error));
 }
 
 bool check_inputs(const Graph *graph, const milpc_vector *x, Error *error) {

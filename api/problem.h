@@ -26,6 +26,8 @@ struct milpc_problem {
 };
 
 void problem_release(void *opened);
+// Makes those X_i whole numbers in both graphs.
+bool mark_integers(milpc_problem *opened, milpc_indices inputs, Error *error);
 // Checks that `x` has a finite value per input.
 bool check_inputs(const Graph *graph, const milpc_vector *x, Error *error);
 // Copies the entries of one role's variables out of `values`, which has one per element.

@@ -26,9 +26,8 @@ static bool same_window(const Window *a, const Window *b) {
 }
 
 static bool same_conv(const Conv *a, const Conv *b) {
-    size_t weights = a->out_channels * (a->in_channels / a->groups);
-    for (int axis = 0; axis < a->window.rank; axis++)
-        weights *= (size_t)a->window.kernel[axis];
+    size_t weights = a->out_channels * (a->in_channels / a->groups) *
+                     window_volume(&a->window, a->window.kernel);
     return SAME(batch) && SAME(groups) && SAME(in_channels) && SAME(out_channels) &&
            same_window(&a->window, &b->window) && SAME_LIST(weights, weights) &&
            SAME_LIST(bias, a->out_channels);

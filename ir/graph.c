@@ -63,6 +63,18 @@ const Node *graph_owner(const Graph *graph, Element element) {
     return &graph->nodes[low];
 }
 
+size_t graph_input_number(const Graph *graph, Element element) {
+    size_t low = 0;
+    for (size_t end = graph->variable_count[ROLE_INPUT]; low < end;) {
+        size_t middle = (low + end) / 2;
+        if (graph->variables[ROLE_INPUT][middle] < element)
+            low = middle + 1;
+        else
+            end = middle;
+    }
+    return low;
+}
+
 const Node *graph_find(const Graph *graph, OpKind kind) {
     for (size_t n = 0; n < graph->node_count; n++)
         if (graph->nodes[n].kind == kind)

@@ -202,6 +202,8 @@ bool graph_add(Graph *graph, Node *node, Error *error);
 bool graph_add_port(Graph *graph, Port port, Error *error);
 // The node that an element belongs to.
 const Node *graph_owner(const Graph *graph, Element element);
+// The i of the X_i that an element of an input node is.
+size_t graph_input_number(const Graph *graph, Element element);
 // The first node of a kind, or NULL.
 const Node *graph_find(const Graph *graph, OpKind kind);
 // Whether it has no trees, labels or probabilities, as gradients and linear bounds need.

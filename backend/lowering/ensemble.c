@@ -68,18 +68,6 @@ static void add_middle(Lowering *lowering, const Axis *axis, Column first, size_
     sum_constrain(lowering, EQUAL_TO_ZERO, make_name(lowering, "def_X_", input));
 }
 
-static size_t input_number(const Graph *graph, Element element) {
-    size_t low = 0;
-    for (size_t end = graph->variable_count[ROLE_INPUT]; low < end;) {
-        size_t middle = (low + end) / 2;
-        if (graph->variables[ROLE_INPUT][middle] < element)
-            low = middle + 1;
-        else
-            end = middle;
-    }
-    return low;
-}
-
 // The k-th binary is 1 just when the feature is at most its k-th cut.
 static Column add_cuts(Lowering *lowering, const Axis *axis) {
     const Graph *graph = &lowering->problem->graph;
@@ -99,7 +87,7 @@ static Column add_cuts(Lowering *lowering, const Axis *axis) {
     confine(lowering, axis, first, false);
     if (graph_owner(graph, axis->element)->kind == OP_INPUT && !axis->whole &&
         !lowering->settings->for_worker)
-        add_middle(lowering, axis, first, input_number(graph, axis->element));
+        add_middle(lowering, axis, first, graph_input_number(graph, axis->element));
     return first;
 }
 

@@ -34,6 +34,30 @@ bool emit_run(Call *call, Value *value, Element *first) {
     return true;
 }
 
+bool emit_operands(Call *call, Value *operands, size_t count, Shape *shape,
+                   const Element **listed) {
+    *shape = (Shape){0};
+    for (size_t k = 0; k < count; k++) {
+        TRY(shape_broadcast(shape, &operands[k].shape, call->error));
+        if (!is_constant(&operands[k]))
+            continue;
+        Value run = {VALUE_VARIABLE, .shape = operands[k].shape};
+        TRY(emit_run(call, &operands[k], &run.first));
+        operands[k] = run;
+    }
+    TRY(check_shape(shape, call->error));
+    size_t size = shape_size(shape);
+    Element *elements = NEW_FOR_GRAPH(call, Element, count * size);
+    TRY(elements);
+    for (size_t k = 0; k < count; k++) {
+        Walk walk = walk_broadcast(&operands[k].shape, shape);
+        for (size_t i = 0; i < size; i++)
+            elements[count * i + k] = value_element(&operands[k], walk_next(&walk));
+    }
+    *listed = elements;
+    return true;
+}
+
 bool emit_walk(Call *call, const Value *x, Walk walk, Shape shape, Value *result) {
     TRY(check_shape(&shape, call->error));
     if (is_constant(x)) { // may be a layer's weights, for which rows would be wasteful

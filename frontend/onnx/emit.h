@@ -14,6 +14,8 @@
 bool emit_node(Call *call, Node node, DataType type, Value *result);
 // Finds the value as a run of elements inside one node, copying it into a new node if need be.
 bool emit_run(Call *call, Value *value, Element *first);
+// Broadcasts the operands, of which constants become nodes, and lists each result's in a row.
+bool emit_operands(Call *call, Value *operands, size_t count, Shape *shape, const Element **listed);
 
 // The elements of `x` that the walk visits.
 bool emit_walk(Call *call, const Value *x, Walk walk, Shape shape, Value *result);

@@ -124,25 +124,11 @@ bool emit_equality(Call *call, const Value *a, const Value *b, Value *result) {
 bool emit_select(Call *call, const Value *condition, const Value *a, const Value *b,
                  Value *result) {
     Value operands[] = {*condition, *a, *b};
-    Shape shape = {0};
-    for (int k = 0; k < 3; k++) {
-        TRY(shape_broadcast(&shape, &operands[k].shape, call->error) &&
-            check_finite(call, &operands[k]));
-        if (!is_constant(&operands[k]))
-            continue;
-        Value run = {VALUE_VARIABLE, .shape = operands[k].shape};
-        TRY(emit_run(call, &operands[k], &run.first));
-        operands[k] = run;
-    }
-    TRY(check_shape(&shape, call->error));
-    size_t size = shape_size(&shape);
-    Element *elements = NEW_FOR_GRAPH(call, Element, 3 * size);
-    TRY(elements);
-    for (size_t k = 0; k < 3; k++) {
-        Walk walk = walk_broadcast(&operands[k].shape, &shape);
-        for (size_t i = 0; i < size; i++)
-            elements[3 * i + k] = value_element(&operands[k], walk_next(&walk));
-    }
+    for (int k = 0; k < 3; k++)
+        TRY(check_finite(call, &operands[k]));
+    Shape shape;
+    const Element *elements = NULL;
+    TRY(emit_operands(call, operands, 3, &shape, &elements));
     return emit_node(call, (Node){.kind = OP_SELECT, .shape = shape, .select = {elements}}, a->type,
                      result);
 }

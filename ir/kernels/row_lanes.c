@@ -29,30 +29,10 @@ static inline RowSum row_in_lane(const RowLanes *rows, int l) {
                     .count = (size_t)rows->count[l]};
 }
 
-// As a dense layer's are. They need no gathering.
-static inline bool are_consecutive(Taps taps) {
-    uint32_t differences = 0;
-#pragma omp simd reduction(| : differences)
-    for (size_t k = 0; k < taps.count; k++)
-        differences |= (taps.taps[k].element - taps.taps->element - (uint32_t)k) |
-                       (taps.taps[k].weight - taps.taps->weight - (uint32_t)k);
-    return differences == 0;
-}
-
 VECTORIZED static RowSum sum_taps(const double *weights, Taps taps, const double *lower,
                                   const double *upper) {
     RowLanes parts = {0};
-    bool consecutive = are_consecutive(taps);
-    for (const Tap *tap = taps.taps; consecutive && tap < taps.taps + taps.count;
-         tap += ROW_LANES) {
-        size_t weight = tap->weight;
-        size_t element = tap->element;
-#pragma omp simd
-        for (int l = 0; l < ROW_LANES; l++)
-            row_lanes_add(&parts, l, (weights + weight)[l], (lower + element)[l],
-                          (upper + element)[l]);
-    }
-    for (const Tap *tap = taps.taps; !consecutive && tap < taps.taps + taps.count; tap += ROW_LANES)
+    for (const Tap *tap = taps.taps; tap < taps.taps + taps.count; tap += ROW_LANES)
 #pragma omp simd
         for (int l = 0; l < ROW_LANES; l++)
             row_lanes_add(&parts, l, weights[(size_t)tap[l].weight], lower[(size_t)tap[l].element],

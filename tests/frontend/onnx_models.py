@@ -96,6 +96,15 @@ class Builder:
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
 
+def box_query(path, boxes, *assertions):
+    lines = [f"(declare-const X_{i} Real)" for i in range(len(boxes))]
+    lines += ["(declare-const Y_0 Real)"]
+    lines += [f"(assert (and (>= X_{i} {a}) (<= X_{i} {b})))" for i, (a, b) in enumerate(boxes)]
+    spec = path.with_suffix(".vnnlib")
+    spec.write_text("\n".join(lines + [f"(assert {text})" for text in assertions]))
+    return spec
+
+
 def save(model, folder):
     path = folder / "model.onnx"
     path.write_bytes(model.SerializeToString())

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from onnx import TensorProto
-from onnx_models import Builder, ask, reference, run, save
+from onnx_models import Builder, ask, box_query, reference, run, save
 from test_onnx_jumps import outputs
 
 LENGTH = 5
@@ -31,15 +31,6 @@ def windowed(seed, divides):
     return b.model(y)
 
 
-def query(path, boxes, *assertions):
-    lines = [f"(declare-const X_{i} Real)" for i in range(len(boxes))]
-    lines += ["(declare-const Y_0 Real)"]
-    lines += [f"(assert (and (>= X_{i} {a}) (<= X_{i} {b})))" for i, (a, b) in enumerate(boxes)]
-    spec = path.with_suffix(".vnnlib")
-    spec.write_text("\n".join(lines + [f"(assert {text})" for text in assertions]))
-    return spec
-
-
 @pytest.mark.parametrize("flags", [[], ["--real"], ["--real", "--no-attack", "--threads=1"]])
 @pytest.mark.parametrize("seed", range(8))
 def test_verdicts_are_those_of_brute_force(seed, flags, tmp_path):
@@ -51,11 +42,11 @@ def test_verdicts_are_those_of_brute_force(seed, flags, tmp_path):
     for sign, word in ((1, ">="), (-1, "<=")):
         top = (sign * values).max()
         beyond = ask(
-            "verify", path, query(path, boxes, f"({word} Y_0 {sign * (top + 1e-3)})"), *flags
+            "verify", path, box_query(path, boxes, f"({word} Y_0 {sign * (top + 1e-3)})"), *flags
         )
         assert (beyond["verdict"], beyond["method"]) == ("unsat", "enumeration")
         within = ask(
-            "verify", path, query(path, boxes, f"({word} Y_0 {sign * (top - 1e-3)})"), *flags
+            "verify", path, box_query(path, boxes, f"({word} Y_0 {sign * (top - 1e-3)})"), *flags
         )
         assert within["verdict"] == "sat"
         assert all(low <= v <= high for v, (low, high) in zip(within["x"], boxes, strict=True))
@@ -84,14 +75,14 @@ def window_sum():
 )
 def test_a_cast_keeps_exactly_its_own_points(last, assertions, flags, verdict, tmp_path):
     path = save(window_sum(), tmp_path)
-    spec = query(path, [(0, 1), (0, 1), last], "(>= Y_0 1.5)", *assertions)
+    spec = box_query(path, [(0, 1), (0, 1), last], "(>= Y_0 1.5)", *assertions)
     assert ask("verify", path, spec, *flags)["verdict"] == verdict
 
 
 def test_an_input_that_rounds_to_the_next_integer_is_not_proved_safe(tmp_path):
     path = save(window_sum(), tmp_path)
     assert outputs(window_sum(), [[1, 1, 1.9999999999]]) == 2
-    spec = query(path, [(0, 1), (0, 1), (1, 1.9999999999)], "(>= Y_0 1.5)")
+    spec = box_query(path, [(0, 1), (0, 1), (1, 1.9999999999)], "(>= Y_0 1.5)")
     assert ask("verify", path, spec)["verdict"] in ("sat", "unknown")
 
 
@@ -100,10 +91,10 @@ def test_an_input_of_an_integer_type_is_enumerated(tmp_path):
     x, end = b.input([1, 3]), b.input([1], "end", TensorProto.INT64)
     model = b.model(b("ReduceSum", b("Slice", x, [0], end, [1]), [1]))
     path = save(model, tmp_path)
-    found = ask("verify", path, query(path, [(0, 1)] * 3 + [(1, 3)], "(>= Y_0 2.5)"))
+    found = ask("verify", path, box_query(path, [(0, 1)] * 3 + [(1, 3)], "(>= Y_0 2.5)"))
     assert found["x"][3] == 3
     assert reference(model, [np.float32([found["x"][:3]]), np.int64([3])])[0] >= 2.5
-    short = query(path, [(0, 1)] * 3 + [(1, 2.9)], "(>= Y_0 2.5)")
+    short = box_query(path, [(0, 1)] * 3 + [(1, 2.9)], "(>= Y_0 2.5)")
     assert ask("verify", path, short)["verdict"] == "unsat"
 
 
@@ -120,7 +111,7 @@ def test_an_input_of_an_integer_type_is_enumerated(tmp_path):
 )
 def test_what_enumeration_cannot_do_is_refused(words, data, last, cause, tmp_path):
     path = save(windowed(0, divides=True), tmp_path)
-    result = run(words[0], path, query(path, [data] * LENGTH + [(0, 1), last]), *words[1:])
+    result = run(words[0], path, box_query(path, [data] * LENGTH + [(0, 1), last]), *words[1:])
     assert result.returncode == 1
     assert cause in result.stderr
 
@@ -135,5 +126,5 @@ def test_what_enumeration_cannot_do_is_refused(words, data, last, cause, tmp_pat
 )
 def test_no_point_stops_just_short_of_the_integer_that_it_needs(assertion, flags, tmp_path):
     path = save(window_sum(), tmp_path)
-    spec = query(path, [(0.5, 0.5), (1, 1), (0, 3)], "(<= Y_0 1)", assertion)
+    spec = box_query(path, [(0.5, 0.5), (1, 1), (0, 3)], "(<= Y_0 1)", assertion)
     assert ask("verify", path, spec, *flags)["verdict"] in ("unsat", "unknown")

@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 from onnx_jumps import WIDTH, Jumps
-from onnx_models import Builder, ask, evaluate, reference, run, save
+from onnx_models import Builder, ask, box_query, evaluate, reference, run, save
 
 WHOLE = ("--box=-2:2", "--integer", "0-2")
 
@@ -22,11 +22,7 @@ def outputs(model, points):
 
 
 def query(path, assertions, inputs=WIDTH, reach=2):
-    lines = [f"(declare-const X_{i} Real)" for i in range(inputs)] + ["(declare-const Y_0 Real)"]
-    lines += [f"(assert (and (>= X_{i} {-reach}) (<= X_{i} {reach})))" for i in range(inputs)]
-    spec = path.with_suffix(".vnnlib")
-    spec.write_text("\n".join(lines + [f"(assert {text})" for text in assertions]))
-    return spec
+    return box_query(path, [(-reach, reach)] * inputs, *assertions)
 
 
 def file_maximum(path, *region):
