@@ -9,7 +9,7 @@ const char *milpc_version(void) {
 bool milpc_operator(size_t index, milpc_entry *entry) {
     for (size_t i = 0; i < onnx_operator_count(); i++) {
         OnnxOperator row = onnx_operator(i);
-        if (!row.constants_only && !row.ends_classifier && index-- == 0) {
+        if (!row.constants_only && index-- == 0) {
             *entry = (milpc_entry){row.name, row.note};
             return true;
         }

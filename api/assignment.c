@@ -1,7 +1,7 @@
 // The assignments of an enumeration, each as a problem of its own.
 #include "api/enumeration.h"
 #include "frontend/onnx/limits.h"
-#include "passes/fixed.h"
+#include "passes/bounds/box.h"
 #include "support/file.h"
 
 #include <stdlib.h>
@@ -90,12 +90,12 @@ bool assignment_open(ApiCall *call, const milpc_problem *opened, size_t index, m
     Truncations assignment = assignment_at(enumeration, index);
     Models models = {&enumeration->network, 1, &enumeration->query, enumeration->real};
     *one = (milpc_problem){.has_region = true};
-    TRY(import_graphs(call, &models, &assignment, one));
+    TRY(import_graphs(call, &models, &assignment, one) &&
+        attach_products(one, &enumeration->query, error));
     for (Role role = 0; role < ROLE_COUNT; role++)
         if (graph->variable_count[role] != opened->problem.graph.variable_count[role])
             return FAIL(error, "the model's outputs lack the sizes that it declares");
-    return check_products_are_fixed(graph, &enumeration->box, error) &&
-           mark_integers(one, enumeration->wholes, error) &&
+    return mark_integers(one, enumeration->wholes, error) &&
            assignment_confine(opened, index, CELL_OUTER, &one->problem, error);
 }
 

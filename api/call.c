@@ -91,6 +91,9 @@ static bool check_options(const milpc_options *options, Error *error) {
         (unsigned)options->relu > MILPC_FORM_FULL || (unsigned)options->maxpool > MILPC_FORM_FULL ||
         (unsigned)options->method > MILPC_METHOD_MILP)
         return FAIL(error, "an option has a value outside its enumeration");
+    if (!(options->tolerance >= 0) || isinf(options->tolerance))
+        return FAIL(error, "the tolerance must be finite and at least 0, not %g",
+                    options->tolerance);
     if (!(options->gap >= 0) || isinf(options->gap))
         return FAIL(error, "the gap must be finite and at least 0, not %g", options->gap);
     if (!(options->timeout >= 0))

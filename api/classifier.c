@@ -2,6 +2,7 @@
 
 #include "ir/replay.h"
 #include "passes/bounds/box.h"
+#include "passes/passes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,10 +21,12 @@ bool classifier_refuse(const Graph *graph, Error *error) {
     TRY(tail_find(graph, &node, error));
     if (!node)
         return true;
-    error_set(error, "the network has no exact MILP as it stands:\n  node '%.80s' (%.40s): %s",
-              node->name, node->origin,
-              node->kind == OP_LINK ? "it is not piecewise linear, so it has no exact encoding"
-                                    : "its label is not written to a program");
+    error_set(
+        error, "the network has no exact MILP as it stands:\n  node '%.80s' (%.40s): %s",
+        node->name, node->origin,
+        node->kind == OP_LINK
+            ? "it is not piecewise linear; --tolerance T writes a MILP whose outputs are within T"
+            : "its label is not written to a program");
     suggest_scores(node, error);
     return false;
 }
@@ -36,6 +39,10 @@ bool classifier_derive(Problem *problem, bool may_stay, Derivation *derivation, 
     derivation->stated = *problem;
     derivation->stated.graph = graph_borrow(&problem->graph);
     TRY(scores_derive(problem, &derivation->link, &derivation->derived, error));
+    if (!derivation->derived && graph_find(&problem->graph, OP_LINK) &&
+        !graph_find(&problem->graph, OP_ENSEMBLE))
+        return pass_expand_links(problem, error) &&
+               classifier_derive(problem, may_stay, derivation, error);
     if (!derivation->derived) {
         suggest_scores(node, error);
         return may_stay && graph_find(&problem->graph, OP_ENSEMBLE);

@@ -14,8 +14,8 @@ typedef struct {
     ObjectiveLink link;
 } Derivation;
 
-// For a problem that no pass has touched. What cannot be said of the scores is left to the search
-// over trees if `may_stay`, and else refused.
+// For a problem that no pass has touched. What cannot be said of the scores is asked of smooth
+// units. A label, or what follows trees, is then left to their search if `may_stay`, or refused.
 bool classifier_derive(Problem *problem, bool may_stay, Derivation *derivation, Error *error);
 // Replays the answer's point on the problem as stated, whose elements its values then have.
 bool classifier_restore(const Problem *problem, const Derivation *derivation, Answer *answer,

@@ -19,12 +19,15 @@ static double seconds_to_write(const Graph *graph) {
 static bool compile(ApiCall *call, const milpc_problem *opened, const milpc_objective *objective,
                     Problem *problem) {
     double spare = fmin(seconds_to_write(&opened->problem.graph), call->options.timeout);
-    Pipeline pipeline = {
-        .objective = objective, .last = PASS_TIGHTEN, .spare_seconds = spare, .lowers = true};
-    TRY(classifier_refuse(&opened->problem.graph, &call->error) &&
-        pipeline_run(call, opened, pipeline, problem));
+    Pipeline pipeline = {.objective = objective,
+                         .last = PASS_TIGHTEN,
+                         .spare_seconds = spare,
+                         .lowers = true,
+                         .expands_links = call->options.tolerance > 0};
+    TRY(pipeline_run(call, opened, pipeline, problem));
     LowerSettings settings = lower_settings(&call->options);
     settings.named = true;
+    settings.tolerance = call->options.tolerance;
     Job job = call->job;
     job.deadline += LOWERING_GRACE;
     Lowered lowered;

@@ -78,6 +78,11 @@ static bool dump_problem(ApiCall *call, const milpc_problem *opened, milpc_forma
     Error *error = &call->error;
     if ((unsigned)format > MILPC_FORMAT_HTML)
         return FAIL(error, "there is no format %d", (int)format);
+    if (opened->refusal && !counterexample)
+        return call_text_result(
+            call, fill_with_dump,
+            &(Dump){&(Problem){.graph = opened->problem.graph, .property.kind = FORMULA_AND},
+                    FORMATS[format], opened->title, NULL, NULL});
     if (counterexample && !check_inputs(&opened->problem.graph, counterexample, error)) {
         error_prefix(error, "the counterexample: ");
         return false;

@@ -107,6 +107,9 @@ typedef struct {
     const int *cancel;
     // A program may hold an X_i or Y_j of extreme size, and its objective, in other units.
     bool scaled;
+    // If positive, a program may relax smooth units: it keeps every true point, and no output in it
+    // is further than this from the network's. With 0, `milpc_compile` refuses them.
+    double tolerance;
 } milpc_options;
 
 void milpc_default_options(milpc_options *options);
@@ -159,6 +162,9 @@ typedef struct {
     milpc_indices integers;       // are whole numbers, as are inputs of an integer type
     const milpc_indices *one_hot; // in each group, one input is 1 and the others are 0
     size_t one_hot_count;
+    // A model with refused nodes opens too. `milpc_dump` shows it as imported, with those nodes
+    // marked and without the region, and every other question gives the refusal.
+    bool admit_refused;
 } milpc_region;
 
 typedef struct milpc_problem milpc_problem;
@@ -224,10 +230,10 @@ typedef enum { MILPC_NO_OBJECTIVE, MILPC_MINIMIZE, MILPC_MAXIMIZE } milpc_sense;
 
 typedef struct {
     milpc_sense sense;
-    const char *expression; // linear in X and Y, as in "Y_3 - 0.5*X_0"
+    const char *expression; // in X and Y, as in "Y_3 - 0.5*X_0" or "X_0*Y_0"
 } milpc_objective;
 
-// What is left open in one activation or maximum.
+// What is left open in one activation, maximum or smooth layer.
 typedef struct {
     const char *name, *origin; // the ONNX node and its operator, escaped into printable UTF-8
     bool is_maximum;
@@ -267,6 +273,10 @@ typedef struct {
     // Y_j likewise, and the user's objective is the program's times objective_scale.
     const double *x_scales, *y_scales;
     double objective_scale;
+    // Under a tolerance: how far an output is proven to stay from the network's, and the binaries
+    // that smooth units took. Both are 0 in an exact program.
+    double error;
+    size_t smooth_binaries;
 } milpc_program;
 
 // The program is feasible at just the points that meet every assertion. `objective` may be NULL.

@@ -32,6 +32,7 @@ static bool import_model(ApiCall *call, const milpc_network *network, const Onnx
     }
     if (pipeline_validate(call, problem))
         return true;
+    options->meaning->refused = true;
     if (network->path)
         error_prefix(error, "%s: ", network->path);
     return false;
@@ -135,6 +136,8 @@ bool import_graphs(ApiCall *call, const Models *models, Truncations *truncations
     OnnxMeaning meaning = {.truncations = *truncations};
     if (!import_networks(call, models, &meaning, &opened->problem)) {
         *truncations = meaning.truncations;
+        opened->refusal =
+            meaning.refused ? arena_format(&graph->arena, "%s", call->error.message) : NULL;
         return false;
     }
     if (!models->real && meaning.matters) {

@@ -146,7 +146,8 @@ static bool set_signature(milpc_problem *opened, const Query *query, Error *erro
 static bool set_region(milpc_problem *opened, const milpc_region *region, const Query *query,
                        Error *error) {
     return set_property(opened, region, query, error) && set_integers(opened, region, error) &&
-           set_label(opened, region, error) && set_signature(opened, query, error);
+           set_label(opened, region, error) && set_signature(opened, query, error) &&
+           attach_products(opened, query, error);
 }
 
 static bool open_problem(ApiCall *call, const milpc_network *networks, size_t count,
@@ -166,6 +167,8 @@ static bool open_problem(ApiCall *call, const milpc_network *networks, size_t co
         opened->query_path = arena_format(arena, "%s", region->vnnlib_path);
     if (import_graphs(call, &models, &truncations, opened))
         return set_region(opened, region, &query, error);
+    if (region->admit_refused && opened->refusal)
+        return set_signature(opened, &(Query){0}, error);
     TRY(truncations.count && count == 1 && query.network_count <= 1 &&
         region->labelling != MILPC_LABEL_PREDICTED);
     Error refusal = *error;

@@ -2,6 +2,7 @@
 
 #include "frontend/objective.h"
 #include "passes/passes.h"
+#include "search/domains.h"
 #include "search/ensemble/ensemble.h"
 #include "search/ladder.h"
 
@@ -16,7 +17,8 @@ typedef struct {
 } Pass;
 
 static const Pass PASSES[PASS_COUNT] = {
-    [PASS_VALIDATE] = {{"validate", "refuses what has no exact encoding"}, .run = pass_validate},
+    [PASS_VALIDATE] = {{"validate", "refuses the nodes that milpc cannot take"},
+                       .run = pass_validate},
     [PASS_FUSE] = {{"fuse", "merges linear nodes where that saves nonzeros"}, .run = pass_fuse},
     [PASS_SPARSIFY] = {{"sparsify", "drops the zeros of layers that have little else"},
                        .run = pass_sparsify},
@@ -24,7 +26,7 @@ static const Pass PASSES[PASS_COUNT] = {
                          .run = pass_pool_first},
     [PASS_PRUNE] = {{"prune", "drops the nodes that no output needs"}, .run = pass_prune},
     [PASS_INTERVALS] = {{"intervals", "encloses every tensor by interval arithmetic"},
-                        .run = pass_intervals},
+                        .run = bound_within_domains},
     [PASS_TIGHTEN] = {{"tighten", "narrows those bounds, as far as --bounds says"},
                       .run_to_level = tighten_any_graph},
     [PASS_CIRCUIT] = {{"circuit", "gives the layers of sums and ReLUs that bounds run on"}},
@@ -79,6 +81,26 @@ static bool set_objective(Problem *problem, const milpc_objective *objective, Er
     return objective_parse(objective->expression, &problem->graph, &problem->objective, error);
 }
 
+// Then the probabilities end no classifier, and intervals alone would bound what follows them.
+static bool tail_is_smooth(const Graph *graph) {
+    const Node *link = graph_find(graph, OP_LINK);
+    for (const Node *node = link; link && node < graph->nodes + graph->node_count; node++)
+        if (node_is_smooth(node))
+            return true;
+    return false;
+}
+
+static bool refuse_smooth(const Graph *graph, bool for_search, Error *error) {
+    const Node *node = graph_find_smooth(graph);
+    return !node ||
+           FAIL(error,
+                "the network has no exact MILP as it stands:\n  node '%.80s' (%.40s): it is not "
+                "piecewise linear; %s",
+                node->name, node->origin,
+                for_search ? "the default --method takes it"
+                           : "--tolerance T writes a MILP whose outputs are within T");
+}
+
 bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem) {
     if (opened->refusal)
         return FAIL(&call->error, "%s", opened->refusal);
@@ -95,6 +117,11 @@ bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline,
     TRY(set_objective(problem, pipeline.objective, &call->error));
     if (pipeline.derivation)
         TRY(classifier_derive(problem, !pipeline.lowers, pipeline.derivation, &call->error));
+    else if (pipeline.expands_links || (pipeline.last >= PASS_INTERVALS && !pipeline.lowers &&
+                                        tail_is_smooth(&problem->graph)))
+        TRY(pass_expand_links(problem, &call->error));
+    if (pipeline.lowers && !pipeline.derivation)
+        TRY(classifier_refuse(&problem->graph, &call->error));
     if (pipeline.proves_over_reals)
         TRY(graph_keep_to_reals(&problem->graph, &call->error));
     pipeline.keep_relus |=
@@ -106,6 +133,8 @@ bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline,
             (id == PASS_POOL_FIRST && pipeline.keep_relus) ||
             (id == PASS_FUSE && pipeline.keep_layers) ||
             (id == PASS_TIGHTEN && pipeline.lowers && ensemble_search_suits(&problem->graph));
+        if (id == PASS_INTERVALS && pipeline.lowers && !pipeline.expands_links)
+            TRY(refuse_smooth(&problem->graph, pipeline.derivation, &call->error));
         if (skipped || run_pass(call, id, &job, problem))
             continue;
         if (id == PASS_INTERVALS && opened->query_path)

@@ -27,7 +27,8 @@ typedef struct {
     double spare_seconds;   // what the passes must leave of the call's time
     // If not NULL, a classifier's label and probabilities give way to its scores, as this records.
     Derivation *derivation;
-    bool lowers; // a program is to be made of it, which needs no tight bounds on trees
+    bool lowers;        // a program is to be made of it, which needs no tight bounds on trees
+    bool expands_links; // into smooth units, which that program may then have
 } Pipeline;
 
 bool pass_find(const char *name, PassId *pass, Error *error);

@@ -34,6 +34,12 @@ bool mark_integers(milpc_problem *opened, milpc_indices inputs, Error *error) {
             discrete_mark(&opened->executed, inputs.values, inputs.count, error));
 }
 
+bool attach_products(milpc_problem *opened, const Query *query, Error *error) {
+    return products_attach(&query->products, &opened->problem.graph, error) &&
+           (!opened->executed.node_count ||
+            products_attach(&query->products, &opened->executed, error));
+}
+
 bool check_inputs(const Graph *graph, const milpc_vector *x, Error *error) {
     Vector vector = {(double *)x->values, x->count, shape_vector(x->count)};
     if (x->shape.rank > 0 && x->shape.rank <= MAX_RANK) {

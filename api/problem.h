@@ -3,6 +3,7 @@
 #define MILPC_API_PROBLEM_H
 
 #include "api/call.h"
+#include "frontend/vnnlib/vnnlib.h"
 #include "ir/problem.h"
 #include "search/answer.h"
 
@@ -14,9 +15,10 @@ struct milpc_problem {
     // The graph that covers the model's executions too; without nodes if only the reals count.
     Graph executed;
     const char *execution_refusal; // why there is no such graph, if one was wanted; or NULL
-    // If not NULL, the graph only has the ports, and all but `milpc_verify` give the refusal.
-    const Enumeration *enumeration;
+    // With a refusal, the graph serves only `milpc_dump`. With an enumeration, verification works
+    // too.
     const char *refusal;
+    const Enumeration *enumeration;
     milpc_signature signature;
     const char *title;          // the first model's path, or NULL
     const char *query_path;     // NULL unless the region is a VNN-LIB file
@@ -28,6 +30,8 @@ struct milpc_problem {
 void problem_release(void *opened);
 // Makes those X_i whole numbers in both graphs.
 bool mark_integers(milpc_problem *opened, milpc_indices inputs, Error *error);
+// Gives both graphs the products that a query names.
+bool attach_products(milpc_problem *opened, const Query *query, Error *error);
 // Checks that `x` has a finite value per input.
 bool check_inputs(const Graph *graph, const milpc_vector *x, Error *error);
 // Copies the entries of one role's variables out of `values`, which has one per element.

@@ -28,8 +28,9 @@ static bool list_layers(const Graph *graph, Compiled *compiled, Error *error) {
     for (size_t n = 0; n < graph->node_count; n++) {
         const Node *node = &graph->nodes[n];
         const NodeReport *report = &compiled->lowered.nodes[n];
-        if (node->kind != OP_ACTIVATION && node->kind != OP_MAX)
+        if (node->kind != OP_ACTIVATION && node->kind != OP_MAX && !node_is_smooth(node))
             continue;
+        compiled->program.smooth_binaries += node_is_smooth(node) ? report->binaries : 0;
         const Pool *pool = node->kind == OP_MAX ? node->max.pool : NULL;
         if (pool)
             compiled->places[count] = (PoolPlace){true,       node->first, pool->source,
@@ -114,6 +115,7 @@ bool publish_network_program(ApiCall *call, const Problem *problem, Lowered *low
     milpc_program *program = &compiled->program;
     *program = public_program(&compiled->lowered.program, SENSES[problem->sense]);
     program->maxpool_binaries = compiled->lowered.maxpool_binaries;
+    program->error = compiled->lowered.error;
     program->x_columns = columns;
     program->y_columns = columns + inputs;
     program->x_scales = compiled->lowered.port_scales;

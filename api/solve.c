@@ -2,6 +2,7 @@
 #include "api/enumeration.h"
 #include "api/pipeline.h"
 #include "api/program.h"
+#include "ir/curves/curve.h"
 #include "search/execution.h"
 #include "search/milp.h"
 #include "search/screen.h"
@@ -28,7 +29,8 @@ static const char *describe_stop(const ApiCall *call, bool verifies, Arena *aren
     return arena_format(arena, "%s", words.message);
 }
 
-static bool publish(ApiCall *call, const Graph *graph, bool verifies, const Answer *found) {
+static bool publish(ApiCall *call, const milpc_problem *opened, const Graph *graph, bool verifies,
+                    const Answer *found) {
     milpc_answer *answer = call_result(call, sizeof *answer, NULL);
     TRY(answer);
     *answer = (milpc_answer){.outcome = public_outcome(found->outcome),
@@ -45,6 +47,7 @@ static bool publish(ApiCall *call, const Graph *graph, bool verifies, const Answ
         answer->x = gather_role(graph, ROLE_INPUT, found->values, arena);
         answer->y = gather_role(graph, ROLE_OUTPUT, found->values, arena);
         answer->hidden = gather_role(graph, ROLE_HIDDEN, found->values, arena);
+        answer->hidden.count = opened->signature.hidden_count; // without products of variables
     }
     return true;
 }
@@ -56,8 +59,8 @@ static SearchSettings search_settings(const milpc_options *options) {
 // Leaves `problem` for `finish` only if it has an answer.
 static bool screen(ApiCall *call, const milpc_problem *opened, Problem *problem,
                    Derivation *derivation, Answer *found) {
-    // Bounds on an execution's rounding may swamp a divisor, where a run still finds a point.
-    bool fragile = graph_find(&opened->executed, OP_PRODUCT);
+    // Bounds may fail to keep an argument in its domain, where a run still finds a point.
+    bool fragile = graph_has_domains(&opened->problem.graph);
     if (!(fragile || screen_pays(&opened->problem.graph)) || !opened->has_region)
         return true;
     Pipeline pipeline = {
@@ -97,10 +100,10 @@ static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_object
                      : execution_verify(problem, &settings, &call->job, found, &call->error);
 }
 
-static milpc_status finish(ApiCall *call, bool ok, Problem *problem, Derivation *derivation,
-                           Answer *found, milpc_answer **answer) {
+static milpc_status finish(ApiCall *call, bool ok, const milpc_problem *opened, Problem *problem,
+                           Derivation *derivation, Answer *found, milpc_answer **answer) {
     ok = ok && classifier_restore(problem, derivation, found, &call->error) &&
-         publish(call, derivation->derived ? &derivation->stated.graph : &problem->graph,
+         publish(call, opened, derivation->derived ? &derivation->stated.graph : &problem->graph,
                  problem->sense == SENSE_NONE, found);
     free(found->values);
     graph_free(&problem->graph);
@@ -119,7 +122,7 @@ milpc_status milpc_verify(const milpc_problem *problem, const milpc_options *opt
     Answer found = {0};
     bool ok = call_begin(&call, options, error) &&
               solve(&call, problem, NULL, &copy, &derivation, &found);
-    return finish(&call, ok, &copy, &derivation, &found, answer);
+    return finish(&call, ok, problem, &copy, &derivation, &found, answer);
 }
 
 static bool check_objective(const milpc_objective *objective, Error *error) {
@@ -136,7 +139,7 @@ milpc_status milpc_optimize(const milpc_problem *problem, const milpc_objective 
     Answer found = {0};
     bool ok = call_begin(&call, options, error) && check_objective(objective, &call.error) &&
               solve(&call, problem, objective, &copy, &derivation, &found);
-    return finish(&call, ok, &copy, &derivation, &found, answer);
+    return finish(&call, ok, problem, &copy, &derivation, &found, answer);
 }
 
 static bool find_radius(ApiCall *call, const milpc_problem *opened, milpc_norm norm,
@@ -161,5 +164,5 @@ milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm,
     Answer found = {0};
     bool ok = call_begin(&call, options, error) &&
               find_radius(&call, problem, norm, &copy, &derivation, &found);
-    return finish(&call, ok, &copy, &derivation, &found, answer);
+    return finish(&call, ok, problem, &copy, &derivation, &found, answer);
 }

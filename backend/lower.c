@@ -87,6 +87,8 @@ static void lower_node(Lowering *lowering, int32_t index) {
         lower_activation(lowering, node, report);
     else if (node->kind == OP_MAX)
         lower_max(lowering, node, report);
+    else if (node_is_smooth(node) && lowering->approximation.bands)
+        lower_smooth(lowering, node, report);
     else if (node->kind == OP_ENSEMBLE)
         lower_ensemble(lowering, node);
     for (size_t j = first_column; j < program->column_count; j++)
@@ -122,6 +124,10 @@ static bool prepare(Lowering *lowering, Error *error) {
         lowering->sides =
             arena_allocate(&lowering->arena, graph->element_count, sizeof *lowering->sides);
     TRY(count_uses(lowering, error));
+    if (graph_find_smooth(graph) && !lowering->problem->bounds.empty)
+        TRY(approximate(lowering->problem, lowering->uses, lowering->settings, lowering->job,
+                        &lowering->approximation, error));
+    lowered->error = lowering->approximation.error;
     return plan_scales(lowering, error);
 }
 
@@ -148,6 +154,8 @@ static bool lower_all(Lowering *lowering, Error *error) {
         TRY(rescale_program(lowering, error));
     if (lowering->cut_count)
         note_trees(lowering->program);
+    if (lowering->approximation.bands)
+        note_tolerance(lowering);
     if (lowering->sides)
         note_jumps(lowering->program);
     return may_go_on(lowering, error);
@@ -168,6 +176,7 @@ bool lower_problem(const Problem *problem, const LowerSettings *settings, const 
     bool ok = lower_all(&lowering, error);
     for (size_t e = 0; lowering.forms && e < problem->graph.element_count; e++)
         release_form(&lowering.forms[e]);
+    arena_free(&lowering.approximation.arena);
     arena_free(&lowering.arena);
     if (!ok)
         lowered_free(lowered);

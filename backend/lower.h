@@ -1,4 +1,5 @@
-// From a problem with bounds to an exact MILP. docs/formulations.md has the mathematics.
+// From a problem with bounds to a MILP, which is exact but for smooth units. docs/formulations.md
+// has the mathematics.
 #ifndef MILPC_BACKEND_LOWER_H
 #define MILPC_BACKEND_LOWER_H
 
@@ -14,6 +15,7 @@ typedef struct {
     const char *prefix; // starts every name, as in net1_X_0; may be NULL
     bool for_worker;    // set every column's magnitude, and leave the scaling to our own solvers
     bool scaled;        // X_i, Y_j and the objective may leave the user's units
+    double tolerance;   // of the outputs, for smooth units
 } LowerSettings;
 
 // A binary that is 1 where `output`, an element of a maximum, takes the value of `input`. For a
@@ -41,6 +43,7 @@ typedef struct {
     NodeReport *nodes;         // per node of the graph
     // What each X_i and Y_j, by column, and the objective were divided by. Not set for the worker.
     double *port_scales, objective_scale;
+    double error; // bounds how far an output may lie from the network's
 } Lowered;
 
 // `pass_intervals` has run. Fails, with nothing to free, if the job expires.

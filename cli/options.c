@@ -48,9 +48,8 @@ const Option OPTIONS[OPTION_COUNT] = {
                      .help = "Verdicts, bounds and radii speak of the real numbers alone. By "
                              "default they also hold for every execution in the model's own types. "
                              "Compile, optimize and ir always speak of the reals."},
-    [OPTION_MINIMIZE] =
-        {"minimize", VALUE_TEXT, "EXPR",
-         .help = "Minimize an expression that is linear in X_i and Y_j, such as 'Y_3 - 0.5*X_0'."},
+    [OPTION_MINIMIZE] = {"minimize", VALUE_TEXT, "EXPR",
+                         .help = "Minimize an expression in X_i and Y_j, such as 'Y_3 - 0.5*X_0'."},
     [OPTION_MAXIMIZE] =
         {"maximize", VALUE_TEXT, "EXPR",
          .help = "Maximize such an expression. An MPS file holds it negated, as a minimum."},
@@ -69,6 +68,11 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_SCALED] = {"scaled", VALUE_NONE,
                        .help = "Write X_i, Y_j and the objective of extreme size in other units. "
                                "The report gives the factors."},
+    [OPTION_TOLERANCE] =
+        {"tolerance", VALUE_NUMBER, "T",
+         "Relax smooth units, which are otherwise refused. The file keeps every true point, and no "
+         "output in it is further than T from the network's.",
+         0, DBL_MAX},
     [OPTION_METHOD] =
         {"method", VALUE_CHOICE, "auto|milp",
          .help = "Branch and bound over the network (the default), or hand the whole MILP to CBC, "

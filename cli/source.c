@@ -149,6 +149,7 @@ static Status open_pieces(const Arguments *arguments, RegionNeed need, const Sou
                           milpc_problem **problem) {
     milpc_region region = {
         .vnnlib_path = query_path(arguments),
+        .admit_refused = need == REGION_TO_SHOW,
         .real = is_given(arguments, OPTION_REAL),
         .box = pieces->box ? *pieces->box : (milpc_box){0},
         .center = or_empty(pieces->center),

@@ -7,6 +7,7 @@
 
 typedef enum {
     REGION_OPTIONAL,
+    REGION_TO_SHOW, // likewise, and the model may have refused nodes
     REGION_REQUIRED,
     REGION_AROUND_CENTER, // needs neither --eps nor --label
 } RegionNeed;

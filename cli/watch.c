@@ -198,6 +198,7 @@ milpc_options watch_options(const Arguments *arguments) {
     options.attack = !is_given(arguments, OPTION_NO_ATTACK);
     options.threads = (int)number_of(arguments, OPTION_THREADS);
     options.scaled = is_given(arguments, OPTION_SCALED);
+    options.tolerance = number_of(arguments, OPTION_TOLERANCE);
     options.prefix = text_of(arguments, OPTION_PREFIX);
     if (is_given(arguments, OPTION_GAP))
         options.gap = number_of(arguments, OPTION_GAP);

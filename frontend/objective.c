@@ -101,11 +101,13 @@ static bool read_sum(ObjectiveParser *parser, Sum *sum) {
 
 bool objective_parse(const char *text, Graph *graph, Expression *expression, Error *error) {
     Arena scratch = {0};
-    ObjectiveParser parser = {text, graph, {.arena = &scratch}, 0, error};
+    StatedProducts products = {&scratch, .first_hidden = graph->variable_count[ROLE_HIDDEN]};
+    ObjectiveParser parser = {text, graph, {.arena = &scratch, .products = &products}, 0, error};
     Sum sum;
     bool ok = read_sum(&parser, &sum) &&
               (!peek(&parser) || fail_expected(&parser, "+, -, * or /")) &&
-              sum_difference(&parser.terms, sum, (Sum){0}, &graph->arena, expression, error);
+              sum_difference(&parser.terms, sum, (Sum){0}, &graph->arena, expression, error) &&
+              products_attach(&products, graph, error);
     if (!ok)
         error_prefix(error, "objective '%s': ", text_excerpt(text, strlen(text)).text);
     arena_free(&scratch);

@@ -54,6 +54,24 @@ static bool scale(TermStack *stack, Sum *sum, char symbol, Inexact by, Error *er
     return ok || fail_range(error);
 }
 
+// Both leave the stack, and a hidden variable takes their place.
+static bool state_product(TermStack *stack, Sum *left, Sum right, bool divides, Error *error) {
+    StatedProducts *products = stack->products;
+    StatedProduct product = {.divides = divides};
+    if (products->count == MOST_STATED_PRODUCTS)
+        return FAIL(error, "more products of variables than the limit of %d", MOST_STATED_PRODUCTS);
+    TRY(sum_difference(stack, *left, (Sum){0}, products->arena, &product.factors[0], error) &&
+        sum_difference(stack, right, (Sum){0}, products->arena, &product.factors[1], error));
+    products->at = arena_grow(products->arena, products->at, &products->capacity,
+                              products->count + 1, sizeof product);
+    TRY(arena_ok(products->arena, error));
+    products->at[products->count] = product;
+    stack->count = left->count ? left->first : right.first;
+    TRY(sum_variable(stack, ROLE_HIDDEN, products->first_hidden + products->count++, left, error));
+    left->computed = true;
+    return true;
+}
+
 bool sum_combine(TermStack *stack, Sum *left, char symbol, Sum right, Error *error) {
     if (symbol == '+' || symbol == '-') {
         if (symbol == '-')
@@ -63,10 +81,8 @@ bool sum_combine(TermStack *stack, Sum *left, char symbol, Sum right, Error *err
         left->computed = true;
         return true;
     }
-    if (right.count && symbol == '/')
-        return FAIL(error, "a division by a variable is not linear");
-    if (right.count && left->count)
-        return FAIL(error, "a product of variables is not linear");
+    if (right.count && (left->count || symbol == '/'))
+        return state_product(stack, left, right, symbol == '/', error);
     if (symbol == '/' && inexact_least_size(right.constant) <= 0)
         return FAIL(error, "division by zero%s",
                     right.constant.error == 0 ? "" : ", or by what rounding cannot tell from it");

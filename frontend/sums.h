@@ -1,8 +1,9 @@
-// Linear arithmetic for parsers. Operands lie side by side on one stack of terms, so adding two
+// Arithmetic for parsers. Operands lie side by side on one stack of terms, so adding two
 // of them moves nothing.
 #ifndef MILPC_FRONTEND_SUMS_H
 #define MILPC_FRONTEND_SUMS_H
 
+#include "frontend/products.h"
 #include "ir/property.h"
 #include "support/inexact.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     Arena *arena;
     InexactTerm *terms;
     size_t count, capacity;
+    StatedProducts *products; // gets those of two variable operands
 } TermStack;
 
 // A constant, plus `count` terms of the stack from `first`, in any order.

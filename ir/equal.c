@@ -53,6 +53,8 @@ static bool same_attributes(const Node *a, const Node *b) {
         return SAME_LIST(max.starts, a->size + 1);
     case OP_PRODUCT:
         return SAME(product.divides);
+    case OP_CURVE:
+        return SAME(curve.kind) && SAME(curve.a) && SAME(curve.b) && SAME(curve.never_positive);
     default:
         return a->kind == OP_SELECT;
     }

@@ -1,5 +1,6 @@
 #include "ir/execute.h"
 
+#include "ir/curves/curve.h"
 #include "ir/operator.h"
 #include "ir/units/unit.h"
 #include "support/random.h"
@@ -10,6 +11,8 @@
 enum { REAL_SHAKE = 32 };
 // In roundings, of a classifier's probability.
 enum { LIBRARY_SHAKE = 2 };
+// The same of a curve inside a network, or a sixteenth of its bound if that is more.
+enum { CURVE_SHAKE = 4 };
 
 typedef struct {
     Execution execution;
@@ -184,16 +187,47 @@ static void run_unit(Run *run) {
     }
 }
 
-static void run_product(Run *run) {
+static bool run_product(Run *run, Arena *arena, Error *error) {
     const Node *node = run->node;
+    size_t terms = node->product.terms;
+    double *left = NEW(arena, double, terms);
+    double *right = NEW(arena, double, terms);
+    TRY(arena_ok(arena, error));
+    const Element *at = node->product.operands;
     for (size_t i = 0; i < node->size; i++) {
-        double a = run->values[node->product.operands[2 * i]];
-        double b = run->values[node->product.operands[2 * i + 1]];
-        if (node->product.divides) {
-            a /= b;
-            b = 1;
+        for (size_t k = 0; k < terms; k++, at += 2) {
+            left[k] = run->values[at[0]];
+            right[k] = run->values[at[1]];
         }
-        run->values[node->first + i] = one_sum(run, &(Terms){&a, &b, .count = 1});
+        if (node->product.divides) {
+            *left /= *right;
+            *right = 1;
+        }
+        run->values[node->first + i] = one_sum(run, &(Terms){left, right, .count = terms});
+    }
+    return true;
+}
+
+// Libraries differ in a curve's last digits. A square is a product, and may be exact.
+static void run_curve(Run *run) {
+    const Node *node = run->node;
+    const RunError *rounds = &node->rounding.run;
+    node_operator(node)->evaluate(node, run->values);
+    double roundings = rounds->format
+                           ? greater(lesser(rounds->products, CURVE_SHAKE), rounds->products / 16.0)
+                           : REAL_SHAKE;
+    for (Element i = 0; i < node->size; i++) {
+        double x = run->values[node->curve.source + i];
+        double *y = &run->values[node->first + i];
+        if (node->curve.kind == CURVE_SQUARE) {
+            *y = one_sum(run, &(Terms){&x, &x, .count = 1});
+        } else if (run->execution < EXECUTION_SHAKEN) {
+            *y = format_round(run->format, *y);
+        } else {
+            double share = random_between(&run->random, -0.5, 0.5);
+            *y += mirror_of(run) * (share + copysign(0.5, share)) * roundings * run->format->unit *
+                  curve_error_scale(&node->curve, x, *y);
+        }
     }
 }
 
@@ -268,7 +302,9 @@ bool graph_execute(const Graph *graph, Execution execution, const double *x, dou
         else if (rounds && node->kind == OP_ENSEMBLE)
             ok = run_ensemble(&run, &arena, error);
         else if (rounds && node->kind == OP_PRODUCT)
-            run_product(&run);
+            ok = run_product(&run, &arena, error);
+        else if (rounds && node->kind == OP_CURVE)
+            run_curve(&run);
         else if (node->kind == OP_LINK)
             run_link(&run);
         else

@@ -1,5 +1,6 @@
 #include "ir/gradient.h"
 
+#include "ir/curves/curve.h"
 #include "ir/operator.h"
 #include "ir/units/unit.h"
 
@@ -57,6 +58,24 @@ static void through_units(const Node *node, const double *values, double *gradie
         gradient[x] += gradient[node->first + i] * unit_derivative(node, i, values[x]);
 }
 
+static void through_curves(const Node *node, const double *values, double *gradient) {
+    for (Element i = 0, x = node->curve.source; i < node->size; i++, x++) {
+        double slope = curve_at(&node->curve, values[x]).slope;
+        gradient[x] += isfinite(slope) ? gradient[node->first + i] * slope : 0;
+    }
+}
+
+static void through_products(const Node *node, const double *values, double *gradient) {
+    const Element *at = node->product.operands;
+    for (Element e = node->first; e < node->first + node->size; e++)
+        for (size_t k = 0; k < node->product.terms; k++, at += 2) {
+            double b = values[at[1]];
+            gradient[at[0]] += gradient[e] * (node->product.divides ? 1 / b : b);
+            gradient[at[1]] +=
+                gradient[e] * (node->product.divides ? -values[e] / b : values[at[0]]);
+        }
+}
+
 bool graph_backpropagate(const Graph *graph, const double *values, double softness,
                          double *gradient, Error *error) {
     if (!graph_is_network(graph))
@@ -74,6 +93,10 @@ bool graph_backpropagate(const Graph *graph, const double *values, double softne
             through_maxima(node, values, gradient);
         else if (node->kind == OP_SELECT)
             through_selections(node, values, gradient);
+        else if (node->kind == OP_CURVE)
+            through_curves(node, values, gradient);
+        else if (node->kind == OP_PRODUCT)
+            through_products(node, values, gradient);
         else if (node_is_staircase(node))
             through_stairs(node, values, softness, gradient);
         else if (node->kind == OP_ACTIVATION)

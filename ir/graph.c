@@ -82,6 +82,13 @@ const Node *graph_find(const Graph *graph, OpKind kind) {
     return NULL;
 }
 
+const Node *graph_find_smooth(const Graph *graph) {
+    for (size_t n = 0; n < graph->node_count; n++)
+        if (node_is_smooth(&graph->nodes[n]))
+            return &graph->nodes[n];
+    return NULL;
+}
+
 bool graph_has_circuit(const Graph *graph) {
     return !graph_find(graph, OP_LINK) && !graph_find(graph, OP_LABEL);
 }

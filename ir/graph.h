@@ -24,6 +24,7 @@ typedef enum {
     OP_ACTIVATION,
     OP_MAX,
     OP_SELECT,
+    OP_CURVE,
     OP_PRODUCT,
     OP_ENSEMBLE,
     OP_LINK,
@@ -104,10 +105,40 @@ typedef struct {
     const Element *operands;
 } Select;
 
-// Each y[i] has two operands in a row. Bounds know it by its interval alone, so the region must fix
-// both: see `check_products_are_fixed`.
+typedef enum {
+    CURVE_SIGMOID,
+    CURVE_TANH,
+    CURVE_ERF,
+    CURVE_SOFTPLUS,
+    CURVE_SILU,
+    CURVE_GELU,
+    CURVE_GELU_TANH,
+    CURVE_HARD_SWISH,
+    CURVE_ELU,
+    CURVE_EXP,
+    CURVE_LOG,
+    CURVE_SQRT,
+    CURVE_RECIPROCAL,
+    CURVE_SQUARE,
+    CURVE_POWER,
+    CURVE_SIN,
+    CURVE_COS,
+    CURVE_KIND_COUNT
+} CurveKind;
+
+// A smooth unit, applied to the run of elements from `source`. Its file says what a and b are.
+typedef struct {
+    Element source;
+    CurveKind kind;
+    double a, b;
+    bool never_positive; // its argument, by construction, though intervals cannot see it
+} Curve;
+
+// Each y[i] is a sum of `terms` products, whose operands lie in pairs in a row. A quotient has one
+// term.
 typedef struct {
     const Element *operands;
+    size_t terms;
     bool divides;
 } Product;
 
@@ -141,7 +172,9 @@ typedef struct {
 
 // Stands for a node with no exact encoding, so that validation can report all of them at once.
 typedef struct {
-    const char *reason; // why, and what the user can do
+    const char *reason;      // why, and what the user can do
+    const Element *operands; // one of each tensor that it reads, for dumps
+    size_t operand_count;
 } Unsupported;
 
 typedef struct {
@@ -161,6 +194,7 @@ typedef struct {
         Activation activation;
         Max max;
         Select select;
+        Curve curve;
         Product product;
         Ensemble ensemble;
         LinkFunction link;
@@ -210,6 +244,12 @@ const Node *graph_find(const Graph *graph, OpKind kind);
 bool graph_is_network(const Graph *graph);
 // Whether it has no labels or probabilities, so that it can be translated.
 bool graph_has_circuit(const Graph *graph);
+static inline bool node_is_smooth(const Node *node) {
+    return node->kind == OP_CURVE || node->kind == OP_PRODUCT;
+}
+
+// The first curve or product, or NULL.
+const Node *graph_find_smooth(const Graph *graph);
 // Whether it has a staircase or a selection.
 bool graph_jumps(const Graph *graph);
 // Whether an element is an input that takes only whole numbers.

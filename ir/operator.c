@@ -13,6 +13,7 @@ const Operator *node_operator(const Node *node) {
         [OP_ACTIVATION] = &ACTIVATION_OPERATOR,
         [OP_MAX] = &MAX_OPERATOR,
         [OP_SELECT] = &SELECT_OPERATOR,
+        [OP_CURVE] = &CURVE_OPERATOR,
         [OP_PRODUCT] = &PRODUCT_OPERATOR,
         [OP_ENSEMBLE] = &ENSEMBLE_OPERATOR,
         [OP_LINK] = &LINK_OPERATOR,

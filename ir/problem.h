@@ -14,13 +14,14 @@ typedef struct {
     // whole numbers.
     double *quanta;
     // Ends that are sums without rounding are kept exact in large layers too, as a strict
-    // comparison or a jump needs.
+    // comparison, a jump or a root needs.
     bool sharp;
     // No input meets those constraints. The arrays are then still finite and ordered, for some box.
     bool empty;
     // The first node that some execution may overflow, or NULL. Until it is NULL, the bounds hold
     // only for an arithmetic whose exponents have no end.
     const Node *overflow;
+    const Node *stopped_at; // where intervals last ended, as they do at a node that they refuse
 } Bounds;
 
 static inline double quantum_of(const Bounds *bounds, Element element) {

@@ -1,17 +1,29 @@
 #include "passes/passes.h"
 
-// More would not fit in a message.
-enum { MOST_LISTED = 24 };
+#include <string.h>
+
+// Past these, only the first node of each operator is listed, so that all fit in a message.
+enum { MOST_LISTED = 12, MOST_OPERATORS = 64 };
 
 typedef struct {
     Error list;
-    size_t count;
+    size_t count, listed;
+    const char *operators[MOST_OPERATORS];
+    size_t operator_count;
 } Refusals;
 
 static void refuse(Refusals *refusals, const Node *node, const char *reason) {
-    if (refusals->count++ < MOST_LISTED)
-        error_append(&refusals->list, "\n  node '%.80s' (%.40s): %s", node->name, node->origin,
-                     reason);
+    size_t known = 0;
+    while (known < refusals->operator_count &&
+           strcmp(refusals->operators[known], node->origin) != 0)
+        known++;
+    bool is_new = known == refusals->operator_count && known < MOST_OPERATORS;
+    if (is_new)
+        refusals->operators[refusals->operator_count++] = node->origin;
+    if (refusals->count++ >= MOST_LISTED && !is_new)
+        return;
+    refusals->listed++;
+    error_append(&refusals->list, "\n  node '%.80s' (%.40s): %s", node->name, node->origin, reason);
 }
 
 static void validate_pool(Refusals *refusals, const Node *node) {
@@ -32,15 +44,16 @@ static void validate_pool(Refusals *refusals, const Node *node) {
 bool pass_validate(Problem *problem, const Job *job, Error *error) {
     (void)job;
     const Graph *graph = &problem->graph;
-    Refusals refusals = {{""}, 0};
+    Refusals refusals = {.count = 0};
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         if (node->kind == OP_UNSUPPORTED)
             refuse(&refusals, node, node->unsupported.reason);
         else if (node->kind == OP_MAX && node->max.pool)
             validate_pool(&refusals, node);
     }
-    if (refusals.count > MOST_LISTED)
-        error_append(&refusals.list, "\n  and %zu more", refusals.count - MOST_LISTED);
+    if (refusals.count > refusals.listed)
+        error_append(&refusals.list, "\n  and %zu more of these operators",
+                     refusals.count - refusals.listed);
     return refusals.count == 0 ||
-           FAIL(error, "the network has no exact MILP as it stands:%s", refusals.list.message);
+           FAIL(error, "the network cannot be taken as it stands:%s", refusals.list.message);
 }

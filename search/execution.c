@@ -1,6 +1,7 @@
 #include "search/execution.h"
 
 #include "passes/passes.h"
+#include "search/domains.h"
 #include "search/tighten/tighten.h"
 
 bool execution_check_finite(const Bounds *bounds, Error *error) {
@@ -72,7 +73,8 @@ bool execution_verify(Problem *problem, const SearchSettings *settings, const Jo
     Obstacle obstacle = answer->obstacle;
     size_t subproblems = answer->subproblems;
     Problem real;
-    bool ok = execution_set_aside(problem, &real, error) && pass_intervals(&real, job, error) &&
+    bool ok = execution_set_aside(problem, &real, error) &&
+              bound_within_domains(&real, job, error) &&
               search_solve(&real, settings, job, answer, error);
     graph_free(&real.graph);
     TRY(ok);

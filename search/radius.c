@@ -4,6 +4,7 @@
 #include "passes/bounds/box.h"
 #include "passes/passes.h"
 #include "search/ball.h"
+#include "search/domains.h"
 #include "search/ensemble/ensemble.h"
 #include "search/execution.h"
 #include "search/flip.h"
@@ -80,7 +81,7 @@ static bool search_ball(RadiusSearch *search, const Problem *problem, double rad
     Problem ball;
     Answer found = {0};
     bool ok = ball_problem(problem, &shape, &ball, search->error) &&
-              pass_intervals(&ball, &slice, search->error) &&
+              bound_within_domains(&ball, &slice, search->error) &&
               execution_prove(&ball, &settings, &slice, &found, search->error);
     graph_free(&ball.graph);
     ok = ok && (!found.values || take_point(search, &found));

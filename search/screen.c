@@ -1,5 +1,6 @@
 #include "search/screen.h"
 
+#include "ir/curves/curve.h"
 #include "ir/operator.h"
 #include "ir/units/unit.h"
 #include "passes/bounds/zonotope.h"
@@ -16,7 +17,7 @@ static bool has_partial_unit(const Graph *graph) {
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
         if (node->kind == OP_ACTIVATION && unit_of(&node->activation)->is_partial)
             return true;
-    return false;
+    return graph_has_domains(graph);
 }
 
 // A runtime's rounding would swamp its remainders, so it is for the reals alone.

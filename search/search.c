@@ -6,6 +6,7 @@
 #include "search/ensemble/ensemble.h"
 #include "search/groups.h"
 #include "search/portfolio/portfolio.h"
+#include "search/sieve.h"
 #include "support/rounding.h"
 
 #include <stdlib.h>
@@ -201,8 +202,13 @@ static bool search_groups(Solve *solve, const Job *job, Error *error) {
     size_t count = 0;
     TRY(cases_split(cases, &solve->problem->property, error));
     solve->conjuncts = NEW(&cases->arena, Conjunct, cases->formula_count);
-    TRY(open_boxes(solve, error) &&
-        groups_find(cases, &solve->region, &solve->box, &groups, &count, error));
+    size_t stated = cases->count;
+    TRY(open_boxes(solve, error) && (solve->problem->sense != SENSE_NONE ||
+                                     sieve_cases(solve->problem, cases, &solve->region, job,
+                                                 &solve->remainder.processed, error)));
+    if (cases->count < stated)
+        solve->remainder.method = "crown";
+    TRY(groups_find(cases, &solve->region, &solve->box, &groups, &count, error));
     bool branch = !solve->settings->no_branching;
     Remainder *remainder = &solve->remainder;
     for (Group *group = groups; group < groups + count; group++)

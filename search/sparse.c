@@ -100,7 +100,7 @@ bool sparse_from_cone(Program *program, const Cone *cone, const Range *box, cons
         for (size_t k = 0; k < step->outputs.count; k++)
             add_sum(program, cone, step, step->outputs.taps[k], &row);
         for (size_t n = step->first; n < step->end; n++)
-            if (step->stairs)
+            if (step->sort != SORT_RELU)
                 add_stairs(program, cone, &cone->neurons[n], ranges[cone->neurons[n].neuron]);
             else
                 add_neuron(program, &cone->neurons[n], ranges[cone->neurons[n].neuron], exact);

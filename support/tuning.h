@@ -49,6 +49,7 @@ enum { PROPAGATION_ROUNDS = 4 };
 
 // All else that a pass does for a slot.
 enum { SLOT_COST = 16 };
+enum { PRODUCT_TERM_COST = 8 };
 
 // Putting one tap into a cone.
 enum { TAP_COST = 64 };
@@ -299,6 +300,69 @@ enum { DIFFUSION_SWEEPS = 4 };
 
 // Keeps the reported gap inside the one asked for, whatever rounds on the way.
 #define ENSEMBLE_GAP_SHARE 0.9
+
+// -- Smooth units
+
+// Affine forms cost a pass for each input, in time and memory. With more, only units are split.
+enum { MOST_FORM_INPUTS = 64 };
+enum { FORM_BYTES = 1 << 29 };
+
+// Tuning steps: for a goal without forms at first, for a batch with split units, and for boxes.
+enum { SMOOTH_ROOT_STEPS = 20, SPLIT_STEPS = 6, BOX_STEPS = 3 };
+
+// A proof needs all parts, in any order, and a small heap stays in the cache.
+enum { SMOOTH_FRONTIER_BYTES = 8 << 20 };
+
+// Each wire of a goal that is weighed costs a pass, and a line search of so many halvings.
+enum { MOST_WEIGHED_WIRES = 6, MULTIPLIER_HALVINGS = 20 };
+
+// A multiplier's stride starts as a share of its size, and adapts as in Rprop.
+#define FIRST_STRIDE_SHARE 0.25
+#define STRIDE_GROWTH 1.5
+#define STRIDE_SHRINKAGE 0.4
+#define LARGEST_MULTIPLIER 1e100
+
+// A split unit helps nothing before it, and needs tuning, so it counts for less than an input.
+#define UNIT_SPLIT_WORTH 0.8
+// If it closes less than this share of the gap, an input is split next.
+#define UNIT_SPLIT_PROGRESS 0.1
+// No split of an input closes a staircase's gap, so it goes first at this share of the best score,
+// or once its argument has this share of its first range.
+#define STAIRCASE_SHARE 0.5
+#define NARROW_STAIRCASE 0x1p-10
+// Below these shares of the shortfall, or of the loss, scores say too little, and widths decide.
+#define EXPLAINED_SHARE 0.1
+#define STALLED_SHARE 1e-3
+// Relative to its ends. A narrower range is a point, as far as rounding goes.
+#define NARROWEST_SMOOTH_SIDE 1e-14
+// Once rounding is this share of what keeps a part open, it is counted over that part alone.
+#define NOISY_SHARE 0.05
+
+// A descent's step, as a share of the region, grows after a gain and shrinks after a loss.
+#define DESCENT_GROWTH 1.6
+#define DESCENT_SHRINKAGE 0.3
+#define POLISH_FIRST_SHARE 0.02
+#define SHORTEST_DESCENT 1e-7
+enum { POLISH_STEPS = 60, MOST_REPAIRS = 12, OFFERING_STEPS = 4 };
+// Under constraints few corners are feasible, so one batch in so many descends all the same.
+enum { DESCENT_PERIOD = 256 };
+// Well inside the replay's tolerance.
+#define MET_CONSTRAINT 1e-13
+
+// A search for an argument's sign asks for this share of the least value seen, so many times. It
+// has half of the time that is left, or these seconds if there is no limit.
+#define DOMAIN_LIMIT_SHARE 0x1p-6
+enum { DOMAIN_TRIES = 12 };
+#define DOMAIN_SECONDS 20.0
+
+// -- The sieve
+
+// From so many cases on, with so few inputs varying in each, one circuit for all is worth making.
+enum { SIEVE_CASES = 64, SIEVE_GENERATORS = 8 };
+// A case is bounded by its first wires alone, and left to the search after so many boxes.
+enum { SIEVE_WIRES = 4, SIEVE_BOXES = 256 };
+// The sieve ends once it has abandoned so many cases, and one more for each as many refuted.
+enum { SIEVE_PATIENCE = 8 };
 
 // -- Enumerated inputs
 

@@ -4,6 +4,7 @@
 #define MILPC_BACKEND_LOWERING_LOWERING_H
 
 #include "backend/lower.h"
+#include "backend/tolerance/approximation.h"
 #include "ir/grid.h"
 #include "ir/operator.h"
 #include "ir/units/stairs.h"
@@ -49,6 +50,7 @@ typedef struct {
     int32_t *last_reader; // the node after which its form can go
     Column (*sides)[2];   // its binaries for ≥ 0 and > 0, plus one; NULL without staircases
     double *magnitudes;   // NULL if no column will be scaled
+    Approximation approximation;
 } Lowering;
 
 // sum.c
@@ -122,6 +124,10 @@ void count_ensemble_uses(Lowering *lowering, const Node *node, int32_t reader);
 void lower_ensemble(Lowering *lowering, const Node *node);
 // Adds to a file's opening comments how it treats a split.
 void note_trees(Program *program);
+
+// smooth.c
+void lower_smooth(Lowering *lowering, const Node *node, NodeReport *report);
+void note_tolerance(Lowering *lowering);
 
 // jump.c
 // Makes a column take only the whole numbers of its bounds.

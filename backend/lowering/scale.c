@@ -125,6 +125,12 @@ static void need_sources(Lowering *lowering, const Node *node, double *needs) {
         need_linear_sources(lowering, node, needs);
         return;
     }
+    Reads reads = node_is_smooth(node) ? node_operator(node)->reads(node) : (Reads){0};
+    for (size_t k = 0; k < reads.count; k++) {
+        Element source = reads_at(reads, k);
+        if (width(lowering, source) > 0)
+            needs[source] = lesser(width(lowering, source), needs[source]);
+    }
     for (size_t i = 0; i < node->size; i++) {
         double need = needs[node->first + i];
         if (node->kind == OP_ACTIVATION) {

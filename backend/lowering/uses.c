@@ -78,6 +78,15 @@ static void plan_nonlinear(Lowering *lowering, const Node *node, int32_t reader)
     }
 }
 
+// A factor stands in two squares, and in the linear part.
+static void count_smooth_uses(Lowering *lowering, const Node *node, int32_t reader) {
+    Reads reads = node_operator(node)->reads(node);
+    size_t each = reads.count / node->size;
+    for (size_t k = 0; k < reads.count; k++)
+        if (lowering->uses[node->first + k / each])
+            record_use(lowering, reads_at(reads, k), node->kind == OP_CURVE ? 1 : 3, reader);
+}
+
 bool count_uses(Lowering *lowering, Error *error) {
     const Graph *graph = &lowering->problem->graph;
     lowering->uses = NEW(&lowering->arena, uint32_t, graph->element_count);
@@ -98,6 +107,8 @@ bool count_uses(Lowering *lowering, Error *error) {
             count_ensemble_uses(lowering, node, n);
         else if (node->kind == OP_ACTIVATION || node->kind == OP_MAX)
             plan_nonlinear(lowering, node, n);
+        else if (node_is_smooth(node) && lowering->settings->tolerance > 0)
+            count_smooth_uses(lowering, node, n);
         else if (node->kind != OP_INPUT)
             return FAIL(error, "node '%.200s' has no exact MILP", node->name);
     }

@@ -76,6 +76,10 @@ static Status print_program_json(const Arguments *arguments, const milpc_program
                               json_scales(program->x_scales, program->input_count), "y_scales",
                               json_scales(program->y_scales, program->output_count),
                               "objective_scale", objective_scale(program)));
+    if (is_given(arguments, OPTION_TOLERANCE))
+        json_object_update_new(report,
+                               json_pack("{sf sI}", "error", program->error, "smooth_binaries",
+                                         (json_int_t)program->smooth_binaries));
     return print_json(report);
 }
 
@@ -88,6 +92,9 @@ static Status print_program(const Arguments *arguments, const milpc_program *pro
     if (objective_scale(program) != 1)
         printf("scaled: the objective is the file's times %s\n",
                number_text(objective_scale(program)).text);
+    if (program->error > 0)
+        printf("tolerance: every output is within %s of the network's, for %zu binaries\n",
+               number_text(program->error).text, program->smooth_binaries);
     printf("%s: %zu columns, %zu rows, %zu nonzeros, %zu binaries", text_of(arguments, OPTION_OUT),
            program->columns, program->rows, program->nonzeros, program->binaries);
     printf(program->maxpool_binaries ? " (%zu for MaxPool)\n" : "\n", program->maxpool_binaries);
@@ -153,15 +160,16 @@ const Command COMPILE_COMMAND = {
         "with only a box it is the network's graph. Reports, layer by layer, what the bounds "
         "settled and what is left to binaries. Under --timeout it writes the file with the best "
         "bounds so far. A field becomes its integer program, with a binary y_A_I for label I of "
-        "variable A. JSON keys: columns, rows, nonzeros, binaries, maxpool_binaries, layers, and "
+        "variable A. JSON keys: columns, rows, nonzeros, binaries, maxpool_binaries, layers; with "
+        "--tolerance, error and smooth_binaries; "
         "with --scaled, x_scales, y_scales and objective_scale.",
     .examples = {"milpc compile digits.onnx fails.vnnlib -o digits.mps",
                  "milpc compile digits.onnx --box=0:1 --maximize Y_3 --bounds crown -o digits.lp",
                  "milpc compile digits.onnx --box=0:1 --maxpool full --prefix a_ -o a.mps",
                  "milpc compile triangle.uai --relaxation lp-cycle -o triangle.lp"},
     .options = OPTION_LIST(OPTION_OUT, OBJECTIVE_OPTIONS, REGION_OPTIONS, MODEL_OPTIONS,
-                           FORM_OPTIONS, OPTION_PREFIX, OPTION_SCALED, OPTION_EVIDENCE,
-                           OPTION_RELAXATION, COMMON_OPTIONS),
+                           FORM_OPTIONS, OPTION_TOLERANCE, OPTION_PREFIX, OPTION_SCALED,
+                           OPTION_EVIDENCE, OPTION_RELAXATION, COMMON_OPTIONS),
     .most_operands = 2,
     .run = run,
 };

@@ -83,16 +83,18 @@ static Status run(const Arguments *arguments) {
         return usage_error(arguments, "--json is the same as --format json; give one of them");
     if (is_given(arguments, OPTION_COUNTEREXAMPLE) && format_of(arguments) != MILPC_FORMAT_HTML)
         return usage_error(arguments, "--counterexample goes with --format html");
-    return with_problem(arguments, REGION_OPTIONAL, dump);
+    return with_problem(arguments, REGION_TO_SHOW, dump);
 }
 
 const Command IR_COMMAND = {
     .name = "ir",
     .usages = {"MODEL [REGION] [OPTIONS]", "FIELD [OPTIONS]"},
     .summary = "Show the lowered graph, with its bounds.",
-    .description = "Prints each node's ONNX name, operator, shape and attributes, and its bounds "
-                   "if there is a region. The HTML page also shows where the binaries come from. "
-                   "Of a field, it prints every cost.",
+    .description =
+        "Prints each node's ONNX name, operator, shape and attributes, and its bounds "
+        "if there is a region. The HTML page also shows where the binaries come from. "
+        "A model that milpc cannot take is shown without bounds, and those nodes say why. "
+        "Of a field, it prints every cost.",
     .examples = {"milpc ir digits.onnx",
                  "milpc ir digits.onnx holds.vnnlib --after intervals --format dot",
                  "milpc ir digits.onnx fails.vnnlib --counterexample found.npy -o page.html",

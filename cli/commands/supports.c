@@ -29,7 +29,7 @@ static const struct {
     {"--multiple-input-output-theories", .answer = "SIO\nMIO"},
     {"--multiple-network-theories", .answer = "SNET\nMENET\nMINET\nMNET"},
     {"--multiple-node-comparison-theories", .answer = "SNC\nMNC"},
-    {"--arithmetic-complexity-theories", .answer = "BND\nOUTC\nLIN"},
+    {"--arithmetic-complexity-theories", .answer = "BND\nOUTC\nLIN\nPOLY"},
     {"--optimised-disjunctive-reasoning", .answer = "true"},
     {"--serialise-assignments", .answer = "false"},
 };

@@ -58,13 +58,6 @@ typedef struct {
 // For `return REFUSE(call, reason...)`. A malformed node is a plain FAIL.
 #define REFUSE(call, ...) ((call)->refused = true, FAIL((call)->error, __VA_ARGS__))
 
-#define NOT_PIECEWISE_LINEAR "it is not piecewise linear, so it has no exact encoding"
-
-static inline bool refuse_product(Call *call) {
-    return REFUSE(
-        call, "two factors depend on the model's inputs, so the product is not piecewise linear");
-}
-
 // Lets the nodes after this one be checked, should it be refused.
 void expect_shape(Call *call, const Shape *shape);
 

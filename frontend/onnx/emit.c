@@ -1,5 +1,6 @@
 #include "frontend/onnx/emit.h"
 
+#include "frontend/onnx/smooth.h"
 #include "ir/operator.h"
 
 #include <math.h>
@@ -127,10 +128,8 @@ bool emit_product(Call *call, const Value *a, const Value *b, Value *result) {
     TRY(shape_broadcast(&shape, &b->shape, call->error));
     const Value *factor = is_constant(b) ? b : a;
     const Value *x = is_constant(b) ? a : b;
-    if (!is_constant(factor)) {
-        expect_shape(call, &shape);
-        return refuse_product(call);
-    }
+    if (!is_constant(factor))
+        return emit_varying_product(call, a, b, false, result);
     Rows rows;
     TRY(rows_begin(call, shape, !is_constant(x), &rows));
     Walk in_factor = walk_broadcast(&factor->shape, &shape);

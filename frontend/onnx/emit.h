@@ -24,7 +24,7 @@ bool emit_transpose(Call *call, const Value *x, const int order[MAX_RANK], Value
 bool emit_scaled(Call *call, double scale, const Value *x, double shift, Value *result);
 // a + weight·b, with broadcasting.
 bool emit_sum(Call *call, const Value *a, double weight, const Value *b, Value *result);
-// With broadcasting. Refused unless one of them is constant.
+// With broadcasting.
 bool emit_product(Call *call, const Value *a, const Value *b, Value *result);
 // x, rounded to a type.
 bool emit_rounding(Call *call, const Value *x, DataType type, Value *result);

@@ -16,7 +16,7 @@ enum { MOST_TRUNCATIONS = 16 };
 
 // The inputs that a model takes as integers, by their type or through a Cast. An import lists them.
 // Once they are `pinned`, it takes each for its value, which settles the indices and shapes that
-// are computed from them, and it lets products of varying values pass.
+// are computed from them.
 typedef struct {
     size_t count;                    // those past the limit stay unlisted, and vary
     size_t inputs[MOST_TRUNCATIONS]; // the i of each X_i
@@ -30,6 +30,7 @@ typedef struct {
     // error that covers the former and every other execution.
     bool as_it_runs;
     bool matters; // set by an import if the choice changes the graph
+    bool refused; // for the caller: the graph is whole, but validation refuses it
     Truncations truncations;
 } OnnxMeaning;
 
@@ -64,7 +65,7 @@ bool onnx_import_bytes(Graph *graph, const void *bytes, size_t size, const OnnxO
 typedef struct {
     const char *name;
     const char *note; // the forms that are accepted; may be empty
-    bool constants_only, ends_classifier;
+    bool constants_only;
 } OnnxOperator;
 
 // The table of supported operators, in alphabetical order.

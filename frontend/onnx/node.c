@@ -144,7 +144,7 @@ static bool carries_padding(const OperatorRow *row) {
 
 static bool takes_padding(const OperatorRow *row) {
     return carries_padding(row) || row->lower == lower_max_pool || row->lower == lower_pad ||
-           row->lower == lower_shape;
+           row->lower == lower_shape || row->lower == lower_softmax || row->lower == lower_add;
 }
 
 // On a copy, since a later Where may still do without the step.
@@ -169,7 +169,9 @@ static bool prepare_input(Call *call, const OperatorRow *row, size_t index, cons
                FAIL(call->error, "'%.200s' is a sequence, not a tensor", name);
     case VALUE_PADDED:
         return (index == 0 && takes_padding(row)) ||
-               REFUSE(call, "it reads '%.200s', where a Pad has put -infinity; only a MaxPool can",
+               REFUSE(call,
+                      "it reads '%.200s', which has -infinity in places; only a MaxPool or a "
+                      "Softmax can",
                       name);
     case VALUE_TRUNCATED:
         return operator_encodes(row) ||
@@ -204,11 +206,8 @@ static bool lower_by_row(Call *call, const Onnx__NodeProto *proto, const Operato
         return REFUSE(call, "opset %d is too old for it; export with opset %d or later",
                       call->opset, ONNX_OLDEST_OPSET);
     TRY(check_arity(call, row) && check_attributes(call, row));
-    if ((row->flags & CONSTANTS_ONLY) && reads_variable(call)) {
-        if (row->most_inputs == 1)
-            expect_same_shape(call);
-        return REFUSE(call, NOT_PIECEWISE_LINEAR);
-    }
+    if ((row->flags & CONSTANTS_ONLY) && reads_variable(call))
+        return REFUSE(call, "it is supported only on constants");
     const Value *unknown = unknown_input(call);
     if (unknown) {
         TRY(row->lower != lower_max_pool || check_max_pool_attributes(call));
@@ -258,19 +257,26 @@ static bool dispatch(Call *call, const Onnx__NodeProto *proto) {
     if (!*advice && call->input_count && !reads_variable(call) && !unknown_input(call))
         return REFUSE(call, "it reads only constants, but milpc cannot compute it; fold them "
                             "first, as with onnxsim");
-    if (!operator_is_curved(call->op))
-        return REFUSE(call, "this operator is not supported%s", advice);
-    expect_same_shape(call);
-    return REFUSE(call, NOT_PIECEWISE_LINEAR);
+    if (operator_keeps_shape(call->op))
+        expect_same_shape(call);
+    return REFUSE(call, "this operator is not supported%s", advice);
 }
 
 bool node_refuse(Call *call) {
     Arena *arena = &call->importer->graph->arena;
     bool varies = reads_variable(call);
     bool shaped = call->shape_known && varies && shape_size(&call->known_shape);
+    Element *operands = NEW(arena, Element, call->input_count);
+    size_t count = 0;
+    for (size_t i = 0; operands && call->inputs && i < call->input_count; i++) {
+        const Value *input = call->inputs[i];
+        if (input &&
+            (input->kind == VALUE_UNKNOWN || (input->kind == VALUE_VARIABLE && input->size)))
+            operands[count++] = value_element(input, 0);
+    }
     Node node = {.kind = OP_UNSUPPORTED,
                  .shape = shaped ? call->known_shape : (Shape){0},
-                 .unsupported = {arena_format(arena, "%s", call->error->message)}};
+                 .unsupported = {arena_format(arena, "%s", call->error->message), operands, count}};
     Value result;
     TRY(arena_ok(arena, call->error) && emit_node(call, node, TYPE_FLOAT, &result));
     set_unknown(call, result.first, varies);

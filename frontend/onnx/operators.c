@@ -9,7 +9,9 @@
 #define PLACE "axis:i keepdims:i select_last_index:i"
 #define WINDOW "auto_pad:s dilations:I kernel_shape:I pads:I strides:I"
 #define REDUCTION "axes:I keepdims:i noop_with_empty_axes:i"
-#define FINAL "of constants, or with no layer after it"
+#define NORMALIZATION "axis:i epsilon:f stash_type:i"
+#define RECURRENCE "activations:S direction:s hidden_size:i layout:i"
+#define UNROLLED "sequences of full length; no clip; the default activations"
 #define TREE_NODES                                                                                 \
     "base_values:F base_values_as_tensor:t nodes_falsenodeids:I nodes_featureids:I "               \
     "nodes_hitrates:F nodes_hitrates_as_tensor:t nodes_missing_value_tracks_true:I nodes_modes:S " \
@@ -27,6 +29,9 @@ static const OperatorRow OPERATORS[] = {
     {"ArgMin", lower_arg_extremum, -1, 1, 1, SELECTS, PLACE, "of up to 256 values"},
     {"ArrayFeatureExtractor", lower_array_feature_extractor, 0, 2, 2, ML_DOMAIN | SELECTS, "",
      "ai.onnx.ml; constant indices"},
+    {"Attention", lower_attention, 0, 3, 7, HAS_WEIGHTS,
+     "is_causal:i kv_num_heads:i q_num_heads:i qk_matmul_output_mode:i scale:f softcap:f",
+     "its first output; no cache or softcap"},
     {"AveragePool", lower_average_pool, 0, 1, 1, 0, WINDOW " ceil_mode:i count_include_pad:i",
      "1 to 3 dimensions"},
     {"BatchNormalization", lower_batch_normalization, 0, 5, 5, 0,
@@ -45,32 +50,35 @@ static const OperatorRow OPERATORS[] = {
      "1 to 3 dimensions; constant weights"},
     {"ConvTranspose", lower_conv, true, 2, 3, HAS_WEIGHTS,
      WINDOW " group:i output_padding:I output_shape:I", "1 to 3 dimensions; constant weights"},
-    {"Cos", lower_fold, FOLD_COS, 1, 1, CONSTANTS_ONLY, "", FOLDED},
+    {"Cos", lower_curve, CURVE_COS, 1, 1, 0, "", ""},
     {"CumSum", lower_cumsum, 0, 2, 2, 0, "exclusive:i reverse:i", ""},
     {"DepthToSpace", lower_depth_to_space, 0, 1, 1, REARRANGES, "blocksize:i mode:s", ""},
     {"DequantizeLinear", lower_dequantize, 0, 2, 3, TAKES_INTEGERS,
      "axis:i block_size:i output_dtype:i", "of 8 bits or more"},
-    {"Div", lower_div, FOLD_DIV, 2, 2, 0, "", "by a constant"},
+    {"Div", lower_div, FOLD_DIV, 2, 2, 0, "", ""},
     {"Dropout", lower_dropout, 0, 1, 3, 0, "ratio:f seed:i", "inference mode"},
-    {"Einsum", lower_einsum, 0, 1, VARIADIC, 0, "equation:s", "all operands but one constant"},
-    {"Elu", lower_fold, FOLD_ELU, 1, 1, CONSTANTS_ONLY, "alpha:f", FOLDED},
+    {"Einsum", lower_einsum, 0, 1, VARIADIC, 0, "equation:s", "two operands, or all but one constant"},
+    {"Elu", lower_elu, false, 1, 1, 0, "alpha:f", ""},
     {"Equal", lower_logic, FOLD_EQUAL, 2, 2, TAKES_INTEGERS, "", ""},
-    {"Erf", lower_fold, FOLD_ERF, 1, 1, CONSTANTS_ONLY, "", FOLDED},
-    {"Exp", lower_fold, FOLD_EXP, 1, 1, CONSTANTS_ONLY, "", FOLDED},
+    {"Erf", lower_curve, CURVE_ERF, 1, 1, 0, "", ""},
+    {"Exp", lower_curve, CURVE_EXP, 1, 1, 0, "", ""},
     {"Expand", lower_expand, 0, 2, 2, REARRANGES, "", ""},
     {"EyeLike", lower_eye_like, 0, 1, 1, SELECTS, "dtype:i k:i", ""},
     {"Flatten", lower_flatten, 0, 1, 1, REARRANGES, "axis:i", ""},
     {"Floor", lower_staircase, FOLD_FLOOR, 1, 1, 0, "", ""},
+    {"GRU", lower_recurrent, RECURRENT_GRU, 3, 6, HAS_WEIGHTS, RECURRENCE " linear_before_reset:i",
+     UNROLLED},
     {"Gather", lower_gather, 0, 2, 2, REARRANGES, "axis:i", ""},
     {"GatherElements", lower_gather_elements, 0, 2, 2, REARRANGES, "axis:i", ""},
     {"GatherND", lower_gather_nd, 0, 2, 2, REARRANGES, "batch_dims:i", "constant indices"},
-    {"Gemm", lower_gemm, 0, 2, 3, HAS_WEIGHTS, "alpha:f beta:f transA:i transB:i",
-     "one factor constant"},
+    {"Gelu", lower_gelu, 0, 1, 1, 0, "approximate:s", ""},
+    {"Gemm", lower_gemm, 0, 2, 3, HAS_WEIGHTS, "alpha:f beta:f transA:i transB:i", ""},
     {"GlobalAveragePool", lower_global_pool, REDUCE_MEAN, 1, 1, 0, "", ""},
     {"GlobalMaxPool", lower_global_pool, REDUCE_MAX, 1, 1, 0, "", ""},
     {"Greater", lower_comparison, FOLD_GREATER, 2, 2, TAKES_INTEGERS, "", ""},
     {"GreaterOrEqual", lower_comparison, FOLD_GREATER_OR_EQUAL, 2, 2, TAKES_INTEGERS, "", ""},
     {"HardSigmoid", lower_hard_sigmoid, 0, 1, 1, 0, "alpha:f beta:f", ""},
+    {"HardSwish", lower_hard_swish, 0, 1, 1, 0, "", ""},
     {"Identity", lower_identity, 0, 1, 1, TAKES_COMPARISON | TAKES_SEQUENCE | REARRANGES, "", ""},
     {"If", lower_if, 0, 1, 1, SELECTS, "else_branch:g then_branch:g", "constant condition"},
     {"Imputer", lower_imputer, 0, 1, 1, ML_DOMAIN, "imputed_value_floats:F replaced_value_float:f",
@@ -78,10 +86,13 @@ static const OperatorRow OPERATORS[] = {
     {"IsInf", lower_is_special, true, 1, 1, 0, "detect_negative:i detect_positive:i",
      "false for any real number"},
     {"IsNaN", lower_is_special, false, 1, 1, 0, "", "always false"},
+    {"LSTM", lower_recurrent, RECURRENT_LSTM, 3, 8, HAS_WEIGHTS, RECURRENCE " input_forget:i",
+     UNROLLED},
     {"LabelEncoder", lower_label_encoder, 0, 1, 1, ML_DOMAIN,
      "default_float:f default_int64:i default_string:s default_tensor:t keys_floats:F "
      "keys_int64s:I keys_tensor:t values_floats:F values_int64s:I values_tensor:t",
      "ai.onnx.ml; numbers, not strings"},
+    {"LayerNormalization", lower_layer_normalization, true, 2, 3, 0, NORMALIZATION, ""},
     {"LeakyRelu", lower_leaky_relu, 0, 1, 1, 0, "alpha:f", ""},
     {"Less", lower_comparison, FOLD_LESS, 2, 2, TAKES_INTEGERS, "", ""},
     {"LessOrEqual", lower_comparison, FOLD_LESS_OR_EQUAL, 2, 2, TAKES_INTEGERS, "", ""},
@@ -90,18 +101,18 @@ static const OperatorRow OPERATORS[] = {
      "post_transform:s", "ai.onnx.ml; a row of coefficients for each class"},
     {"LinearRegressor", lower_linear_model, false, 1, 1, ML_DOMAIN,
      "coefficients:F intercepts:F post_transform:s targets:i", "ai.onnx.ml; no post_transform"},
-    {"Log", lower_fold, FOLD_LOG, 1, 1, CONSTANTS_ONLY, "", FOLDED},
-    {"LogSoftmax", lower_softmax, true, 1, 1, CONSTANTS_ONLY, "axis:i", FOLDED},
-    {"MatMul", lower_matmul, 0, 2, 2, HAS_WEIGHTS, "", "one factor constant"},
+    {"Log", lower_curve, CURVE_LOG, 1, 1, 0, "", ""},
+    {"LogSoftmax", lower_softmax, true, 1, 1, 0, "axis:i", ""},
+    {"MatMul", lower_matmul, 0, 2, 2, HAS_WEIGHTS, "", ""},
     {"Max", lower_extremum, 1, 1, VARIADIC, SELECTS, "", ""},
     {"MaxPool", lower_max_pool, 0, 1, 1, TAKES_INTEGERS, WINDOW " ceil_mode:i storage_order:i",
      "1 to 3 dimensions; no dilation, ceil_mode or use of the indices"},
     {"Mean", lower_sum, REDUCE_MEAN, 1, VARIADIC, 0, "", ""},
     {"Min", lower_extremum, -1, 1, VARIADIC, SELECTS, "", ""},
     {"Mod", lower_fold, FOLD_MOD, 2, 2, CONSTANTS_ONLY, "fmod:i", FOLDED},
-    {"Mul", lower_mul, 0, 2, 2, COUNTS, "", "one factor constant, or cast from bool"},
+    {"Mul", lower_mul, 0, 2, 2, COUNTS, "", "of integers, one factor constant"},
     {"Neg", lower_neg, 0, 1, 1, COUNTS, "", ""},
-    {"Normalizer", lower_normalizer, 0, 1, 1, ML_DOMAIN | ENDS_CLASSIFIER, "norm:s",
+    {"Normalizer", lower_normalizer, 0, 1, 1, ML_DOMAIN, "norm:s",
      "ai.onnx.ml; the L1 norm of probabilities"},
     {"Not", lower_not, FOLD_NOT, 1, 1, TAKES_COMPARISON | TAKES_INTEGERS, "", ""},
     {"OneHot", lower_one_hot, 0, 3, 3, SELECTS, "axis:i", "integer indices"},
@@ -111,7 +122,7 @@ static const OperatorRow OPERATORS[] = {
     {"PRelu", lower_prelu, 0, 2, 2, 0, "", "constant slopes"},
     {"Pad", lower_pad, 0, 1, 4, SELECTS, "mode:s pads:I value:f",
      "constant, reflect, edge and wrap; -infinity only before a MaxPool"},
-    {"Pow", lower_pow, FOLD_POW, 2, 2, 0, "", "of constants, or with exponents 0 and 1"},
+    {"Pow", lower_pow, FOLD_POW, 2, 2, 0, "", "an exponent that varies needs a positive base"},
     {"QGemm", lower_quantized, QUANTIZED_GEMM, 6, 9, RUNTIME_DOMAIN | TAKES_INTEGERS,
      "alpha:f transA:i transB:i", "com.microsoft"},
     {"QLinearAdd", lower_quantized, QUANTIZED_ADD, 7, 8, RUNTIME_DOMAIN | TAKES_INTEGERS, "",
@@ -122,16 +133,18 @@ static const OperatorRow OPERATORS[] = {
      "one factor constant"},
     {"QuantizeLinear", lower_quantize, 0, 2, 3, 0, "axis:i block_size:i output_dtype:i saturate:i",
      "to 8 or 16 bits; constant scales"},
+    {"RMSNormalization", lower_layer_normalization, false, 2, 2, 0, NORMALIZATION, ""},
+    {"RNN", lower_recurrent, RECURRENT_PLAIN, 3, 6, HAS_WEIGHTS, RECURRENCE, UNROLLED ", or Relu"},
     {"Range", lower_range, 0, 3, 3, CONSTANTS_ONLY, "stash_type:i", FOLDED},
-    {"Reciprocal", lower_fold, FOLD_RECIPROCAL, 1, 1, CONSTANTS_ONLY, "", FOLDED},
+    {"Reciprocal", lower_curve, CURVE_RECIPROCAL, 1, 1, 0, "", ""},
     {"ReduceL1", lower_reduce, REDUCE_L1, 1, 2, 0, REDUCTION, ""},
-    {"ReduceL2", lower_reduce, REDUCE_L2, 1, 2, CONSTANTS_ONLY, REDUCTION, FOLDED},
+    {"ReduceL2", lower_reduce, REDUCE_L2, 1, 2, 0, REDUCTION, ""},
     {"ReduceMax", lower_reduce, REDUCE_MAX, 1, 2, TAKES_INTEGERS, REDUCTION, ""},
     {"ReduceMean", lower_reduce, REDUCE_MEAN, 1, 2, 0, REDUCTION, ""},
     {"ReduceMin", lower_reduce, REDUCE_MIN, 1, 2, TAKES_INTEGERS, REDUCTION, ""},
     {"ReduceProd", lower_reduce, REDUCE_PROD, 1, 2, CONSTANTS_ONLY, REDUCTION, FOLDED},
     {"ReduceSum", lower_reduce, REDUCE_SUM, 1, 2, COUNTS, REDUCTION, ""},
-    {"ReduceSumSquare", lower_reduce, REDUCE_SQUARES, 1, 2, CONSTANTS_ONLY, REDUCTION, FOLDED},
+    {"ReduceSumSquare", lower_reduce, REDUCE_SQUARES, 1, 2, 0, REDUCTION, ""},
     {"Relu", lower_relu, 0, 1, 1, SELECTS, "", ""},
     {"Reshape", lower_reshape, 0, 2, 2, REARRANGES, "allowzero:i", ""},
     {"Resize", lower_resize, false, 1, 4, 0,
@@ -144,26 +157,27 @@ static const OperatorRow OPERATORS[] = {
      "constant indices; reduction none or add"},
     {"ScatterND", lower_scatter_nd, 0, 3, 3, 0, "reduction:s",
      "constant indices; reduction none or add"},
+    {"Selu", lower_elu, true, 1, 1, 0, "alpha:f gamma:f", ""},
     {"SequenceAt", lower_sequence_at, 0, 2, 2, TAKES_SEQUENCE | SELECTS, "", "of SplitToSequence"},
     {"Shape", lower_shape, false, 1, 1, TAKES_COMPARISON | SELECTS, "end:i start:i", ""},
     {"Shrink", lower_shrink, 0, 1, 1, 0, "bias:f lambd:f", "bias equal to lambd"},
-    {"Sigmoid", lower_sigmoid, FOLD_SIGMOID, 1, 1, ENDS_CLASSIFIER, "", FINAL},
+    {"Sigmoid", lower_sigmoid, 0, 1, 1, 0, "", ""},
     {"Sign", lower_staircase, FOLD_SIGN, 1, 1, SELECTS, "", ""},
-    {"Sin", lower_fold, FOLD_SIN, 1, 1, CONSTANTS_ONLY, "", FOLDED},
+    {"Sin", lower_curve, CURVE_SIN, 1, 1, 0, "", ""},
     {"Size", lower_shape, true, 1, 1, TAKES_COMPARISON | SELECTS, "", ""},
     {"Slice", lower_slice, 0, 1, 5, REARRANGES, "axes:I ends:I starts:I", ""},
-    {"Softmax", lower_final_softmax, false, 1, 1, ENDS_CLASSIFIER, "axis:i",
-     FINAL ", along the last axis"},
-    {"Softplus", lower_fold, FOLD_SOFTPLUS, 1, 1, CONSTANTS_ONLY, "", FOLDED},
+    {"Softmax", lower_softmax, false, 1, 1, 0, "axis:i", "scores may be masked by -infinity"},
+    {"Softplus", lower_curve, CURVE_SOFTPLUS, 1, 1, 0, "", ""},
     {"SpaceToDepth", lower_space_to_depth, 0, 1, 1, REARRANGES, "blocksize:i mode:s", ""},
     {"Split", lower_split, 0, 1, 2, SELECTS, "axis:i num_outputs:i split:I", ""},
     {"SplitToSequence", lower_split_to_sequence, 0, 1, 2, SELECTS, "axis:i keepdims:i",
      "read by SequenceAt"},
-    {"Sqrt", lower_fold, FOLD_SQRT, 1, 1, CONSTANTS_ONLY, "", FOLDED},
+    {"Sqrt", lower_curve, CURVE_SQRT, 1, 1, 0, "", ""},
     {"Squeeze", lower_squeeze, 0, 1, 2, REARRANGES, "axes:I", ""},
     {"Sub", lower_add, -1, 2, 2, COUNTS, "", ""},
     {"Sum", lower_sum, REDUCE_SUM, 1, VARIADIC, 0, "", ""},
-    {"Tanh", lower_fold, FOLD_TANH, 1, 1, CONSTANTS_ONLY, "", FOLDED},
+    {"Swish", lower_swish, 0, 1, 1, 0, "alpha:f", ""},
+    {"Tanh", lower_curve, CURVE_TANH, 1, 1, 0, "", ""},
     {"ThresholdedRelu", lower_thresholded_relu, 0, 1, 1, 0, "alpha:f", ""},
     {"Tile", lower_tile, 0, 2, 2, REARRANGES, "", ""},
     {"TopK", lower_top_k, 0, 1, 2, 0, "axis:i k:i largest:i sorted:i",
@@ -196,8 +210,7 @@ size_t onnx_operator_count(void) {
 
 OnnxOperator onnx_operator(size_t index) {
     return (OnnxOperator){OPERATORS[index].name, OPERATORS[index].note,
-                          OPERATORS[index].flags & CONSTANTS_ONLY,
-                          OPERATORS[index].flags & ENDS_CLASSIFIER};
+                          OPERATORS[index].flags & CONSTANTS_ONLY};
 }
 
 static int compare_name(const void *name, const void *row) {
@@ -221,17 +234,16 @@ static bool is_among(const char *name, const char *names) {
     return false;
 }
 
-bool operator_is_curved(const char *name) {
-    return is_among(name, " Acos Acosh Asin Asinh Atan Atanh Celu Cosh Gelu GroupNormalization "
-                          "HardSwish Hardmax InstanceNormalization LRN LayerNormalization "
-                          "LpNormalization MeanVarianceNormalization Mish RMSNormalization Selu "
-                          "Sinh Softsign Swish Tan ");
+bool operator_keeps_shape(const char *name) {
+    return is_among(name, " Acos Acosh Asin Asinh Atan Atanh Celu Cosh GroupNormalization Hardmax "
+                          "InstanceNormalization LRN LpNormalization MeanVarianceNormalization "
+                          "Mish Sinh Softsign Tan ");
 }
 
 const char *operator_advice(const char *domain, const char *name) {
     if (strncmp(domain, "com.microsoft", strlen("com.microsoft")) == 0)
         return "; it comes from onnxruntime's optimizer, so use the model as it was exported";
-    if (is_among(name, " Loop RNN Scan "))
+    if (is_among(name, " Loop Scan "))
         return "; unroll the recurrence, as with dynamo=True in PyTorch or unroll=True in Keras";
     return "";
 }

@@ -12,10 +12,9 @@ enum {
     ML_DOMAIN = 1U << 4U,        // of ai.onnx.ml
     REARRANGES = 1U << 5U,       // its one output holds elements of input 0, whatever they are
     SELECTS = 1U << 6U,          // otherwise copies or compares numbers, and does no arithmetic
-    ENDS_CLASSIFIER = 1U << 7U,  // on variables, refused before a layer
-    TAKES_INTEGERS = 1U << 8U,   // that vary
-    COUNTS = 1U << 9U,           // does arithmetic on those, whose results are whole
-    RUNTIME_DOMAIN = 1U << 10U,  // of com.microsoft
+    TAKES_INTEGERS = 1U << 7U,   // that vary
+    COUNTS = 1U << 8U,           // does arithmetic on those, whose results are whole
+    RUNTIME_DOMAIN = 1U << 9U,   // of com.microsoft
 };
 
 enum { VARIADIC = UINT8_MAX };
@@ -37,38 +36,27 @@ typedef struct {
 const OperatorRow *operator_find(const char *name);
 // Whether it looks categories up, and so can read what a Cast has truncated.
 bool operator_encodes(const OperatorRow *row);
-// Whether it is known to be curved or to jump, and to keep its input's shape.
-bool operator_is_curved(const char *name);
+// Whether an operator that has no row is known to keep its input's shape.
+bool operator_keeps_shape(const char *name);
 // What to do about an operator that has no row, to append to its refusal. May be empty.
 const char *operator_advice(const char *domain, const char *name);
 
 typedef enum {
     FOLD_AND,
     FOLD_CEIL,
-    FOLD_COS,
     FOLD_DIV,
-    FOLD_ELU,
     FOLD_EQUAL,
-    FOLD_ERF,
-    FOLD_EXP,
     FOLD_FLOOR,
     FOLD_GREATER,
     FOLD_GREATER_OR_EQUAL,
     FOLD_LESS,
     FOLD_LESS_OR_EQUAL,
-    FOLD_LOG,
     FOLD_MOD,
     FOLD_NOT,
     FOLD_OR,
     FOLD_POW,
-    FOLD_RECIPROCAL,
     FOLD_ROUND,
-    FOLD_SIGMOID,
     FOLD_SIGN,
-    FOLD_SIN,
-    FOLD_SOFTPLUS,
-    FOLD_SQRT,
-    FOLD_TANH,
     FOLD_XOR,
 } Fold;
 
@@ -82,6 +70,9 @@ typedef enum {
     REDUCE_L2,
     REDUCE_SQUARES,
 } Reduction;
+
+// By the number of their gates.
+typedef enum { RECURRENT_PLAIN = 1, RECURRENT_GRU = 3, RECURRENT_LSTM = 4 } Recurrent;
 
 typedef enum { QUANTIZED_ADD, QUANTIZED_CONV, QUANTIZED_GEMM, QUANTIZED_MATMUL } QuantizedOperator;
 
@@ -101,9 +92,10 @@ bool lower_batch_normalization(Call *call);
 bool lower_div(Call *call);
 bool lower_mul(Call *call);
 bool lower_neg(Call *call);
-bool lower_pow(Call *call);
 bool lower_sum(Call *call); // variant: a Reduction
 
+// attention.c
+bool lower_attention(Call *call);
 // cast.c
 bool lower_cast(Call *call);
 
@@ -122,6 +114,13 @@ bool lower_if(Call *call);
 // conv.c
 bool lower_conv(Call *call); // variant: true for ConvTranspose
 
+// curves.c
+bool lower_curve(Call *call); // variant: a CurveKind
+bool lower_elu(Call *call);   // variant: true for Selu
+bool lower_gelu(Call *call);
+bool lower_hard_swish(Call *call);
+bool lower_pow(Call *call);
+bool lower_swish(Call *call);
 // einsum.c
 bool lower_einsum(Call *call);
 
@@ -132,9 +131,9 @@ bool lower_one_hot(Call *call);
 bool lower_one_hot_encoder(Call *call);
 
 // fold.c
-bool lower_fold(Call *call);    // variant: a Fold
-bool lower_softmax(Call *call); // variant: true for LogSoftmax
-
+bool lower_fold(Call *call); // variant: a Fold
+bool fold_curve(Call *call, const Value *x, const Curve *curve, unsigned roundings, Value *result);
+bool fold_softmax(Call *call, const Value *x, size_t width, bool logarithm, Value *result);
 // index.c
 bool lower_array_feature_extractor(Call *call);
 bool lower_gather(Call *call);
@@ -144,6 +143,8 @@ bool lower_scatter_elements(Call *call);
 bool lower_scatter_nd(Call *call);
 bool lower_trilu(Call *call);
 
+// layer_norm.c
+bool lower_layer_normalization(Call *call); // variant: false for RMSNormalization
 // layout.c
 bool lower_depth_to_space(Call *call);
 bool lower_dropout(Call *call);
@@ -163,6 +164,9 @@ bool lower_imputer(Call *call);
 bool lower_linear_model(Call *call); // variant: true for LinearClassifier
 bool lower_matmul(Call *call);
 bool lower_scaler(Call *call);
+// a·b + bias, which may be NULL.
+bool emit_matrix_product(Call *call, Value *a, Value *b, bool b_transposed, const Value *bias,
+                         Value *result);
 
 // pad.c
 bool lower_pad(Call *call);
@@ -181,15 +185,18 @@ bool lower_max_pool(Call *call);
 bool check_max_pool_attributes(Call *call);
 
 // probability.c
-bool lower_final_softmax(Call *call);
 bool lower_normalizer(Call *call);
-bool lower_sigmoid(Call *call); // variant: FOLD_SIGMOID
-
+bool lower_sigmoid(Call *call);
+bool lower_softmax(Call *call); // variant: true for LogSoftmax
+// Over the axes from `from` up to `to`. The scores may be padded.
+bool emit_softmax(Call *call, const Value *x, int from, int to, bool logarithm, Value *result);
 // quantize.c
 bool lower_dequantize(Call *call);
 bool lower_quantize(Call *call);
 bool lower_quantized(Call *call); // variant: a QuantizedOperator
 
+// recurrent.c
+bool lower_recurrent(Call *call); // variant: a Recurrent
 // reduce.c
 bool lower_cumsum(Call *call);
 bool lower_global_pool(Call *call); // variant: a Reduction

@@ -2,9 +2,6 @@
 
 #include "frontend/onnx/emit.h"
 
-// A runtime may divide by multiplying with a reciprocal.
-enum { QUOTIENT_ROUNDINGS = 2 };
-
 static size_t place_of(const Truncations *truncations, size_t input) {
     size_t place = 0;
     while (place < truncations->count && truncations->inputs[place] != input)
@@ -31,16 +28,4 @@ bool pin_inputs(Call *call, Value *x, DataType type) {
         numbers[i] = truncations->values[place];
     }
     return !truncations->pinned || emit_constant(call, type, x->shape, numbers, x);
-}
-
-bool emit_varying_product(Call *call, const Value *a, const Value *b, bool divides, Value *result) {
-    Shape shape;
-    const Element *elements = NULL;
-    TRY(emit_operands(call, (Value[]){*a, *b}, 2, &shape, &elements));
-    Node node = {
-        .kind = OP_PRODUCT,
-        .shape = shape,
-        .rounding.run = {type_format(a->type), .products = divides ? QUOTIENT_ROUNDINGS : 1},
-        .product = {elements, divides}};
-    return emit_node(call, node, a->type, result);
 }

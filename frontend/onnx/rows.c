@@ -78,7 +78,8 @@ static size_t fused_additions(const Graph *graph, const Rows *rows) {
         operand = graph_owner(graph, rows->sources[k]);
         size_t additions = operand->rounding.run.absorbs
                                ? node_operator(operand)->layout(operand).most_inputs
-                               : operand->rounding.run.fused_additions;
+                           : operand->kind == OP_PRODUCT ? operand->product.terms - 1
+                                                         : operand->rounding.run.fused_additions;
         most = additions > most ? additions : most;
     }
     return most;

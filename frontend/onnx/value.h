@@ -13,7 +13,7 @@ typedef enum {
     VALUE_VARIABLE,   // elements of the graph, so that rearranging them needs no node
     VALUE_COMPARISON, // of variables; it becomes a step only if no Where can do without
     VALUE_SEQUENCE,   // a list of `size` tensors
-    VALUE_PADDED,     // −∞ in places, which only MaxPool can use; see padded.h
+    VALUE_PADDED,     // −∞ in places, which only MaxPool and Softmax can use; see padded.h
     VALUE_TRUNCATED,  // a variable of `type` cast to an integer, which only encoders can use
     VALUE_UNKNOWN,    // follows from a refused node; not even its shape is known
 } ValueKind;

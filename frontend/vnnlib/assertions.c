@@ -68,7 +68,7 @@ static bool read_sum(Assertions *assertions, Sum *sum) {
     Word head;
     TRY(scan_open(scanner, "'('", &head));
     if (head.length != 1 || !strchr("+-*/", *head.at))
-        return fail_operator(scanner->error, head, "one of the linear operators + - * /");
+        return fail_operator(scanner->error, head, "one of the operators + - * /");
     TRY(read_sum(assertions, sum));
     if (scan_peek(scanner) == ')') {
         if (*head.at == '-')
@@ -204,6 +204,10 @@ static bool read_operands(Assertions *assertions, size_t *count) {
 static bool read_typed_operands(Assertions *assertions, size_t *count) {
     Declarations *scope = assertions->scope;
     const char *start = assertions->scanner->at;
+    StatedProducts *products = assertions->terms.products;
+    size_t stated = products->count;
+    products->first_hidden =
+        stated ? products->first_hidden : scope->query->variable_count[ROLE_HIDDEN];
     assertions->typed = false;
     scope->types_named = 0;
     TRY(read_operands(assertions, count));
@@ -216,7 +220,13 @@ static bool read_typed_operands(Assertions *assertions, size_t *count) {
     for (size_t i = 0; i < *count; i++) {
         if (assertions->operands[i].computed) {
             assertions->scanner->at = start;
-            return read_operands(assertions, count);
+            products->count = stated;
+            TRY(read_operands(assertions, count));
+            for (size_t k = stated; k < products->count; k++) {
+                products->at[k].format = float_format(assertions->type);
+                products->at[k].largest_variable = typed_largest_variable(assertions->type);
+            }
+            break;
         }
     }
     return true;
@@ -290,8 +300,9 @@ static bool read_formula(Assertions *assertions, bool negated, OpenConnective *g
 }
 
 Assertions assertions_begin(Declarations *scope) {
+    scope->query->products.arena = scope->arena;
     return (Assertions){scope->scanner, scope, .all.kind = FORMULA_AND,
-                        .terms.arena = scope->scratch};
+                        .terms = {.arena = scope->scratch, .products = &scope->query->products}};
 }
 
 bool assertions_read(Assertions *assertions) {

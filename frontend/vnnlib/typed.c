@@ -58,6 +58,8 @@ static void note_factor(TypedOperation *operation, Sum factor) {
     bool is_one = least == 1 && greatest == 1;
     operation->roundings +=
         factor.count || !is_one || (operation->symbol == '/' && !operation->operands);
+    operation->variables += factor.count ? 1 + divides : 0;
+    operation->changes_digits |= operation->variables > 1;
     if (factor.count || greatest == 0)
         return;
     operation->growth *= greater(divides ? 1 / least : greatest, 1);
@@ -122,7 +124,9 @@ static void round_product(const TypedOperation *operation, TermStack *stack, Sum
     Precision precision = float_precision(operation->type);
     double subnormal = ldexp(1, precision.least_exponent - precision.digits);
     double steps = (double)(operation->roundings - 1);
-    widen(constant, subnormal, steps * (operation->operands > 2 ? operation->growth : 1));
+    double growth =
+        operation->growth * (operation->variables > 1 ? greater(operation->reach, 1) : 1);
+    widen(constant, subnormal, steps * (operation->operands > 2 ? growth : 1));
 }
 
 // Whether a step before the last can overflow, or the constants alone can underflow.
@@ -137,6 +141,12 @@ static bool leaves_range_early(const TypedOperation *operation) {
 }
 
 bool typed_finish(const TypedOperation *operation, TermStack *stack, Sum *result, Error *error) {
+    if (operation->operands > 2 && operation->variables > (operation->symbol == '/' ? 1 : 2))
+        return FAIL(
+            error,
+            "in %s the order of these products or quotients matters; nest them in pairs, or "
+            "pass --real",
+            float_type_name(operation->type));
     if (operation->roundings < 2)
         return true;
     if (is_sum(operation))

@@ -16,6 +16,7 @@ typedef struct {
     double size, grain;
     // Of a product: how far some of its constants can scale a value up and down.
     double growth, shrinkage;
+    size_t variables;    // operands that have one; a divisor counts twice
     bool changes_digits; // some constant is not a power of two
 } TypedOperation;
 

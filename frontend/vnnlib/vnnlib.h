@@ -3,6 +3,7 @@
 #ifndef MILPC_FRONTEND_VNNLIB_VNNLIB_H
 #define MILPC_FRONTEND_VNNLIB_VNNLIB_H
 
+#include "frontend/products.h"
 #include "ir/property.h"
 
 enum {
@@ -39,8 +40,9 @@ typedef struct {
     const DeclaredNetwork *networks; // none in a 1.0 query, which speaks of one model
     size_t network_count;
     size_t variable_count[ROLE_COUNT];
-    bool over_reals;  // every declared tensor has VNN-LIB 2.0's type `real`
-    Formula property; // take it from `vnnlib_bind`
+    bool over_reals;         // every declared tensor has VNN-LIB 2.0's type `real`
+    Formula property;        // take it from `vnnlib_bind`
+    StatedProducts products; // that it names; attach them after binding
 } Query;
 
 // The network's tensor at `position` among those of its role, or NULL past the last.

@@ -100,6 +100,13 @@ json_t *node_attributes(const Node *node) {
         return activation_attributes(&node->activation, node->size);
     case OP_MAX:
         return max_attributes(node->max.pool);
+    case OP_CURVE:
+        return node->curve.a == 0   ? json_object()
+               : node->curve.b == 0 ? json_pack("{sf}", "a", node->curve.a)
+                                    : json_pack("{sf sf}", "a", node->curve.a, "b", node->curve.b);
+    case OP_PRODUCT:
+        return json_pack("{sI sb}", "terms", (json_int_t)node->product.terms, "divides",
+                         node->product.divides);
     case OP_ENSEMBLE:
         return ensemble_attributes(node->ensemble.trees);
     case OP_LINK:

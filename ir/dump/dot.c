@@ -3,10 +3,11 @@
 enum { LONGEST_LINE = 120 };
 
 static const char *const FILLS[OP_KIND_COUNT] = {
-    [OP_INPUT] = "#e8eaee",    [OP_DENSE] = "#dbe8fb",   [OP_CONV] = "#dbe8fb",
-    [OP_AFFINE] = "#eef3fb",   [OP_MAX] = "#ebdffa",     [OP_ACTIVATION] = "#fde8cf",
-    [OP_ENSEMBLE] = "#dcf0dc", [OP_LINK] = "#fdf3c4",    [OP_LABEL] = "#fdf3c4",
-    [OP_SELECT] = "#ebdffa",   [OP_PRODUCT] = "#ebdffa", [OP_UNSUPPORTED] = "#fbd5d5"};
+    [OP_INPUT] = "#e8eaee",      [OP_DENSE] = "#dbe8fb",   [OP_CONV] = "#dbe8fb",
+    [OP_AFFINE] = "#eef3fb",     [OP_MAX] = "#ebdffa",     [OP_ACTIVATION] = "#fde8cf",
+    [OP_ENSEMBLE] = "#dcf0dc",   [OP_LINK] = "#fdf3c4",    [OP_LABEL] = "#fdf3c4",
+    [OP_SELECT] = "#ebdffa",     [OP_PRODUCT] = "#d9f1f2", [OP_CURVE] = "#d9f1f2",
+    [OP_UNSUPPORTED] = "#fbd5d5"};
 
 static void print_line(FILE *stream, const char *text) {
     fputs(*text ? "\\n" : "", stream);

@@ -1,5 +1,6 @@
 #include "ir/dump/view.h"
 
+#include "ir/curves/curve.h"
 #include "ir/operator.h"
 #include "ir/units/unit.h"
 #include "support/rounding.h"
@@ -8,6 +9,8 @@
 #include <string.h>
 
 static const char *kind_of(const Node *node) {
+    if (node->kind == OP_CURVE)
+        return curve_row(&node->curve)->name;
     return node->kind == OP_ACTIVATION ? unit_of(&node->activation)->name
                                        : node_operator(node)->name;
 }

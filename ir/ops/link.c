@@ -1,9 +1,10 @@
 #include "ir/link.h"
 
+#include "ir/curves/curve.h"
 #include "ir/operator.h"
 
-// Of a runtime's exponential or logistic function, and of the operations around it.
-enum { FUNCTION_ROUNDINGS = 32, FURTHER_ROUNDINGS = 4 };
+// Of the operations around a runtime's exponential or logistic function.
+enum { FURTHER_ROUNDINGS = 4 };
 // Covers our own evaluation, beside the length of its sum.
 #define EVALUATION_ERROR 1e-12
 
@@ -18,9 +19,9 @@ double link_error(const Node *node) {
         return 0;
     double roundings = FURTHER_ROUNDINGS + (double)node->link.width;
     if (node->link.kind == LINK_SOFTMAX)
-        roundings += 2 * (FUNCTION_ROUNDINGS - log(format->smallest));
+        roundings += 2 * (LIBRARY_ROUNDINGS - log(format->smallest));
     return rounding_growth(format,
-                           node->link.kind == LINK_LOGISTIC ? FUNCTION_ROUNDINGS : roundings);
+                           node->link.kind == LINK_LOGISTIC ? LIBRARY_ROUNDINGS : roundings);
 }
 
 double softmax_reach(const Node *node) {

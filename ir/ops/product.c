@@ -1,65 +1,87 @@
+#include "ir/product.h"
+
 #include "ir/operator.h"
 #include "support/range.h"
 
 static bool well_formed(const Node *node) {
-    return node->product.operands;
+    const Product *product = &node->product;
+    return product->operands && (product->divides ? product->terms == 1 : product->terms > 0);
 }
 
 static Reads reads(const Node *node) {
-    return (Reads){.list = node->product.operands, .count = 2 * node->size};
+    return (Reads){.list = node->product.operands, .count = 2 * node->product.terms * node->size};
 }
 
 static bool redirect(Node *node, const Element *map, Arena *arena) {
-    return redirect_list(&node->product.operands, 2 * node->size, map, arena);
-}
-
-static double combine(const Node *node, double a, double b) {
-    return node->product.divides ? a / b : a * b;
+    return redirect_list(&node->product.operands, reads(node).count, map, arena);
 }
 
 static void evaluate(const Node *node, double *values) {
+    const Element *at = node->product.operands;
     for (size_t i = 0; i < node->size; i++) {
-        const Element *at = node->product.operands + 2 * i;
-        values[node->first + i] = combine(node, values[at[0]], values[at[1]]);
+        double sum = 0;
+        for (size_t k = 0; k < node->product.terms; k++, at += 2)
+            sum += node->product.divides ? values[at[0]] / values[at[1]]
+                                         : values[at[0]] * values[at[1]];
+        values[node->first + i] = sum;
     }
 }
 
-static Range over_reals(const Node *node, Range a, Range b) {
-    if (node->product.divides && b.lower <= 0 && b.upper >= 0)
-        return (Range){-INFINITY, INFINITY};
+void row_add_product(RowSum *row, Range a, Range b) {
+    double corners[] = {a.lower * b.lower, a.lower * b.upper, a.upper * b.lower, a.upper * b.upper};
+    double low = lesser(lesser(corners[0], corners[1]), lesser(corners[2], corners[3]));
+    double high = greater(greater(corners[0], corners[1]), greater(corners[2], corners[3]));
     if (range_magnitude(a) == 0 || range_magnitude(b) == 0)
-        return (Range){0, 0};
-    Range hull = {INFINITY, -INFINITY};
-    for (int corner = 0; corner < 4; corner++) {
-        double value =
-            combine(node, corner % 2 ? a.lower : a.upper, corner / 2 ? b.lower : b.upper);
-        hull = (Range){lesser(value, hull.lower), greater(value, hull.upper)};
-    }
-    return (Range){nextafter(hull.lower, -INFINITY), nextafter(hull.upper, INFINITY)};
+        return;
+    // Signs come from the operands', since a product may underflow.
+    bool may_rise = (a.upper > 0 && b.upper > 0) || (a.lower < 0 && b.lower < 0);
+    bool may_fall = (a.upper > 0 && b.lower < 0) || (a.lower < 0 && b.upper > 0);
+    row->lower += low;
+    row->upper += high;
+    row->positive += may_rise ? greater(high, UNDERFLOW_SLACK) : 0;
+    row->negative += may_fall ? greater(-low, UNDERFLOW_SLACK) : 0;
+    row->operands += range_magnitude(a) + range_magnitude(b);
+    row->count++;
 }
 
-// A runtime may take a subnormal operand for zero.
-static Range flushed(const FloatFormat *format, double lower, double upper) {
-    return (Range){format && lower > 0 && lower < format->smallest ? 0 : lower,
-                   format && upper < 0 && upper > -format->smallest ? 0 : upper};
+Range products_enclose(const RowSum *row, const RunError *run, double *error) {
+    double size = row->positive + row->negative;
+    double terms = (double)row->count;
+    double share = 0;
+    double flushed = 0;
+    if (run->format && row->count) {
+        share = rounding_growth(run->format, run->products + terms - 1);
+        flushed = 2 * run->format->smallest * (row->operands + 2 * terms) * (1 + share);
+    }
+    share = share * (1 + sum_error(row->count)) + sum_error(row->count + 2);
+    *error = share * size + flushed + UNDERFLOW_SLACK;
+    Range range = {row->lower - *error, row->upper + *error};
+    // Terms of one sign keep it, and their error is a share of their sum.
+    double kept = greater(1 - 2 * share, 0);
+    double lost = flushed + UNDERFLOW_SLACK;
+    if (row->negative == 0)
+        range.lower = greater(greater(row->lower * kept - 2 * lost, 0), range.lower);
+    if (row->positive == 0)
+        range.upper = lesser(lesser(row->upper * kept + 2 * lost, 0), range.upper);
+    return range;
 }
 
 static bool enclose(const Node *node, double *lower, double *upper) {
-    const FloatFormat *format = node->rounding.run.format;
+    const RunError *run = &node->rounding.run;
+    const Element *at = node->product.operands;
     bool finite = true;
-    for (size_t i = 0, e = node->first; i < node->size; i++, e++) {
-        const Element *at = node->product.operands + 2 * i;
-        Range a = flushed(format, lower[at[0]], upper[at[0]]);
-        Range range = over_reals(node, a, flushed(format, lower[at[1]], upper[at[1]]));
-        if (format && range_magnitude(range) > 0) {
-            // A quotient may be taken by a reciprocal, which may underflow itself.
-            double underflows = node->product.divides ? 2 + range_magnitude(a) : 1;
-            double error = error_above(rounding_growth(format, node->rounding.run.products) *
-                                           range_magnitude(range) +
-                                       underflows * format->smallest);
-            range = range_round_out((Range){range.lower - error, range.upper + error});
-            finite &= range_magnitude(range) <= format->largest;
+    for (size_t e = node->first; e < node->first + node->size; e++) {
+        RowSum row = {0};
+        for (size_t k = 0; k < node->product.terms; k++, at += 2) {
+            Range b = {lower[at[1]], upper[at[1]]};
+            if (node->product.divides)
+                b = (Range){nextafter(1 / b.upper, -INFINITY), nextafter(1 / b.lower, INFINITY)};
+            row_add_product(&row, (Range){lower[at[0]], upper[at[0]]}, b);
         }
+        double error = 0;
+        Range range = products_enclose(&row, run, &error);
+        finite &=
+            !run->format || greater(row.positive, row.negative) + error <= run->format->largest;
         lower[e] = greater(range.lower, lower[e]);
         upper[e] = lesser(range.upper, upper[e]);
     }

@@ -1,4 +1,4 @@
-// The operators that read nothing: inputs, and placeholders for what has no encoding.
+// The operators that compute nothing: inputs, and placeholders for what has no encoding.
 #include "ir/operator.h"
 
 static bool well_formed(const Node *node) {
@@ -6,13 +6,14 @@ static bool well_formed(const Node *node) {
 }
 
 static Reads reads(const Node *node) {
-    (void)node;
-    return (Reads){0};
+    return node->kind == OP_INPUT ? (Reads){0}
+                                  : (Reads){.list = node->unsupported.operands,
+                                            .count = node->unsupported.operand_count};
 }
 
 static bool redirect(Node *node, const Element *map, Arena *arena) {
-    (void)node, (void)map, (void)arena;
-    return true;
+    return node->kind == OP_INPUT ||
+           redirect_list(&node->unsupported.operands, node->unsupported.operand_count, map, arena);
 }
 
 const Operator INPUT_OPERATOR = {

@@ -121,6 +121,19 @@ Wire circuit_add_stairs(Circuit *circuit, Wire pre, const Unit *unit, double qua
     return out;
 }
 
+Wire circuit_add_smooth(Circuit *circuit, Wire pre, SmoothUnit unit) {
+    const SmoothUnit *kept = COPY(&circuit->arena, SmoothUnit, &unit, 1);
+    Wire out = circuit_add_relu(circuit, pre);
+    if (circuit->arena.exhausted)
+        return 0;
+    circuit->neurons[circuit->neuron_count - 1].smooth = kept;
+    circuit->wires[out].kind = WIRE_SMOOTH;
+    circuit->known[out].lower = -INFINITY;
+    circuit->smooth_count++;
+    circuit->term_count += unit.terms;
+    return out;
+}
+
 static Wire add_maximum(Circuit *circuit, Wire left, Wire right) {
     Wire pre = circuit_add_sum(circuit, (Wire[]){right, left}, (double[]){1, -1}, 2, 0);
     Wire out = circuit_add_relu(circuit, pre);
@@ -178,6 +191,11 @@ static bool count_roundings(Circuit *circuit, Error *error) {
     for (const Gate *gate = circuit->gates; gate < circuit->gates + circuit->gate_count; gate++)
         for (size_t k = 0; k < gate->block.input_count; k++)
             readers[gate->block.inputs[k].element] += gate->block.output_count;
+    for (size_t n = 0; circuit->term_count && n < circuit->neuron_count; n++) {
+        const SmoothUnit *unit = circuit->neurons[n].smooth;
+        for (size_t k = 0; unit && k < 2 * unit->terms; k++)
+            readers[unit->factors[k]]++;
+    }
     // Each neuron adds its own term and a multiplier, and may be asked for as a constraint.
     for (size_t n = circuit->neuron_count; n-- > 0;)
         readers[circuit->neurons[n].pre] += readers[circuit->neurons[n].out] + 4;

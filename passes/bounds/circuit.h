@@ -1,5 +1,5 @@
-// A network over one region, reduced to weighted sums, ReLUs and staircases: the form that bounds
-// and the search work on.
+// A network over one region, reduced to weighted sums, ReLUs, staircases and smooth units: the form
+// that bounds and the search work on.
 //
 // Its values are wires, numbered in an order of evaluation. The first wires are the inputs that
 // are not fixed, or all if all are; every other is the output of a gate or of a neuron.
@@ -31,7 +31,7 @@ static inline Chord range_chord(Range range) {
 }
 
 // A probe is the negative of whichever wire a `CircuitBounds` aims it at.
-typedef enum { WIRE_INPUT, WIRE_SUM, WIRE_RELU, WIRE_STAIRS, WIRE_PROBE } WireKind;
+typedef enum { WIRE_INPUT, WIRE_SUM, WIRE_RELU, WIRE_STAIRS, WIRE_SMOOTH, WIRE_PROBE } WireKind;
 
 typedef struct {
     WireKind kind;
@@ -48,16 +48,34 @@ typedef struct {
     const RowSum *folded;
 } Gate;
 
+// A curve of a neuron's `pre`, or else a sum of products.
+typedef struct {
+    const Curve *curve;
+    const Wire *factors; // in pairs
+    size_t terms;
+    const RunError *run;
+} SmoothUnit;
+
 // out = relu(pre). In a maximum, pre = right − left and maximum = left + out.
 typedef struct {
     Wire pre, out;
     Wire left, right, maximum; // NO_WIRE outside a maximum
     float quantum;             // `pre` of a staircase is a multiple of this, unless it is 0
     const Unit *stairs;        // what it is in place of a ReLU, or NULL
+    const SmoothUnit *smooth;  // likewise
 } Neuron;
 
 static inline bool neuron_is_unstable(const Neuron *neuron, Range range) {
+    if (neuron->smooth)
+        return true;
     return neuron->stairs ? !stairs_are_flat(neuron->stairs, range) : range_is_unstable(range);
+}
+
+// The wires that a neuron reads.
+static inline size_t neuron_operands(const Neuron *neuron, const Wire **wires) {
+    bool multiplies = neuron->smooth && neuron->smooth->terms;
+    *wires = multiplies ? neuron->smooth->factors : &neuron->pre;
+    return multiplies ? 2 * neuron->smooth->terms : 1;
 }
 
 // A pass sums the biases in runs of this many, so that few roundings pile up.
@@ -73,8 +91,9 @@ typedef struct {
 typedef struct {
     Arena arena;
     size_t input_count, wire_count, gate_count, neuron_count, stage_count, tap_count;
-    size_t layer_count, probe_count, stairs_count;
-    size_t products; // multiplications in one pass over all gates
+    size_t layer_count, probe_count, stairs_count, smooth_count;
+    size_t term_count; // of all sums of products
+    size_t products;   // multiplications in one pass over all gates
     WireInfo *wires;
     Range *known;   // per wire, from the bounds of the graph
     InputSet *sets; // per input; NULL if all are continuous
@@ -107,6 +126,8 @@ void circuit_set_rounding(Circuit *circuit, Wire sum, const Rounding *rounding,
 Wire circuit_add_constant(Circuit *circuit, Range range);
 Wire circuit_add_relu(Circuit *circuit, Wire pre);
 Wire circuit_add_stairs(Circuit *circuit, Wire pre, const Unit *unit, double quantum);
+// The circuit borrows what the unit points to.
+Wire circuit_add_smooth(Circuit *circuit, Wire pre, SmoothUnit unit);
 // One round of a tournament: halves the list, and returns its new length.
 size_t circuit_pair_off(Circuit *circuit, Wire *wires, size_t count);
 void circuit_end_stage(Circuit *circuit);

@@ -1,9 +1,13 @@
 #include "passes/bounds/circuit_bounds.h"
 
+#include "ir/product.h"
 #include "support/tuning.h"
 
 #include <stdatomic.h>
 #include <string.h>
+
+// Of a plane under a product, each no larger than the product may be.
+enum { PLANE_TERMS = 8 };
 
 void wire_narrow(CircuitBounds *bounds, Wire wire, Range range) {
     range = range_narrow(wire_range(bounds, wire), range);
@@ -59,11 +63,35 @@ static void refresh_stairs(CircuitBounds *bounds, Wire wire) {
     wire_narrow(bounds, wire, stairs_levels(neuron->stairs, pre));
 }
 
+// Returns its error in a run, with what a pass rounds in McCormick's planes.
+static double refresh_smooth(CircuitBounds *bounds, Wire wire) {
+    const Circuit *circuit = bounds->circuit;
+    uint32_t index = circuit->wires[wire].source;
+    const SmoothUnit *unit = circuit->neurons[index].smooth;
+    Range pre = bounds->ranges[index] = wire_range(bounds, circuit->neurons[index].pre);
+    if (unit->curve) {
+        CurveArc arc = arc_of(unit->curve, pre);
+        bounds->lines[index] = curve_lines(&arc, circuit->serial_rounding);
+        wire_narrow(bounds, wire,
+                    unit->run->format ? curve_enclose(unit->curve, unit->run, pre) : arc.values);
+        return curve_run_error(unit->curve, unit->run, pre, arc.values);
+    }
+    RowSum row = {0};
+    double size = 0;
+    for (const Wire *pair = unit->factors; pair < unit->factors + 2 * unit->terms; pair += 2) {
+        row_add_product(&row, wire_range(bounds, pair[0]), wire_range(bounds, pair[1]));
+        size += magnitude(bounds, pair[0]) * magnitude(bounds, pair[1]);
+    }
+    double error = 0;
+    wire_narrow(bounds, wire, products_enclose(&row, unit->run, &error));
+    return error + PLANE_TERMS * (circuit->serial_rounding + sum_error(unit->terms)) * size;
+}
+
 static void refresh_in_order(CircuitBounds *bounds, Wire first, Wire end) {
     const Circuit *circuit = bounds->circuit;
     for (Wire wire = first; wire < end; wire++) {
         WireKind kind = circuit->wires[wire].kind;
-        double error = 0;
+        double error = kind == WIRE_SMOOTH ? refresh_smooth(bounds, wire) : 0;
         if (kind == WIRE_STAIRS)
             refresh_stairs(bounds, wire);
         double terms = kind == WIRE_SUM    ? refresh_sum(bounds, wire, &error)
@@ -111,12 +139,14 @@ void wires_refresh(CircuitBounds *bounds, Wire first, Wire end, const Job *job) 
 }
 
 void circuit_bounds_reserve(CircuitBounds *bounds, const Circuit *circuit, Arena *arena) {
-    *bounds = (CircuitBounds){circuit,
-                              NEW(arena, double, circuit->wire_count),
-                              NEW(arena, double, circuit->wire_count),
-                              NEW(arena, double, circuit->wire_count),
-                              NEW(arena, Range, circuit->neuron_count),
-                              NEW(arena, Tap, circuit->probe_count)};
+    *bounds =
+        (CircuitBounds){circuit,
+                        NEW(arena, double, circuit->wire_count),
+                        NEW(arena, double, circuit->wire_count),
+                        NEW(arena, double, circuit->wire_count),
+                        NEW(arena, Range, circuit->neuron_count),
+                        circuit->smooth_count ? NEW(arena, Lines, circuit->neuron_count) : NULL,
+                        NEW(arena, Tap, circuit->probe_count)};
 }
 
 bool circuit_bounds_open(CircuitBounds *bounds, const Circuit *circuit, const Job *job,

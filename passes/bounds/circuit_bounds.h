@@ -3,6 +3,7 @@
 #define MILPC_PASSES_BOUNDS_CIRCUIT_BOUNDS_H
 
 #include "passes/bounds/circuit.h"
+#include "passes/bounds/lines.h"
 #include "support/job.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     // slack and its gate's error, and all the rounding that the coefficient takes part in.
     double *noise;
     Range *ranges; // per neuron, of `pre`; kept by `wires_refresh`
+    Lines *lines;  // likewise, of curves; NULL without smooth units
     Tap *probed;   // per probe
 } CircuitBounds;
 

@@ -34,15 +34,20 @@ static const char *check_neuron(CircuitCheck *check, Wire wire) {
     const Circuit *circuit = check->circuit;
     uint32_t index = circuit->wires[wire].source;
     if (index >= circuit->neuron_count || circuit->neurons[index].out != wire ||
-        (circuit->wires[wire].kind == WIRE_STAIRS) != (circuit->neurons[index].stairs != NULL))
+        (circuit->wires[wire].kind == WIRE_STAIRS) != (circuit->neurons[index].stairs != NULL) ||
+        (circuit->wires[wire].kind == WIRE_SMOOTH) != (circuit->neurons[index].smooth != NULL))
         return "is not the output of its neuron";
     while (check->stage < circuit->stage_count && index >= circuit->stage_ends[check->stage])
         check->stage++;
-    Wire pre = circuit->neurons[index].pre;
-    if (pre >= wire || check->stage == circuit->stage_count)
-        return "is out of order";
+    const Wire *operands = NULL;
+    for (size_t k = neuron_operands(&circuit->neurons[index], &operands); k-- > 0;) {
+        if (operands[k] >= wire || check->stage == circuit->stage_count)
+            return "is out of order";
+        if (check->depth[operands[k]] > check->stage)
+            return "depends on a neuron of its own stage";
+    }
     check->depth[wire] = (uint32_t)check->stage + 1;
-    return check->depth[pre] > check->stage ? "depends on a neuron of its own stage" : NULL;
+    return NULL;
 }
 
 static const char *check_wire(CircuitCheck *check, const Layer *layer, Wire wire) {

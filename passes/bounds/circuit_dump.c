@@ -32,11 +32,13 @@ static void summarize(const CircuitBounds *bounds, size_t index, LayerSummary *s
         summary->range = (Range){lesser(bounds->lower[wire], summary->range.lower),
                                  greater(bounds->upper[wire], summary->range.upper)};
         summary->noise = greater(bounds->noise[wire], summary->noise);
-        if (info->kind == WIRE_RELU || info->kind == WIRE_STAIRS) {
+        if (info->kind == WIRE_RELU || info->kind == WIRE_STAIRS || info->kind == WIRE_SMOOTH) {
             summary->neurons++;
             summary->unstable +=
                 neuron_is_unstable(&circuit->neurons[info->source], bounds->ranges[info->source]);
-            note_operand(circuit, index, circuit->neurons[info->source].pre, summary);
+            const Wire *operands = NULL;
+            for (size_t k = neuron_operands(&circuit->neurons[info->source], &operands); k-- > 0;)
+                note_operand(circuit, index, operands[k], summary);
         }
         const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source].block : NULL;
         if (!gate || gate->outputs->element != wire)

@@ -168,7 +168,7 @@ static bool assemble(Condenser *condenser, Wire *wires, Circuit *condensed, Erro
 
 bool condense(const Sweep *sweep, double gain, Wire *wires, size_t count, Circuit *condensed,
               Error *error) {
-    if (sweep->circuit->stairs_count)
+    if (sweep->circuit->stairs_count || sweep->circuit->smooth_count)
         return true;
     Condenser condenser = {.sweep = sweep};
     Cone *cone = &sweep->workspaces->cone;

@@ -8,7 +8,7 @@
 
 // Fills a zeroed circuit that computes the wires from the same inputs, and replaces them with its
 // own. It leaves that circuit without wires if a pass over it would not be `gain` times cheaper, if
-// it would be too large, if there are staircases, or if time runs out.
+// it would be too large, if there are other units, or if time runs out.
 bool condense(const Sweep *sweep, double gain, Wire *wires, size_t count, Circuit *condensed,
               Error *error);
 

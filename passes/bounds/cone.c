@@ -20,7 +20,8 @@ void cone_reserve(Cone *cone, const CircuitBounds *bounds, Arena *arena) {
         .steps = NEW(arena, ConeStep,
                      circuit->gate_count + circuit->neuron_count + circuit->probe_count),
         .neurons = NEW(arena, ConeNeuron, circuit->neuron_count),
-        .lines = NEW(arena, StairLines, circuit->stairs_count ? circuit->neuron_count : 0),
+        .lines = NEW(arena, Lines,
+                     circuit->stairs_count || circuit->smooth_count ? circuit->neuron_count : 0),
         .inputs = NEW(arena, Tap, circuit->input_count),
         .taps = NEW(arena, Tap, circuit->tap_count + 2 * circuit->probe_count + 1),
         .pending = NEW(arena, uint64_t, circuit->wire_count / 64 + 1),
@@ -100,12 +101,11 @@ static void add_probe(Cone *cone, Wire probe) {
     add_gate(cone, &gate);
 }
 
-static void add_neuron(Cone *cone, uint32_t index) {
+static void add_neuron(Cone *cone, uint32_t index, NeuronSort sort) {
     const Neuron *neuron = &cone->circuit->neurons[index];
-    bool stairs = neuron->stairs;
     size_t last = cone->step_count - 1;
-    if (!cone->step_count || cone->steps[last].weights || cone->steps[last].stairs != stairs)
-        cone->steps[cone->step_count++] = (ConeStep){.first = cone->neuron_count, .stairs = stairs};
+    if (!cone->step_count || cone->steps[last].weights || cone->steps[last].sort != sort)
+        cone->steps[cone->step_count++] = (ConeStep){.first = cone->neuron_count, .sort = sort};
     cone->neurons[cone->neuron_count++] =
         (ConeNeuron){index, need(cone, neuron->pre), cone->slot_of[neuron->out]};
     cone->steps[cone->step_count - 1].end = cone->neuron_count;
@@ -121,7 +121,16 @@ static void add_stairs(Cone *cone, uint32_t index) {
     }
     cone->lines[cone->neuron_count] =
         stair_lines(neuron->stairs, cone->ranges[index], cone->circuit->serial_rounding);
-    add_neuron(cone, index);
+    add_neuron(cone, index, SORT_STAIRS);
+}
+
+static void add_smooth(Cone *cone, uint32_t index) {
+    const SmoothUnit *unit = cone->circuit->neurons[index].smooth;
+    for (size_t k = 0; k < 2 * unit->terms; k++)
+        need(cone, unit->factors[k]);
+    cone->products += PRODUCT_TERM_COST * unit->terms;
+    cone->lines[cone->neuron_count] = cone->bounds->lines[index];
+    add_neuron(cone, index, unit->curve ? SORT_CURVE : SORT_PRODUCTS);
 }
 
 void cone_finish(Cone *cone) {
@@ -135,7 +144,9 @@ void cone_finish(Cone *cone) {
             if (info->kind == WIRE_SUM)
                 add_gate(cone, &circuit->gates[info->source].block);
             else if (info->kind == WIRE_RELU)
-                add_neuron(cone, info->source);
+                add_neuron(cone, info->source, SORT_RELU);
+            else if (info->kind == WIRE_SMOOTH)
+                add_smooth(cone, info->source);
             else if (info->kind == WIRE_STAIRS)
                 add_stairs(cone, info->source);
             else if (info->kind == WIRE_PROBE)
@@ -187,12 +198,46 @@ VECTORIZED static void sum_biases(const Cone *cone, Lanes *constant, Lanes *erro
     }
 }
 
+void cone_sum_biases(const Cone *cone, Lanes *constant, Lanes *error) {
+    sum_biases(cone, constant, error);
+}
+
+// By the planes through the middle of the factors' ranges, halfway between McCormick's.
+VECTORIZED static void products_backward(const Cone *cone, const ConeStep *step, Lanes *constant) {
+    for (const ConeNeuron *at = cone->neurons + step->first; at < cone->neurons + step->end; at++) {
+        const SmoothUnit *unit = cone->circuit->neurons[at->neuron].smooth;
+        Lanes out = cone->slots[at->out];
+        double offset = 0;
+        double gap = 0;
+        for (const Wire *pair = unit->factors; pair < unit->factors + 2 * unit->terms; pair += 2) {
+            Range a = wire_range(cone->bounds, pair[0]);
+            Range b = wire_range(cone->bounds, pair[1]);
+            double *left = cone->slots[cone->slot_of[pair[0]]].at;
+            double *right = cone->slots[cone->slot_of[pair[1]]].at;
+            double middles[] = {range_middle(a), range_middle(b)};
+            FOR_LANES(l) {
+                left[l] += out.at[l] * middles[1];
+            }
+            FOR_LANES(l) {
+                right[l] += out.at[l] * middles[0];
+            }
+            offset += middles[0] * middles[1];
+            gap += (a.upper - middles[0]) * (b.upper - middles[1]);
+        }
+        FOR_LANES(l) {
+            constant->at[l] -= out.at[l] * offset + fabs(out.at[l]) * gap;
+        }
+    }
+}
+
 void cone_backward(const Cone *cone, NeuronPass *pass, void *context, StairRule rule,
                    Lanes *constant, Lanes *error) {
     for (const ConeStep *step = cone->steps; step < cone->steps + cone->step_count; step++) {
         if (step->weights)
             lanes_product(cone->slots, step->weights, step->inputs, step->outputs);
-        else if (step->stairs)
+        else if (step->sort == SORT_PRODUCTS)
+            products_backward(cone, step, constant);
+        else if (step->sort != SORT_RELU)
             stairs_backward(cone, step, rule, constant);
         else
             pass(cone, step->first, step->end, context);
@@ -265,7 +310,7 @@ void cone_forward(const Cone *cone, NeuronPass *pass, void *context, StairRule r
         const ConeStep *step = &cone->steps[s];
         if (step->weights)
             lanes_product(cone->slots, step->weights, step->outputs, step->inputs);
-        else if (step->stairs)
+        else if (step->sort == SORT_STAIRS)
             stairs_forward(cone, step, rule);
         else
             pass(cone, step->first, step->end, context);

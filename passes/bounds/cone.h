@@ -20,20 +20,17 @@ typedef struct {
     Slot pre, out;
 } ConeNeuron;
 
-// slope·pre + offset lies below, and above, a staircase.
-typedef struct {
-    Range slopes, offsets;
-} StairLines;
-
 // What a pass does at a staircase. Going back by value, it passes straight through.
 typedef enum { STAIRS_BY_LINES, STAIRS_BY_VALUE, STAIRS_STOP } StairRule;
+
+typedef enum { SORT_RELU, SORT_STAIRS, SORT_CURVE, SORT_PRODUCTS } NeuronSort;
 
 // A product, or without weights a run of the cone's unstable neurons, all of one sort.
 typedef struct {
     const double *weights;
     Taps outputs, inputs;
     size_t first, end;
-    bool stairs;
+    NeuronSort sort;
 } ConeStep;
 
 typedef struct {
@@ -51,8 +48,8 @@ typedef struct {
     size_t stable_count;
     ConeStep *steps; // last first, like `neurons`
     ConeNeuron *neurons;
-    StairLines *lines; // beside those that are staircases
-    Tap *inputs;       // the slot and, as its `weight`, the wire
+    Lines *lines; // beside those that are staircases or curves
+    Tap *inputs;  // the slot and, as its `weight`, the wire
     Tap *taps;
     uint64_t *pending; // a bit per wire that has a slot but no step yet
 } Cone;
@@ -79,6 +76,8 @@ void cone_clear(const Cone *cone);
 // the slack and our rounding may have cost, the sum over the inputs included.
 void cone_backward(const Cone *cone, NeuronPass *pass, void *context, StairRule rule,
                    Lanes *constant, Lanes *error);
+// The last step of that, for a caller with a pass of its own.
+void cone_sum_biases(const Cone *cone, Lanes *constant, Lanes *error);
 // Writes each of these slots, in a lane, as a sum of the inputs and the unstable neurons' outputs.
 // It lies within `error` of that plus `constant`.
 void cone_linearize(const Cone *cone, const Slot *slots, size_t count, Lanes *constant,
@@ -87,7 +86,7 @@ void cone_linearize(const Cone *cone, const Slot *slots, size_t count, Lanes *co
 void cone_minimize(const Cone *cone, const Range *box, Lanes *sum);
 // Turns the inputs' coefficients into the corner of the box where that is reached.
 void cone_take_corner(const Cone *cone, const Range *box);
-// Computes every slot from those of the inputs.
+// Computes every slot from those of the inputs. The cone has no smooth units.
 void cone_forward(const Cone *cone, NeuronPass *pass, void *context, StairRule rule);
 // The same through the true units.
 void cone_evaluate(const Cone *cone);

@@ -1,17 +1,7 @@
 #include "passes/bounds/cone_stairs.h"
 
-StairLines stair_lines(const Unit *unit, Range range, double rounding) {
-    Range slopes = {stairs_lower_slope(unit, range, range_middle(range)),
-                    stairs_upper_slope(unit, range, range_middle(range))};
-    Range offsets = {stairs_residual(unit, range, slopes.lower).lower,
-                     stairs_residual(unit, range, slopes.upper).upper};
-    double size = greater(slopes.lower, slopes.upper) * range_magnitude(range);
-    double slack = 2 * rounding * (size + range_magnitude(offsets)) + UNDERFLOW_SLACK;
-    return (StairLines){slopes, {offsets.lower - slack, offsets.upper + slack}};
-}
-
-static void relax(const Cone *cone, size_t n, Lanes *constant) {
-    StairLines lines = cone->lines[n];
+VECTORIZED static void relax(const Cone *cone, size_t n, Lanes *constant) {
+    Lines lines = cone->lines[n];
     const double *out = cone->slots[cone->neurons[n].out].at;
     double *pre = cone->slots[cone->neurons[n].pre].at;
     FOR_LANES(l) {
@@ -43,7 +33,7 @@ void stairs_forward(const Cone *cone, const ConeStep *step, StairRule rule) {
         const Unit *unit = cone->circuit->neurons[cone->neurons[n].neuron].stairs;
         const double *pre = cone->slots[cone->neurons[n].pre].at;
         double *out = cone->slots[cone->neurons[n].out].at;
-        StairLines lines = cone->lines[n];
+        Lines lines = cone->lines[n];
         for (int l = 0; l < LANES; l++)
             out[l] = rule == STAIRS_BY_VALUE
                          ? unit->value(NULL, 0, pre[l])

@@ -4,8 +4,7 @@
 
 #include "passes/bounds/cone.h"
 
-// The lines that are tightest in the middle of the range, less `rounding` times their terms' sizes.
-StairLines stair_lines(const Unit *unit, Range range, double rounding);
+// By lines, it serves for curves too.
 void stairs_backward(const Cone *cone, const ConeStep *step, StairRule rule, Lanes *constant);
 void stairs_forward(const Cone *cone, const ConeStep *step, StairRule rule);
 

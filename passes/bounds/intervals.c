@@ -1,5 +1,6 @@
 #include "passes/bounds/intervals.h"
 
+#include "ir/curves/curve.h"
 #include "ir/units/unit.h"
 #include "passes/bounds/quanta.h"
 #include "passes/bounds/strict.h"
@@ -40,20 +41,34 @@ static double widen_lower(const FloatFormat *format, double lower) {
     return isfinite(rounded) ? lesser(rounded, lower) : lower;
 }
 
-static bool check_divisors(const Node *node, const Bounds *bounds, Error *error) {
-    for (size_t i = 0; node->product.divides && !bounds->empty && i < node->size; i++) {
-        Element divisor = node->product.operands[2 * i + 1];
-        if (bounds->lower[divisor] <= 0 && bounds->upper[divisor] >= 0)
+Range intervals_of_input(const Graph *graph, const Box *box, size_t index) {
+    const FloatFormat *format =
+        graph_owner(graph, graph->variables[ROLE_INPUT][index])->rounding.run.format;
+    return (Range){widen_lower(format, box->lower[index]),
+                   -widen_lower(format, -box->upper[index])};
+}
+
+static bool check_smooth_domain(const Node *node, const Bounds *bounds, Error *error) {
+    CurveDomain domain = node_domain(node);
+    for (size_t i = 0; domain != DOMAIN_ALL && !bounds->empty && i < node->size; i++) {
+        Element x = node_argument(node, i);
+        Range range = {bounds->lower[x], bounds->upper[x]};
+        if (!domain_contains(domain, node->rounding.run.format, range))
             return FAIL(
-                error, "as far as its bounds show, node '%.200s' may divide by zero%s", node->name,
-                node->rounding.run.format ? "; --real asks about the real numbers alone" : "");
+                error,
+                "as far as its bounds show, node '%.200s' (%.100s) may %s: its %s lies in [%g, %g]",
+                node->name, node->origin,
+                domain == DOMAIN_NOT_ZERO   ? "divide by zero"
+                : domain == DOMAIN_POSITIVE ? "get a value that is not positive"
+                                            : "get a negative value",
+                node->kind == OP_PRODUCT ? "divisor" : "argument", range.lower, range.upper);
     }
     return true;
 }
 
 static bool check_domain(const Node *node, const Bounds *bounds, Error *error) {
-    if (node->kind == OP_PRODUCT)
-        return check_divisors(node, bounds, error);
+    if (node_is_smooth(node))
+        return check_smooth_domain(node, bounds, error);
     const Activation *unit = &node->activation;
     bool partial = node->kind == OP_ACTIVATION && unit_of(unit)->is_partial;
     for (Element i = 0; partial && !bounds->empty && i < node->size; i++) {
@@ -76,6 +91,7 @@ bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error) {
     bounds->overflow = NULL;
     for (size_t n = 0; ok && n < graph->node_count; n++) {
         const Node *node = &graph->nodes[n];
+        bounds->stopped_at = node;
         ok = check_domain(node, bounds, error);
         if (!ok)
             break;
@@ -87,6 +103,10 @@ bool intervals_refresh(const Graph *graph, Bounds *bounds, Error *error) {
             strict_sharpen(node, &scratch.block, bounds);
         if (bounds->quanta)
             quanta_snap(node, &scratch.block, bounds);
+        // Nothing is claimed of an empty region, whose stand-in may lie outside a domain.
+        for (size_t e = node->first;
+             bounds->empty && node_is_smooth(node) && e < node->first + node->size; e++)
+            bounds->lower[e] = bounds->upper[e] = 0;
         if (!all_finite(bounds->lower + node->first, node->size) ||
             !all_finite(bounds->upper + node->first, node->size))
             ok = FAIL(error, "the bounds of node '%s' overflow: narrow the region", node->name);
@@ -108,22 +128,28 @@ bool intervals_over_box(const Problem *problem, const Box *box, Arena *arena, Bo
                         Error *error) {
     const Graph *graph = &problem->graph;
     bool discrete = graph_jumps(graph) || graph_has_whole_input(graph) || !graph_is_network(graph);
+    bool is_part = bounds != &problem->bounds;
+    bool sharp =
+        is_part ? problem->bounds.sharp
+                : discrete || has_strict_comparison(&problem->property) || graph_has_domains(graph);
     *bounds = (Bounds){NEW(arena, double, graph->element_count),
                        NEW(arena, double, graph->element_count),
                        NEW(arena, bool, graph->candidate_count),
                        discrete ? NEW(arena, double, graph->element_count) : NULL,
-                       discrete || has_strict_comparison(&problem->property),
+                       sharp,
                        .empty = box->empty};
     TRY(arena_ok(arena, error));
+    // What has been proven of the whole region may be all that keeps a curve in its domain.
+    const Bounds *whole = is_part && graph_find_smooth(graph) ? &problem->bounds : NULL;
     for (size_t e = 0; e < graph->element_count; e++) {
-        bounds->lower[e] = -INFINITY;
-        bounds->upper[e] = INFINITY;
+        bounds->lower[e] = whole ? whole->lower[e] : -INFINITY;
+        bounds->upper[e] = whole ? whole->upper[e] : INFINITY;
     }
     for (size_t i = 0; i < box->size; i++) {
         Element input = graph->variables[ROLE_INPUT][i];
-        const FloatFormat *format = graph_owner(graph, input)->rounding.run.format;
-        bounds->lower[input] = box->empty ? 0 : widen_lower(format, box->lower[i]);
-        bounds->upper[input] = box->empty ? 0 : -widen_lower(format, -box->upper[i]);
+        Range range = box->empty ? (Range){0, 0} : intervals_of_input(graph, box, i);
+        bounds->lower[input] = range.lower;
+        bounds->upper[input] = range.upper;
         if (!box->empty && graph_is_whole(graph, input)) {
             bounds->lower[input] = ceil(box->lower[i]);
             bounds->upper[input] = greater(floor(box->upper[i]), bounds->lower[input]);

@@ -16,8 +16,13 @@ static bool bound_by_crown(const Sweep *sweep, int thread, const Wire *wires, si
 
 static bool bound_by_ascent(const Sweep *sweep, int thread, const Wire *wires, size_t count,
                             Range *found) {
-    ascent_bound(&sweep->workspaces[thread].ascent, sweep->box, wires, count, sweep->constraints,
-                 sweep->constraint_count, sweep->bounder.schedule, sweep->job, found);
+    if (sweep->circuit->smooth_count)
+        tuning_bound(&sweep->workspaces[thread].relaxation, wires, count, sweep->bounder.schedule,
+                     sweep->job, found);
+    else
+        ascent_bound(&sweep->workspaces[thread].ascent, sweep->box, wires, count,
+                     sweep->constraints, sweep->constraint_count, sweep->bounder.schedule,
+                     sweep->job, found);
     return true;
 }
 
@@ -50,6 +55,9 @@ bool sweep_open(Sweep *sweep, CircuitBounds *bounds, const Job *job, size_t most
         Workspace *workspace = &sweep->workspaces[t];
         cone_reserve(&workspace->cone, bounds, &workspace->arena);
         ascent_reserve(&workspace->ascent, &workspace->cone, most_constraints, &workspace->arena);
+        if (circuit->smooth_count)
+            relaxation_reserve(&workspace->relaxation, &workspace->cone, MOST_FORM_INPUTS,
+                               &workspace->arena);
         TRY(arena_ok(&workspace->arena, error));
     }
     return true;
@@ -179,7 +187,8 @@ static bool bound_wires(Sweep *sweep, Wire *wires, size_t count, Error *error) {
 static bool can_gain(const Sweep *sweep, Wire wire) {
     const Circuit *circuit = sweep->circuit;
     const WireInfo *info = &circuit->wires[wire];
-    if (sweep->constraint_count || info->kind == WIRE_RELU || info->kind == WIRE_STAIRS)
+    if (sweep->constraint_count || info->kind == WIRE_RELU || info->kind == WIRE_STAIRS ||
+        info->kind == WIRE_SMOOTH)
         return true;
     const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source].block : NULL;
     for (size_t k = 0; gate && k < gate->input_count; k++)
@@ -210,6 +219,9 @@ static size_t list_targets(const Sweep *sweep, size_t stage, const bool *spared,
         if (spared[n] || sweep->ignored[n] ||
             !neuron_is_unstable(neuron, wire_range(sweep->bounds, neuron->pre)))
             continue;
+        for (size_t k = 1; neuron->smooth && k < 2 * neuron->smooth->terms; k++)
+            if (can_gain(sweep, neuron->smooth->factors[k]))
+                targets[count++] = neuron->smooth->factors[k];
         const Wire wires[] = {neuron->pre, neuron->left, neuron->right};
         for (int k = 0; k < 3; k++)
             if (wires[k] != NO_WIRE && can_gain(sweep, wires[k]))
@@ -221,7 +233,8 @@ static size_t list_targets(const Sweep *sweep, size_t stage, const bool *spared,
 bool sweep_neurons(Sweep *sweep, Bounder bounder, size_t first, size_t end, Error *error) {
     const Circuit *circuit = sweep->circuit;
     sweep->bounder = bounder;
-    Wire *targets = calloc(3 * circuit->neuron_count + 1, sizeof *targets);
+    Wire *targets =
+        calloc(3 * circuit->neuron_count + 2 * circuit->term_count + 1, sizeof *targets);
     bool *spared = calloc(circuit->neuron_count + 1, sizeof *spared);
     bool ok = (targets && spared) || FAIL_MEMORY(error);
     // A neuron that a constraint depends on must not be settled by that constraint: with the neuron
@@ -229,7 +242,7 @@ bool sweep_neurons(Sweep *sweep, Bounder bounder, size_t first, size_t end, Erro
     if (ok && sweep->bounder.bound != bound_by_crown)
         mark_reached(sweep, sweep->constraints, sweep->constraint_count, spared, true);
     Wire stale = NO_WIRE; // the first wire that has not seen the latest gains
-    sweep->signs_suffice = true;
+    sweep->signs_suffice = !circuit->smooth_count;
     for (size_t stage = first; ok && stage < end && !job_expired(sweep->job); stage++) {
         sweep->stage = stage;
         Wire first_out = circuit->neurons[circuit_stage_start(circuit, stage)].out;

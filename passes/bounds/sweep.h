@@ -3,12 +3,14 @@
 #define MILPC_PASSES_BOUNDS_SWEEP_H
 
 #include "passes/bounds/ascent.h"
+#include "passes/bounds/smooth/tuning.h"
 
 // What one thread needs for passes over a circuit.
 typedef struct {
     Arena arena;
     Cone cone;
     Ascent ascent;
+    LaneRelaxation relaxation; // in its place, for a circuit with smooth units
     Error error;
 } Workspace;
 

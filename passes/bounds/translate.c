@@ -4,6 +4,7 @@
 #include "passes/bounds/quanta.h"
 #include "passes/bounds/strict.h"
 #include "passes/bounds/translate_jumps.h"
+#include "passes/bounds/translate_smooth.h"
 #include "support/tuning.h"
 
 void translation_assign(Translation *translation, Element element, Wire wire) {
@@ -206,6 +207,10 @@ static void translate_node(Translation *translation, const Node *node, Blocks *b
         translate_activation(translation, node);
     if (node->kind == OP_MAX)
         translate_max(translation, node, cuts->arena);
+    if (node->kind == OP_CURVE)
+        translate_curves(translation, node);
+    if (node->kind == OP_PRODUCT)
+        translate_products(translation, node, cuts->arena);
     if (node->kind == OP_SELECT)
         translate_select(translation, node);
     if (node->kind == OP_ENSEMBLE)

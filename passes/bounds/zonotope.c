@@ -1,5 +1,6 @@
 #include "passes/bounds/zonotope.h"
 
+#include "ir/curves/arc.h"
 #include "ir/operator.h"
 #include "ir/units/unit.h"
 #include "passes/bounds/affine_form.h"
@@ -121,10 +122,23 @@ static AffineForm combine(Zonotope *zonotope, const double *weights, const Affin
     return result;
 }
 
+static Band curve_band(const Curve *curve, Range range) {
+    CurveArc arc = arc_of(curve, range);
+    double slope =
+        range.lower < range.upper ? (arc.to - arc.from) / (range.upper - range.lower) : 0;
+    Line below = arc_line_of_slope(&arc, 1, slope);
+    Line above = arc_line_of_slope(&arc, -1, slope);
+    Range offsets = below.slope == above.slope ? (Range){below.offset, above.offset} : arc.values;
+    double middle = range_middle(offsets);
+    return (Band){below.slope == above.slope ? below.slope : 0, middle,
+                  round_up(greater(offsets.upper - middle, middle - offsets.lower))};
+}
+
 static AffineForm map_unit(Zonotope *zonotope, const Node *node, size_t index) {
-    const AffineForm *x = &zonotope->forms[node->activation.source + index];
+    const AffineForm *x = &zonotope->forms[reads_at(node_operator(node)->reads(node), index)];
     Range range = form_range(x);
-    Band band = unit_band(node, index, range.lower, range.upper);
+    Band band = node->kind == OP_CURVE ? curve_band(&node->curve, range)
+                                       : unit_band(node, index, range.lower, range.upper);
     if (band.offset == 0 && band.gap == 0 && (band.slope == 0 || band.slope == 1))
         return band.slope == 0 ? (AffineForm){0} : *x;
     return combine(zonotope, &band.slope, &x, band.slope != 0, band.offset, band.gap);

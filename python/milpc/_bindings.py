@@ -93,6 +93,7 @@ class Options(Structure):
         listener=c_void_p,
         cancel=POINTER(c_int),
         scaled=c_bool,
+        tolerance=c_double,
     )
 
 
@@ -128,6 +129,7 @@ class Region(Structure):
         integers=Inputs,
         one_hot=POINTER(Inputs),
         one_hot_count=c_size_t,
+        admit_refused=c_bool,
     )
 
 
@@ -200,6 +202,8 @@ class Program(Structure):
         x_scales=Doubles,
         y_scales=Doubles,
         objective_scale=c_double,
+        error=c_double,
+        smooth_binaries=c_size_t,
     )
 
 

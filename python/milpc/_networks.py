@@ -53,9 +53,11 @@ class Subject:
             self.networks[name] = replace(network, model=source, example=None, mean=mean, std=std)
         return self.networks
 
-    def open(self, call: Call, region: Region, real: bool = False) -> Problem:
+    def open(
+        self, call: Call, region: Region, real: bool = False, admit_refused: bool = False
+    ) -> Problem:
         where = describe(region, self.names)
-        problem = Problem(call, self.serialize(sample_shape(where)), where, real)
+        problem = Problem(call, self.serialize(sample_shape(where)), where, real, admit_refused)
         self.check(problem, where)
         return problem
 

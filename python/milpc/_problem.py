@@ -74,10 +74,16 @@ def _native_network(name: str, network: Network) -> c.Network:
 
 class Problem:
     def __init__(
-        self, call: Call, networks: Networks, region: Described | None = None, real: bool = False
+        self,
+        call: Call,
+        networks: Networks,
+        region: Described | None = None,
+        real: bool = False,
+        admit_refused: bool = False,
     ) -> None:
         natives = (c.Network * len(networks))(*(_native_network(*n) for n in networks.items()))
-        where = None if region is None else native_region(region, real)
+        where = c.Region() if region is None else native_region(region, real)
+        where.admit_refused = admit_refused
         self.handle = call.get(c.library.milpc_open, natives, len(natives), where)
         signature = c.library.milpc_describe(self.handle).contents
         self.label: int = signature.label

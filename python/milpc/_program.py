@@ -47,7 +47,8 @@ class Program:
 
     v[x_columns] * x_scales are the network's inputs and v[y_columns] * y_scales its outputs.
     `sense` is "minimize", "maximize" or None, of (objective @ v + objective_constant) *
-    objective_scale. The scales are 1 unless it was compiled `scaled`. The arrays are read-only.
+    objective_scale. The scales are 1 unless it was compiled `scaled`. `error` is how far an output
+    may lie from the model's, which is 0 without a `tolerance`. The arrays are read-only.
     """
 
     def __init__(self, compiled: Owned, inputs: list[Port], outputs: list[Port]) -> None:
@@ -61,6 +62,8 @@ class Program:
         self.nonzeros: int = native.nonzeros
         self.binaries: int = native.binaries
         self.maxpool_binaries: int = native.maxpool_binaries
+        self.smooth_binaries: int = native.smooth_binaries
+        self.error: float = native.error
         self.sense: str | None = c.SENSES[native.sense] if native.sense else None
         self.objective: Floats = _frozen(native.objective, self.columns)
         self.objective_constant: float = native.objective_constant

@@ -110,14 +110,18 @@ def compile(
     minimize: Objective | None = None,
     maximize: Objective | None = None,
     scaled: bool = False,
+    tolerance: float = 0.0,
     **options: Unpack[Options],
 ) -> Program:
     """The exact MILP of the model, feasible at just the points that meet the region.
 
     `scaled` lets it hold inputs, outputs and an objective of extreme size in other units.
+    With a `tolerance`, smooth units are relaxed: the program keeps every true point, and no output
+    in it is further than that from the model's.
     """
     call = Call(options)
     call.options.scaled = scaled
+    call.options.tolerance = tolerance
     problem = Subject(model).open(call, region)
     objective = _objective(problem, minimize, maximize)
     compiled = call.get(c.library.milpc_compile, problem.handle, objective, call.options)
@@ -221,13 +225,17 @@ def ir(
 ) -> str:
     """The lowered graph, with its bounds if there is a region.
 
-    `after` names the last pass to run. An HTML page also draws the `counterexample`.
+    `after` names the last pass to run. An HTML page also draws the `counterexample`. A model that
+    milpc cannot take is shown without bounds, and its refused nodes say why.
     """
     call = Call(options)
     if counterexample is not None and format != "html":
         raise Error("a counterexample goes with format='html'")
     subject = Subject(model)
-    problem = Problem(call, subject.serialize(())) if region is None else subject.open(call, region)
+    if region is None:
+        problem = Problem(call, subject.serialize(()), admit_refused=True)
+    else:
+        problem = subject.open(call, region, admit_refused=True)
     if counterexample is None:
         return problem.dump(call, format, after)
     shown = numbers(counterexample, "the counterexample", subject.names)

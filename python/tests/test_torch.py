@@ -73,7 +73,7 @@ def test_an_example_gives_several_arguments():
         (nn.AvgPool2d(2, divisor_override=1), (2, 2, 2), "another function"),
         (nn.Sequential(nn.AvgPool2d(2, divisor_override=1), nn.Tanh()), (2, 2, 2), "another"),
         (Lambda(lambda x: x.median(1).values), (3,), "cannot export.*median"),
-        (nn.Tanh(), (2,), "Tanh"),
+        (Lambda(torch.atan), (2,), "Atan"),
         (nn.MaxPool2d(2, ceil_mode=True), (2, 3, 3), "ceil_mode"),
     ],
 )
@@ -337,3 +337,35 @@ def test_a_batch_checks_an_export_in_each_region():
     assert [result.verdict for result in results] == ["sat", "error"]
     with pytest.raises(milpc.Error, match="another function"):
         milpc.batch(milpc.Instance(network, region) for region in (near, far))
+
+
+class Sequence(nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer, self.head = layer, nn.Linear(4, 1)
+
+    def forward(self, x):
+        y = self.layer(x)
+        return self.head((y[0] if isinstance(y, tuple) else y)[:, -1])
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda: nn.GRU(4, 4, batch_first=True),
+        lambda: nn.TransformerEncoderLayer(4, 2, 4, activation="gelu", batch_first=True),
+    ],
+)
+def test_a_smooth_module_is_bounded(layer):
+    torch.manual_seed(0)
+    module, center = Sequence(layer()).eval(), torch.randn(2, 4)
+    found = milpc.bounds(module, (center - 0.01, center + 0.01))
+    y = module(center + 0.01 * torch.randn(200, 2, 4).sign()).detach()
+    assert found.lower <= y.min().item() and y.max().item() <= found.upper < found.lower + 0.2
+
+
+def test_a_smooth_module_compiles_within_a_tolerance():
+    with pytest.raises(milpc.Error, match="tolerance"):
+        milpc.compile(nn.Tanh(), ([-1.0], [2.0]))
+    program = milpc.compile(nn.Tanh(), ([-1.0], [2.0]), tolerance=0.01)
+    assert 0 < program.error <= 0.01 and program.smooth_binaries == program.binaries > 0

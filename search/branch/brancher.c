@@ -14,7 +14,8 @@ bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t mo
                            .root_box = sweep->box,
                            .cone = &workspace->cone,
                            .ascent = &workspace->ascent,
-                           .error = &workspace->error};
+                           .error = &workspace->error,
+                           .relaxation = &workspace->relaxation};
     Arena *arena = &brancher->arena;
     size_t inputs = circuit->input_count;
     size_t neurons = circuit->neuron_count;

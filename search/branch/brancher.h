@@ -57,6 +57,12 @@ typedef struct {
     // A runtime's rounding may decide the goal, so it is worth weighing closely.
     bool weighs_rounding;
     CircuitBounds local; // over the domain in hand; empty until it is needed
+
+    // For smooth units.
+    LaneRelaxation *relaxation;
+    const Wire *relaxed_goal; // the wires of the goal that it is open on, or NULL
+    size_t batches;
+    double descent_lead; // a point must beat the cutoff by this to be polished
 } Brancher;
 
 // `most_wires` is the largest count of any goal. Takes the circuit's ranges as they stand.

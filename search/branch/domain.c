@@ -117,7 +117,7 @@ static double relaxation_gap(const Brancher *brancher, size_t n) {
     Range range = brancher->domain.ranges[index];
     if (!brancher->circuit->neurons[index].stairs)
         return -range.lower * range.upper / (range.upper - range.lower);
-    StairLines lines = brancher->cone->lines[n];
+    Lines lines = brancher->cone->lines[n];
     return (lines.slopes.upper - lines.slopes.lower) * range_middle(range) + lines.offsets.upper -
            lines.offsets.lower;
 }

@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-typedef enum { SUBPROBLEM_DOMAIN, SUBPROBLEM_PHASES } SubproblemKind;
+typedef enum { SUBPROBLEM_DOMAIN, SUBPROBLEM_PHASES, SUBPROBLEM_SMOOTH } SubproblemKind;
 
 // A parent that has been bounded, and waits for its split. It is the head of a block from malloc,
 // in which follows what its children inherit: a domain's box and ranges, or slopes and multipliers.

@@ -3,6 +3,7 @@
 #include "search/branch/domain.h"
 #include "search/branch/leaf.h"
 #include "search/branch/phases.h"
+#include "search/branch/smooth/smooth.h"
 #include "search/branch/triangle.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
@@ -17,6 +18,8 @@ Tree tree_new(Goal goal, double bound, size_t byte_limit) {
 }
 
 const char *tree_method(const Circuit *circuit) {
+    if (circuit->smooth_count)
+        return circuit->input_count <= MOST_FORM_INPUTS ? "input-splitting" : "unit-splitting";
     return circuit->input_count <= MOST_SPLIT_INPUTS ? "input-splitting" : "relu-splitting";
 }
 
@@ -44,11 +47,12 @@ static void collect(Tree *tree, Brancher *brancher) {
     brancher->processed = brancher->work = 0;
 }
 
-// One domain, or as many phases as fill a batch.
+// One domain, or as many others as fill a batch.
 static size_t take_batch(Crew *crew, const Brancher *brancher, Subproblem **batch) {
     Frontier *frontier = &crew->tree->frontier;
     size_t count = 0;
-    for (const Subproblem *next; count < PHASES_PER_BATCH && (next = frontier_peek(frontier));) {
+    size_t most = brancher->circuit->smooth_count ? LANES : PHASES_PER_BATCH;
+    for (const Subproblem *next; count < most && (next = frontier_peek(frontier));) {
         if (brancher_closes(brancher, next->bound))
             subproblem_free(frontier_pop(frontier));
         else if (count && (next->kind == SUBPROBLEM_DOMAIN || batch[0]->kind == SUBPROBLEM_DOMAIN))
@@ -60,8 +64,9 @@ static size_t take_batch(Crew *crew, const Brancher *brancher, Subproblem **batc
 }
 
 static bool search_batch(Brancher *brancher, Subproblem **batch, size_t count) {
-    bool ok = batch[0]->kind == SUBPROBLEM_DOMAIN ? domain_search_children(brancher, batch[0])
-                                                  : phases_search(brancher, batch, count);
+    bool ok = batch[0]->kind == SUBPROBLEM_SMOOTH   ? smooth_search(brancher, batch, count)
+              : batch[0]->kind == SUBPROBLEM_DOMAIN ? domain_search_children(brancher, batch[0])
+                                                    : phases_search(brancher, batch, count);
     for (size_t k = 0; k < count; k++)
         subproblem_free(batch[k]);
     return ok;
@@ -78,7 +83,7 @@ static void work(void *shared, int thread) {
     Brancher *brancher = &crew->branchers[thread];
     pthread_mutex_lock(&crew->lock);
     while (!turn_is_over(crew)) {
-        Subproblem *batch[PHASES_PER_BATCH];
+        Subproblem *batch[LANES];
         size_t count = take_batch(crew, brancher, batch);
         if (count == 0 && crew->busy == 0)
             break;
@@ -99,14 +104,19 @@ static void work(void *shared, int thread) {
 }
 
 // Few inputs are split, and a small program is searched exactly. Both work on domains.
-static bool plant(Tree *tree, Brancher *brancher) {
+static bool plant_piecewise_linear(const Tree *tree, Brancher *brancher) {
     brancher_reset_domain(brancher);
     brancher->domain.bound = tree->root_bound;
     bool domains =
         brancher->circuit->input_count <= MOST_SPLIT_INPUTS ||
         triangle_size(brancher) <=
             (circuit_is_discrete(brancher->circuit) ? SMALL_DISCRETE_TABLEAU : SMALL_TABLEAU);
-    bool ok = domains ? domain_search(brancher) : phases_start(brancher);
+    return domains ? domain_search(brancher) : phases_start(brancher);
+}
+
+static bool plant(Tree *tree, Brancher *brancher) {
+    bool ok = brancher->circuit->smooth_count ? smooth_start(brancher, tree->root_bound)
+                                              : plant_piecewise_linear(tree, brancher);
     collect(tree, brancher);
     tree->started = true;
     return ok;

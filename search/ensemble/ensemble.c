@@ -157,7 +157,7 @@ bool ensemble_search_suits(const Graph *graph) {
     bool bends = false;
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         trees |= node->kind == OP_ENSEMBLE && !node->ensemble.trees->table_width;
-        bends |= node->kind == OP_ACTIVATION || node->kind == OP_MAX;
+        bends |= node->kind == OP_ACTIVATION || node->kind == OP_MAX || node_is_smooth(node);
     }
     return graph_find(graph, OP_ENSEMBLE) &&
            (!graph_has_circuit(graph) || ((trees || !bends) && !graph_jumps(graph)));

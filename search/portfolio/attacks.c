@@ -1,5 +1,6 @@
 // Shares the attack among threads and open goals.
 #include "search/branch/attack.h"
+#include "search/branch/smooth/smooth.h"
 #include "search/portfolio/state.h"
 
 typedef struct {
@@ -27,7 +28,8 @@ static void run_attacks(void *shared, int thread) {
         for (size_t g = 0; g < count; g++)
             goals[g] =
                 &search->trees[(seed % 2 ? g : seed / 2 * count + g) % search->open_count].goal;
-        if (!attack_goals(brancher, goals, count, attacks->steps, seed))
+        if (!(brancher->circuit->smooth_count ? smooth_attack : attack_goals)(
+                brancher, goals, count, attacks->steps, seed))
             attacks->failure = brancher->error;
     }
 }

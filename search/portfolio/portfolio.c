@@ -34,6 +34,17 @@ static bool condense_goals(Search *search) {
     return true;
 }
 
+// With few inputs, a tree's first boxes cost no more than tuned lines would.
+static bool finish_smooth(Search *search, bool branch) {
+    if (search->portfolio->circuit->input_count > MOST_FORM_INPUTS) {
+        search_note(search, BY_ALPHA);
+        TRY(search_bound_goals(search, alpha_bounder(SMOOTH_ROOT_STEPS)));
+    }
+    if (search_review(search))
+        TRY(search_attack(search, 1, ROOT_ATTACK_STEPS, INFINITY));
+    return !search_review(search) || !branch || search_branch(search);
+}
+
 static bool run_ladder(Search *search, bool branch) {
     search_note(search, BY_INTERVALS);
     if (!search_review(search))
@@ -52,6 +63,8 @@ static bool run_ladder(Search *search, bool branch) {
     search->crown_seconds = clock_now() - start;
     if (!search_review(search))
         return true;
+    if (portfolio->circuit->smooth_count)
+        return finish_smooth(search, branch);
     TRY(!branch || condense_goals(search));
     if (search->successor.circuit)
         return true;

@@ -6,11 +6,15 @@
 
 // Each open tree gets a turn, then the attack a share of that time.
 static bool take_turns(Search *search, double seconds) {
+    const Portfolio *portfolio = search->portfolio;
+    bool verifies = portfolio->record->problem->sense == SENSE_NONE;
+    size_t bytes =
+        verifies && portfolio->circuit->smooth_count ? SMOOTH_FRONTIER_BYTES : FRONTIER_BYTES;
     double start = clock_now();
     for (Tree *tree = search->trees; tree < search->trees + search->open_count; tree++) {
         if (!tree_is_open(tree) || job_expired(search->job))
             continue;
-        tree->frontier.byte_limit = FRONTIER_BYTES / search->open_count;
+        tree->frontier.byte_limit = bytes / search->open_count;
         Turn turn = {clock_now() + seconds, SIZE_MAX};
         TRY(tree_run(tree, search->branchers, turn, search->job, search->error));
     }
@@ -97,20 +101,24 @@ bool search_branch(Search *search) {
     search_note(search, BY_BRANCHING);
     search->branching = true;
     TRY(lead_with_best_margins(search) && search_open_branchers(search));
-    bool refinable = circuit->input_count > MOST_SPLIT_INPUTS && circuit->stage_count > 1;
+    bool refinable = circuit->input_count > MOST_SPLIT_INPUTS && circuit->stage_count > 1 &&
+                     !circuit->smooth_count;
     TighteningEffort refinement = {
         !search->defers_alpha, FIRST_PASSES, refinable ? 1 : 0,
         search->defers_alpha ? DEFERRED_ALPHA_PATIENCE * search->crown_seconds : FIRST_PATIENCE};
     double planted = clock_now();
     double start = planted;
-    double cbc_after = circuit->products <= CBC_MOST_PRODUCTS && !circuit_is_discrete(circuit)
+    double cbc_after = circuit->products <= CBC_MOST_PRODUCTS && !circuit_is_discrete(circuit) &&
+                               !circuit->smooth_count
                            ? CBC_FIRST_AFTER
                            : INFINITY;
     double marked = planted; // the trees' pace is measured from here
     double marked_gap = INFINITY;
     double seconds = FIRST_TURN;
     while (search_review(search)) {
-        TRY(take_turns(search, seconds));
+        // A turn over smooth units starts by tuning their lines afresh.
+        TRY(take_turns(search,
+                       circuit->smooth_count ? greater(seconds, search->crown_seconds) : seconds));
         seconds = lesser(TURN_GROWTH * seconds, LONGEST_TURN);
         if (clock_now() - start > cbc_after) {
             TRY(try_cbc(search, CBC_SHARE * cbc_after));

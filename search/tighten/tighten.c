@@ -202,7 +202,7 @@ static bool climb_to(Ladder *ladder, BoundsLevel level, Error *error) {
                   : level < LEVEL_ALPHA)
         return true;
     TRY(climb(ladder, alpha_bounder(LADDER_ALPHA_STEPS), error));
-    if (level >= LEVEL_LP)
+    if (level >= LEVEL_LP && !ladder->translation.circuit.smooth_count)
         TRY(climb_by_lp(ladder, error));
     if (level == LEVEL_MILP)
         return climb_by_branching(ladder, MOST_PASSES, error);

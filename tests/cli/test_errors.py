@@ -45,7 +45,7 @@ REFUSED = {
     "missing.onnx --box=0:1": ["missing.onnx", "No such file"],
     "abs.onnx missing.vnnlib": ["missing.vnnlib", "No such file"],
     ". --box=0:1": ["directory"],
-    "sigmoid.onnx --box=0:1": ["sigmoid.onnx", "relu1", "Sigmoid"],
+    "sigmoid.onnx --box=0:1": ["relu1", "Sigmoid", "--tolerance"],
     "abs.onnx holds.vnnlib": ["holds.vnnlib", "X_63", "2 inputs"],
     "abs.onnx open.vnnlib": ["open.vnnlib", "X_1", "no upper bound"],
     "abs.onnx --center digit.txt --eps 1": ["64", "2"],

@@ -27,8 +27,8 @@ def test_capabilities(milpc):
     }
     assert len(answers) == 11
     assert answers["--onnx-element-types"] == ["real", "float16", "float32", "float64"]
-    assert {"Conv", "MaxPool"} <= set(answers["--onnx-operators"])
-    assert "Sigmoid" not in answers["--onnx-operators"]
+    assert {"Conv", "MaxPool", "Sigmoid"} <= set(answers["--onnx-operators"])
+    assert "Mod" not in answers["--onnx-operators"]
     oldest, newest = map(int, answers["--onnx-opset-versions"])
     assert oldest == 7 < newest
 

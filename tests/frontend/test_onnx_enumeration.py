@@ -53,6 +53,18 @@ def test_verdicts_are_those_of_brute_force(seed, flags, tmp_path):
         assert sign * outputs(model, [within["x"]]) >= top - 1e-3
 
 
+def test_products_may_vary_beside_the_enumerated_inputs(tmp_path):
+    model = windowed(0, divides=True)
+    path = save(model, tmp_path)
+    boxes = [(0, 1)] + [(0.5, 0.5)] * (LENGTH - 1) + [(0, 1), (0, 4)]
+    grid = itertools.product(np.linspace(0, 1, 41), range(2), range(5))
+    top = outputs(model, [[x, *[0.5] * (LENGTH - 1), *at] for x, *at in grid]).max()
+    for limit, verdict in ((top + 0.05, "unsat"), (top - 0.01, "sat")):
+        assert (
+            ask("verify", path, box_query(path, boxes, f"(>= Y_0 {limit})"))["verdict"] == verdict
+        )
+
+
 def window_sum():
     b = Builder()
     x = b.input([1, 3])
@@ -101,11 +113,9 @@ def test_an_input_of_an_integer_type_is_enumerated(tmp_path):
 @pytest.mark.parametrize(
     ("words", "data", "last", "cause"),
     [
-        (["verify"], (0, 1), (0, 4), "is not piecewise linear"),
         (["verify"], (1, 1), (0, 100000), "at most 65536"),
         (["verify", "--method=milp"], (1, 1), (0, 4), "not with --method milp"),
         (["bounds"], (1, 1), (0, 4), "only verify takes it"),
-        (["ir"], (1, 1), (0, 4), "only verify takes it"),
         (["optimize", "--maximize=Y_0"], (1, 1), (0, 4), "only verify takes it"),
     ],
 )

@@ -218,7 +218,7 @@ def test_a_statistic_that_fits_two_axes_is_refused(shape, option, tmp_path):
         assert (evaluate(path, [x], f"{option}={values}") == 2).all()
 
 
-@pytest.mark.parametrize("op", ["Softmax", "LogSoftmax", "Sigmoid"])
+@pytest.mark.parametrize("op", ["Softmax", "Softsign", "Sigmoid"])
 def test_the_refusal_of_a_last_layer_names_a_cut_that_works(op, tmp_path):
     b = Builder()
     scores = b("Identity", b(op, b("MatMul", b.input([1, 3]), W)))
@@ -231,13 +231,13 @@ def test_the_refusal_of_a_last_layer_names_a_cut_that_works(op, tmp_path):
 
 def test_all_unsupported_nodes_are_named_at_once_and_no_others(tmp_path):
     b = Builder()
-    y = b("Tanh", b.input([1, 1, 4]))
+    y = b("Atan", b.input([1, 1, 4]))
     y = b("MaxPool", b("Mul", y, y), kernel_shape=[2], ceil_mode=1)
     y = b("Mystery", b("MatMul", y, W), domain="custom")
     y = b("Reshape", y, b("Floor", b("Shape", y)))
-    y = b("Exp", b("MaxPool", b("MatMul", y, W), kernel_shape=[2], dilations=[2]))
+    y = b("Cosh", b("MaxPool", b("MatMul", y, W), kernel_shape=[2], dilations=[2]))
     message = refusal(save(b.model(y), tmp_path))
-    wanted = ["Tanh", "Mul", "MaxPool", "Mystery", "MaxPool", "Exp"]
+    wanted = ["Atan", "MaxPool", "Mystery", "MaxPool", "Cosh"]
     assert re.findall(r"node '\w+' \((\w+)\)", message) == wanted
     assert "--output" not in message
 
@@ -286,13 +286,12 @@ def test_maxpool_indices_are_refused_only_if_used(tmp_path):
         (lambda b, x: b("Where", b("Less", x, 0.5), x, -np.inf), "infinite constant"),
         (lambda b, x: b("Div", b("Cast", x, to=TensorProto.INT64), 2), "Cast them to float32"),
         (lambda b, x: b("Cast", x, to=TensorProto.FLOAT16), "rounding to float16"),
-        (lambda b, x: b("Div", 1.0, x), "divisor must be constant"),
-        (lambda b, x: b("MatMul", x, b("Transpose", x)), "two factors"),
-        (lambda b, x: b("Einsum", x, x, equation="ij,ij"), "two factors"),
+        (lambda b, x: b("Einsum", x, x, x, equation="ij,ij,ij"), "split it"),
+        (lambda b, x: b("Mod", x, 2.0, fmod=1), "only on constants"),
         (lambda b, x: b("PRelu", x, x), "slope must be constant"),
         (lambda b, x: b("Relu", x, domain="custom"), "domain 'custom'"),
         (lambda b, x: b("FusedGemm", x, W, domain="com.microsoft"), "as it was exported"),
-        (lambda b, x: b("RNN", x, W, W), "unroll"),
+        (lambda b, x: b("Scan", x, W, W), "unroll"),
         (lambda b, x: b("Mul", x, b("Tan", 1.0)), "only constants"),
         (lambda b, x: b("TopK", x, [2], sorted=0, outputs=2)[0], "sorted=0"),
         (lambda b, x: b("Add", x, x, broadcast=1), "attribute 'broadcast'"),

@@ -16,6 +16,7 @@ from onnx_models import flat, operator_table, reference, run, save
 
 TABLE = operator_table()
 ALL_INPUTS_ARE_DATA = {"Add", "Concat", "Max", "Mean", "Min", "Sub", "Sum"}
+ALL_INPUTS_ARE_DATA |= {"Attention", "Div", "Gemm", "LayerNormalization", "MatMul", "Mul"}
 TYPES = {np.dtype(name) for name in ("float16", "float32", "float64")}
 # Where these have data, which may then be of any type.
 DISCRETE_DATA = {
@@ -33,12 +34,8 @@ REFUSED = {
     r"reduce_max_empty_set_bool": "the maximum of no elements",
     r"scatter.*(mean|mul|max|min)": "Scatter's reductions other than add",
     r"onehot_with_(negative_)?axis": "indices are integers",
+    r"attention.*(past|softcap|qk_matmul|padded_kv|nonpad|cache|window|nan_rob)": "see the table",
     r"shrink_hard": "the function jumps",
-}
-# These must be refused unless they are folded.
-REFUSED_ON_VARIABLES = {
-    r"test_softmax_axis_[01]$": "a classifier's classes are the last axis",
-    r"_pow": "a power is curved",
 }
 
 
@@ -125,7 +122,7 @@ def test_node(case, positions, tmp_path):
     path = save(model, tmp_path)
     np.save(tmp_path / "x.npy", flat(inputs))
     done = run("eval", path, "--input", tmp_path / "x.npy", "--json")
-    why = reason(case, REFUSED | REFUSED_ON_VARIABLES if positions else REFUSED)
+    why = reason(case, REFUSED)
     arrays = [as_array(value) for values in case.data_sets[0] for value in values]
     if any(a.dtype.kind in "OU" for a in arrays):
         why = "strings are not supported"

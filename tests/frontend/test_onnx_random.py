@@ -56,8 +56,9 @@ def test_the_steps_use_every_operator_that_takes_variables():
         if f'"{name}"' not in source and not note.startswith("constants only")
     }
     others = "".join(
-        (ROOT / "tests" / "frontend" / name).read_text()
-        for name in ("onnx_trees.py", "test_onnx_trees.py", "onnx_jumps.py", "test_onnx_jumps.py")
+        (ROOT / "tests" / "frontend" / f"{prefix}onnx_{kind}.py").read_text()
+        for kind in ("trees", "jumps", "smooth")
+        for prefix in ("", "test_")
     )
     unused = {name for name in unused if f'"{name}"' not in others}
     assert unused == {"Constant", "ConstantOfShape", "EyeLike", "If", "Size"}

@@ -297,8 +297,11 @@ def test_a_network_is_asked_on_its_scores(op, tmp_path):
     assert found["bound"] <= 1.25 <= found["radius"] <= found["bound"] + 0.01
     found = ask("bounds", path, "--box=-1:1")
     assert 0 < min(found["lower"]) < max(found["upper"]) < 1
-    done = run("optimize", path, "--box=-1:1", "--maximize", "Y_0 + Y_1")
-    assert done.returncode == 1 and "--output t1" in done.stderr
+    # A sum of probabilities says nothing simple of the scores. It is greatest at (1, 1).
+    shares = np.exp([1, 2.25, -1.5])
+    shares /= shares.sum() if op == "Softmax" else 1 + shares
+    found = ask("optimize", path, "--box=-1:1", "--maximize", "Y_0 + Y_1")
+    assert found["objective"] == pytest.approx(shares[:2].sum(), abs=1e-6)
 
 
 @pytest.mark.parametrize("transform", ["LOGISTIC", "SOFTMAX"])

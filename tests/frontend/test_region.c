@@ -162,10 +162,10 @@ START_TEST(bad_objectives_are_refused) {
     char deep[1000] = "";
     memset(deep, '(', sizeof deep - 1);
     const char *const cases[][2] = {
-        {"", "at its end"},         {"Y_0 +", "at its end"},   {"Y_3", "there is no Y_3"},
-        {"y0", "such as X_0"},      {"X_0*Y_0", "not linear"}, {"X_0 Y_0", "at 'Y_0'"},
-        {"0,5*X_0", "at ',5*X_0'"}, {"(X_0", "expected ')'"},  {"X_0/0", "division by zero"},
-        {"X_0**2", "at '*2'"},      {"1/2 X_0^2", "at '^2'"},  {deep, "limit"}};
+        {"", "at its end"},         {"Y_0 +", "at its end"},  {"Y_3", "there is no Y_3"},
+        {"y0", "such as X_0"},      {"X_0*", "at its end"},   {"X_0 Y_0", "at 'Y_0'"},
+        {"0,5*X_0", "at ',5*X_0'"}, {"(X_0", "expected ')'"}, {"X_0/0", "division by zero"},
+        {"X_0**2", "at '*2'"},      {"1/2 X_0^2", "at '^2'"}, {deep, "limit"}};
     Expression objective;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         ASSERT_REFUSED(objective_parse(cases[i][0], &graph, &objective, &error), error,

@@ -1,12 +1,21 @@
-// Elementwise affine operators.
+// Elementwise arithmetic.
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
-#include "frontend/onnx/pins.h"
+#include "frontend/onnx/padded.h"
+#include "frontend/onnx/smooth.h"
 
 #include <math.h>
 
 bool lower_add(Call *call) {
-    return emit_sum(call, call->inputs[0], call->variant, call->inputs[1], call->outputs);
+    const Value *a = call->inputs[0];
+    const Value *b = call->inputs[1];
+    if (call->variant > 0 && !(is_constant(a) && is_constant(b)) &&
+        (has_padding(a) || has_padding(b)))
+        return padded_sum(call, a, b, call->outputs);
+    if (a->kind == VALUE_PADDED)
+        return REFUSE(call,
+                      "it subtracts from -infinity, which only Add, MaxPool and Softmax read");
+    return emit_sum(call, a, call->variant, b, call->outputs);
 }
 
 bool lower_neg(Call *call) {
@@ -20,8 +29,6 @@ bool lower_mul(Call *call) {
     if (a->kind == VALUE_COMPARISON || b->kind == VALUE_COMPARISON ||
         (both_vary && (is_mask(a) || is_mask(b))))
         return lower_masking(call);
-    if (both_vary && is_pinned(call) && type_is_float(a->type))
-        return emit_varying_product(call, a, b, false, call->outputs);
     return emit_product(call, a, b, call->outputs);
 }
 
@@ -36,9 +43,9 @@ static bool broadcast_inputs(Call *call, Shape *shape) {
 bool lower_div(Call *call) {
     Shape shape;
     const Value *divisor = call->inputs[1];
-    if (!is_constant(divisor) && is_pinned(call) && type_is_float(divisor->type))
+    if (!is_constant(divisor))
         return emit_varying_product(call, call->inputs[0], divisor, true, call->outputs);
-    TRY(broadcast_inputs(call, &shape) && require_constant(call, divisor, "divisor"));
+    TRY(broadcast_inputs(call, &shape));
     if (is_constant(call->inputs[0]))
         return lower_fold(call);
     const Value *x = call->inputs[0];
@@ -55,27 +62,6 @@ bool lower_div(Call *call) {
         if (!divisor->folded)
             rows_refine(call, &rows, wide_divide(1, (Wide){by.run, 0}), 0, 0);
         rows_next(&rows, 0);
-    }
-    return rows_finish(call, &rows, x->type, call->outputs);
-}
-
-bool lower_pow(Call *call) {
-    Shape shape;
-    const Value *x = call->inputs[0];
-    const Value *exponents = call->inputs[1];
-    TRY(broadcast_inputs(call, &shape) && require_constant(call, exponents, "exponent"));
-    if (is_constant(x))
-        return lower_fold(call);
-    Rows rows;
-    TRY(rows_begin(call, shape, 1, &rows));
-    Walk in_x = walk_broadcast(&x->shape, &shape);
-    Walk in_exponents = walk_broadcast(&exponents->shape, &shape);
-    for (size_t i = 0; i < rows.size; i++) {
-        double exponent = exponents->numbers[walk_next(&in_exponents)];
-        if (exponent != 0 && exponent != 1)
-            return REFUSE(call, "the power %g is not piecewise linear", exponent);
-        rows_add(&rows, exponent, x, walk_next(&in_x));
-        rows_next(&rows, 1 - exponent);
     }
     return rows_finish(call, &rows, x->type, call->outputs);
 }

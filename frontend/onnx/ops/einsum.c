@@ -1,6 +1,7 @@
-// Einsum, which is linear when all operands but one are constant.
+// Einsum, of two operands, or of several that are all constant but one.
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/smooth.h"
 
 #include <string.h>
 
@@ -118,6 +119,17 @@ static void note_any_order(const Call *call, size_t variable, RunError *run) {
     run->late_scale = run->early_gain;
 }
 
+static bool multiply_both(Call *call, Walk walks[2], Shape shape, size_t terms) {
+    TRY(check_products(&shape, terms, call->error));
+    size_t count = 2 * terms * shape_size(&shape);
+    Element *operands = NEW_FOR_GRAPH(call, Element, count);
+    TRY(operands);
+    for (size_t k = 0; k < count; k++)
+        operands[k] = value_element(call->inputs[k % 2], walk_next(&walks[k % 2]));
+    return emit_products(call, (Product){operands, .terms = terms}, shape, call->inputs[0]->type,
+                         call->outputs);
+}
+
 bool lower_einsum(Call *call) {
     const Onnx__AttributeProto *given = attribute(call, "equation");
     size_t count = call->input_count;
@@ -137,7 +149,9 @@ bool lower_einsum(Call *call) {
     size_t variable = 0;
     for (size_t k = 1; k < count; k++) {
         if (!is_constant(call->inputs[k]) && !is_constant(call->inputs[variable]))
-            return refuse_product(call);
+            return count == 2
+                       ? multiply_both(call, walks, shape, terms)
+                       : REFUSE(call, "two of its operands vary, and it has others; split it");
         variable = is_constant(call->inputs[k]) ? variable : k;
     }
     Rows rows;

@@ -2,6 +2,7 @@
 #include "frontend/onnx/classes.h"
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/smooth.h"
 #include "frontend/onnx/tensor.h"
 
 #include <math.h>
@@ -122,51 +123,81 @@ static bool emit_dense(Call *call, MatrixProduct *p, Value *result) {
     return emit_node(call, node, x->type, result);
 }
 
-// Any other product, term by term.
+// Visits the pairs of elements that a product multiplies, output by output.
+typedef struct {
+    Walk a, b;
+} Factors;
+
+static Factors factors_of(const MatrixProduct *p) {
+    Factors walks = {walk_broadcast(&p->a_batch, &p->batch),
+                     walk_broadcast(&p->b_batch, &p->batch)};
+    for (int axis = 0; axis < p->batch.rank; axis++) {
+        walks.a.strides[axis] *= p->height * p->depth;
+        walks.b.strides[axis] *= p->depth * p->width;
+    }
+    walk_add(&walks.a, p->height, p->depth);
+    walk_add(&walks.a, p->width, 0);
+    walk_add(&walks.a, p->depth, 1);
+    walk_add(&walks.b, p->height, 0);
+    walk_add(&walks.b, p->width, p->b_transposed ? p->depth : 1);
+    walk_add(&walks.b, p->depth, p->b_transposed ? 1 : p->width);
+    return walks;
+}
+
+// Any other product with a constant, term by term.
 static bool emit_sparse(Call *call, const MatrixProduct *p, Value *result) {
     Rows rows;
     TRY(tensor_load(call->importer, p->b) && rows_begin(call, p->shape, (size_t)p->depth, &rows));
-    size_t height = (size_t)p->height;
-    size_t depth = (size_t)p->depth;
-    size_t width = (size_t)p->width;
     note_scale(p->scale, is_constant(p->b) ? p->b : p->a, &rows.rounding.run);
     rows.rounding.run.absorbs = true;
-    Walk in_a = walk_broadcast(&p->a_batch, &p->batch);
-    Walk in_b = walk_broadcast(&p->b_batch, &p->batch);
+    Factors walks = factors_of(p);
     while (rows.row < rows.size) {
-        size_t a_start = walk_next(&in_a) * height * depth;
-        size_t b_start = walk_next(&in_b) * depth * width;
-        for (size_t i = 0; i < height * width; i++) {
-            for (size_t k = 0; k < depth; k++) {
-                size_t a = a_start + i / width * depth + k;
-                size_t b =
-                    b_start + (p->b_transposed ? i % width * depth + k : k * width + i % width);
-                if (is_constant(p->b))
-                    rows_add_scaled(&rows, scaled(p->scale, p->b, b), p->a, a);
-                else
-                    rows_add_scaled(&rows, scaled(p->scale, p->a, a), p->b, b);
-            }
-            rows_next(&rows, 0);
+        for (int64_t k = 0; k < p->depth; k++) {
+            size_t a = walk_next(&walks.a);
+            size_t b = walk_next(&walks.b);
+            if (is_constant(p->b))
+                rows_add_scaled(&rows, scaled(p->scale, p->b, b), p->a, a);
+            else
+                rows_add_scaled(&rows, scaled(p->scale, p->a, a), p->b, b);
         }
+        rows_next(&rows, 0);
     }
     return rows_finish(call, &rows, p->a->type, result);
+}
+
+static bool emit_varying(Call *call, const MatrixProduct *p, Value *result) {
+    size_t terms = shape_size(&p->shape) * (size_t)p->depth;
+    Element *operands = NEW_FOR_GRAPH(call, Element, 2 * terms);
+    TRY(operands);
+    Factors walks = factors_of(p);
+    for (size_t k = 0; k < terms; k++) {
+        operands[2 * k] = value_element(p->a, walk_next(&walks.a));
+        operands[2 * k + 1] = value_element(p->b, walk_next(&walks.b));
+    }
+    return emit_products(call, (Product){operands, .terms = (size_t)p->depth}, p->shape, p->a->type,
+                         result) &&
+           emit_scaled(call, p->scale, result, 0, result);
 }
 
 static bool multiply(Call *call, MatrixProduct p, Value *result) {
     TRY(measure(call, &p));
     expect_shape(call, &p.shape);
-    if (!is_constant(p.a) && !is_constant(p.b))
-        return refuse_product(call);
+    bool varying = !is_constant(p.a) && !is_constant(p.b);
     bool dense = is_constant(p.b) ? !is_constant(p.a) && p.b->shape.rank <= 2
                                   : p.width == 1 && p.a->shape.rank <= 2;
-    TRY(dense && shape_size(&p.shape) ? emit_dense(call, &p, result)
-                                      : emit_sparse(call, &p, result));
+    TRY(varying                         ? emit_varying(call, &p, result)
+        : dense && shape_size(&p.shape) ? emit_dense(call, &p, result)
+                                        : emit_sparse(call, &p, result));
     return !p.bias || emit_sum(call, result, p.bias_scale, p.bias, result);
 }
 
+bool emit_matrix_product(Call *call, Value *a, Value *b, bool b_transposed, const Value *bias,
+                         Value *result) {
+    return multiply(call, (MatrixProduct){a, b, b_transposed, 1, bias, .bias_scale = 1}, result);
+}
+
 bool lower_matmul(Call *call) {
-    return multiply(call, (MatrixProduct){.a = call->inputs[0], .b = call->inputs[1], .scale = 1},
-                    call->outputs);
+    return emit_matrix_product(call, call->inputs[0], call->inputs[1], false, NULL, call->outputs);
 }
 
 bool lower_gemm(Call *call) {

@@ -1,6 +1,7 @@
 // Operators that combine the elements along axes.
 #include "frontend/onnx/emit.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/smooth.h"
 
 #include <math.h>
 
@@ -37,6 +38,8 @@ static bool reduce(Call *call, const bool reduced[MAX_RANK], bool keep_dims) {
             order[placed++] = axis;
             run *= (size_t)x.shape.dims[axis];
         }
+    bool squares = !is_constant(&x) && (reduction == REDUCE_L2 || reduction == REDUCE_SQUARES);
+    TRY(!squares || emit_curve(call, &x, CURVE_SQUARE, &x));
     TRY((reduction != REDUCE_L1 || emit_abs(call, &x, &x)) && emit_transpose(call, &x, order, &x));
     if (reduction == REDUCE_MAX || reduction == REDUCE_MIN)
         return emit_extremum(call, &x, reduction == REDUCE_MAX ? 1 : -1, shape, call->outputs);
@@ -54,7 +57,9 @@ static bool reduce(Call *call, const bool reduced[MAX_RANK], bool keep_dims) {
             rows_add_constant(&rows, fold_run(reduction, &x, i * run, run));
         rows_next(&rows, 0);
     }
-    return rows_finish(call, &rows, x.type, call->outputs);
+    return rows_finish(call, &rows, x.type, call->outputs) &&
+           (!squares || reduction != REDUCE_L2 ||
+            emit_curve(call, call->outputs, CURVE_SQRT, call->outputs));
 }
 
 bool lower_reduce(Call *call) {

@@ -2,6 +2,7 @@
 #include "frontend/onnx/continuity.h"
 #include "frontend/onnx/jumps.h"
 #include "frontend/onnx/operators.h"
+#include "frontend/onnx/padded.h"
 
 bool lower_comparison(Call *call) {
     if (is_constant(call->inputs[0]) && is_constant(call->inputs[1]))
@@ -122,7 +123,18 @@ static bool choose(Call *call, Value *const inputs[3]) {
 bool lower_where(Call *call) {
     if (call->inputs[0]->type != TYPE_BOOL)
         return FAIL(call->error, "its condition is not of type bool");
-    return choose(call, call->inputs);
+    Value **inputs = call->inputs;
+    if (!is_constant(inputs[0]) || (is_constant(inputs[1]) && is_constant(inputs[2])) ||
+        (!has_padding(inputs[1]) && !has_padding(inputs[2])))
+        return choose(call, inputs);
+    Value taken[PADDED_PARTS];
+    Value other[PADDED_PARTS];
+    TRY(padded_split(call, inputs[1], taken) && padded_split(call, inputs[2], other));
+    for (int part = 0; part < PADDED_PARTS; part++) {
+        TRY(choose(call, (Value *[]){inputs[0], &taken[part], &other[part]}));
+        taken[part] = call->outputs[0];
+    }
+    return padded_join(call, taken, call->outputs);
 }
 
 bool lower_masking(Call *call) {
