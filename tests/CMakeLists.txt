@@ -1,4 +1,5 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
 
 # Each FOLDER/test_NAME.c is one Check suite and one program; the other files are their helpers.
 file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
@@ -6,7 +7,7 @@ file(GLOB helpers CONFIGURE_DEPENDS helpers/*.c)
 add_library(milpc_testing STATIC ${helpers})
 target_include_directories(milpc_testing PUBLIC .)
 target_compile_definitions(milpc_testing PUBLIC TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(milpc_testing PUBLIC milpc_core PkgConfig::CHECK)
+target_link_libraries(milpc_testing PUBLIC milpc_core PkgConfig::CHECK PkgConfig::MPFR)
 
 foreach(suite IN LISTS suites)
   string(REGEX REPLACE "\\.c$" "" name ${suite})
