@@ -58,6 +58,11 @@ static bool scale(TermStack *stack, Sum *sum, char symbol, Inexact by, Error *er
 static bool state_product(TermStack *stack, Sum *left, Sum right, bool divides, Error *error) {
     StatedProducts *products = stack->products;
     StatedProduct product = {.divides = divides};
+    if (!products)
+        return FAIL(error,
+                    "a %s is not linear, as VNN-LIB 1.0 is; a 2.0 query, with declare-network, may "
+                    "have one",
+                    divides ? "division by a variable" : "product of variables");
     if (products->count == MOST_STATED_PRODUCTS)
         return FAIL(error, "more products of variables than the limit of %d", MOST_STATED_PRODUCTS);
     TRY(sum_difference(stack, *left, (Sum){0}, products->arena, &product.factors[0], error) &&

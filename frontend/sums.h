@@ -17,7 +17,7 @@ typedef struct {
     Arena *arena;
     InexactTerm *terms;
     size_t count, capacity;
-    StatedProducts *products; // gets those of two variable operands
+    StatedProducts *products; // gets those of two variable operands; NULL in VNN-LIB 1.0
 } TermStack;
 
 // A constant, plus `count` terms of the stack from `first`, in any order.

@@ -204,7 +204,8 @@ static bool read_operands(Assertions *assertions, size_t *count) {
 static bool read_typed_operands(Assertions *assertions, size_t *count) {
     Declarations *scope = assertions->scope;
     const char *start = assertions->scanner->at;
-    StatedProducts *products = assertions->terms.products;
+    StatedProducts *products = &scope->query->products;
+    assertions->terms.products = scope->query->network_count ? products : NULL;
     size_t stated = products->count;
     products->first_hidden =
         stated ? products->first_hidden : scope->query->variable_count[ROLE_HIDDEN];
@@ -302,7 +303,9 @@ static bool read_formula(Assertions *assertions, bool negated, OpenConnective *g
 Assertions assertions_begin(Declarations *scope) {
     scope->query->products.arena = scope->arena;
     return (Assertions){scope->scanner, scope, .all.kind = FORMULA_AND,
-                        .terms = {.arena = scope->scratch, .products = &scope->query->products}};
+                        .terms = {
+                            .arena = scope->scratch,
+                        }};
 }
 
 bool assertions_read(Assertions *assertions) {

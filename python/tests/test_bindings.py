@@ -100,7 +100,8 @@ def test_the_annotations_offer_what_the_library_has():
     assert set(milpc.Options.__annotations__) == dict(c.Options._fields_).keys() - {
         "listener",
         "cancel",
-        "scaled",  # an argument of `compile` alone
+        "scaled",  # arguments of `compile` alone
+        "tolerance",
     }
     assert {"exact", *typing.get_args(Relaxation)} == set(c.RELAXATIONS)
 

@@ -31,6 +31,14 @@ def query(path, *assertions, inputs=2, results=2, box=(-1, 1)):
     return spec
 
 
+def in_version_two(spec):
+    """Only that has products."""
+    text = re.sub(r"\(declare-const.*", "", spec.read_text())
+    network = "(declare-network f (declare-input X real [1,2]) (declare-output Y real [1,2]))"
+    spec.write_text("(vnnlib-version <2.0>)" + network + re.sub(r"_(\d)", r"[0,\1]", text))
+    return spec
+
+
 def single(function, folder, shape=(1, 2)):
     b = Builder(20)
     return save(b.model(function(b, b.input(shape))), folder)
@@ -76,7 +84,8 @@ def test_optima_under_constraints(seed, tmp_path):
     path = save(model, tmp_path)
     y = outputs(model, GRID)[:, 1]
     limit = np.median(y) + 1e-3
-    spec = query(path, f"(<= Y_1 {limit})", "(<= (+ (* X_0 X_0) (* X_1 X_1)) 1.5)")
+    disc = "(<= (+ (* X_0 X_0) (* X_1 X_1)) 1.5)"
+    spec = in_version_two(query(path, f"(<= Y_1 {limit})", disc))
     inside = GRID[(y < limit - CLOSE) & ((GRID**2).sum(1) < 1.499)]
     revenue = lambda x, y: (x[:, 0] + 2) * y[:, 0]  # noqa: E731
     found = check_maximum(model, path, spec, "(X_0 + 2) * Y_0", revenue, inside, "--gap=1e-4")
