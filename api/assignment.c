@@ -1,7 +1,7 @@
 // The assignments of an enumeration, each as a problem of its own.
 #include "api/enumeration.h"
 #include "frontend/onnx/limits.h"
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 #include "support/file.h"
 
 #include <stdlib.h>
@@ -89,7 +89,7 @@ bool assignment_open(ApiCall *call, const milpc_problem *opened, size_t index, m
     Graph *graph = &one->problem.graph;
     Truncations assignment = assignment_at(enumeration, index);
     Models models = {&enumeration->network, 1, &enumeration->query, enumeration->real};
-    *one = (milpc_problem){.has_region = true};
+    *one = (milpc_problem){.has_region = true, .real = enumeration->real};
     TRY(import_graphs(call, &models, &assignment, one) &&
         attach_products(one, &enumeration->query, error));
     for (Role role = 0; role < ROLE_COUNT; role++)

@@ -1,8 +1,9 @@
 #include "api/classifier.h"
 
 #include "ir/replay.h"
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 #include "passes/passes.h"
+#include "ir/link.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +42,7 @@ bool classifier_derive(Problem *problem, bool may_stay, Derivation *derivation, 
     TRY(scores_derive(problem, &derivation->link, &derivation->derived, error));
     if (!derivation->derived && graph_find(&problem->graph, OP_LINK) &&
         !graph_find(&problem->graph, OP_ENSEMBLE))
-        return pass_expand_links(problem, error) &&
+        return links_expand(problem, error) &&
                classifier_derive(problem, may_stay, derivation, error);
     if (!derivation->derived) {
         suggest_scores(node, error);

@@ -4,7 +4,7 @@
 #define MILPC_API_CLASSIFIER_H
 
 #include "api/problem.h"
-#include "passes/scores.h"
+#include "frontend/scores.h"
 #include "support/job.h"
 
 // Zeroed, it says that the problem is as it was stated.

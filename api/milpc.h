@@ -110,6 +110,9 @@ typedef struct {
     // If positive, a program may relax smooth units: it keeps every true point, and no output in it
     // is further than this from the network's. With 0, `milpc_compile` refuses them.
     double tolerance;
+// May be NULL. `milpc_verify`, `milpc_optimize` and `milpc_radius` write here a proof of their
+// unsat or their bound. It appears whole or not at all, and an earlier proof there is removed.
+const char *proof;
 } milpc_options;
 
 void milpc_default_options(milpc_options *options);
@@ -319,6 +322,7 @@ typedef struct {
     milpc_vector x, y, hidden; // the best point, replayed on the graph; `values` is NULL if none
     size_t subproblems;
     const char *reason; // why the outcome is unknown, or how far a timeout got; else NULL
+bool has_proof; // it has been written to `options.proof`
 } milpc_answer;
 
 // Decides whether any input meets every assertion.
@@ -336,6 +340,45 @@ typedef enum { MILPC_NORM_INF, MILPC_NORM_1 } milpc_norm;
 // size of that change, and no change smaller than the bound does so.
 milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm,
                           const milpc_options *options, milpc_answer **answer, milpc_error *error);
+
+// ---- Proofs and provenance ---------------------------------------------------------------------
+
+typedef enum {
+    MILPC_CLAIM_UNSAT,      // no input meets every assertion
+    MILPC_CLAIM_MINIMUM,    // wherever they are met, the objective is above the bound
+    MILPC_CLAIM_MAXIMUM,    // or below it
+    MILPC_CLAIM_RADIUS_INF, // none within the bound of the centre does; DBL_MAX for none at all
+    MILPC_CLAIM_RADIUS_1,
+} milpc_claim_kind;
+
+typedef struct {
+    milpc_claim_kind kind;
+    bool real; // it speaks of the real numbers alone
+    double bound;
+    const char *objective; // empty unless it is about one
+} milpc_claim;
+
+// What a proof says, whether or not it is valid.
+milpc_status milpc_read_claim(const char *path, milpc_claim **claim, milpc_error *error);
+
+// Succeeds only if the proof shows its claim of this problem, and else names the first step that
+// fails. A proof of unsat or of a radius that is about the reals needs a problem opened for them.
+milpc_status milpc_check_proof(const milpc_problem *problem, const char *path, const milpc_options *options, milpc_claim **claim, milpc_error *error);
+
+typedef struct {
+    const char *role; // "model", "external data" or "property"
+    const char *path;
+    const char *sha256; // of the file as it is stored now, in hexadecimal; NULL for a pipe
+} milpc_source;
+
+typedef struct {
+    bool real; // the problem's verdicts, bounds and radii speak of the real numbers alone
+    const milpc_source *sources;
+    size_t source_count;
+} milpc_provenance;
+
+// Lists the files that the problem was read from.
+milpc_status milpc_trace_sources(const milpc_problem *problem, milpc_provenance **provenance, milpc_error *error);
 
 // ---- Random fields ----------------------------------------------------------------------------
 
@@ -456,6 +499,9 @@ milpc_status milpc_write_inputs(const milpc_problem *problem, const milpc_vector
                                 const char *path, milpc_error *error);
 // The file appears whole or not at all.
 milpc_status milpc_write_text(const milpc_text *text, const char *path, milpc_error *error);
+// The name in `folder` for the proof of a batch's instance: its files' names and its checksum.
+milpc_status milpc_name_proof(const char *folder, const milpc_record *record, milpc_text **path, milpc_error *error);
+
 // Refuses an `output` that is, under any name, the file `input` or its external data.
 milpc_status milpc_check_output(const char *output, const char *input, milpc_error *error);
 

@@ -1,6 +1,6 @@
 #include "api/networks.h"
 
-#include "api/pipeline.h"
+#include "frontend/validate.h"
 #include "frontend/onnx/import.h"
 
 #include <string.h>
@@ -30,7 +30,7 @@ static bool import_model(ApiCall *call, const milpc_network *network, const Onnx
         options->meaning->truncations.count = 0;
         return false;
     }
-    if (pipeline_validate(call, problem))
+    if (graph_validate(&problem->graph, error) && graph_check(&problem->graph, error))
         return true;
     options->meaning->refused = true;
     if (network->path)
@@ -129,11 +129,15 @@ static bool import_networks(ApiCall *call, const Models *models, OnnxMeaning *me
     return true;
 }
 
+static bool add_external_data(void *opened, const char *path, bool is_readable) {
+return !is_readable || add_source(opened, "external data", path, &(Error){""});
+}
+
 // One import serves both meanings, unless the model rounds while it computes its own constants.
 bool import_graphs(ApiCall *call, const Models *models, Truncations *truncations,
                    milpc_problem *opened) {
     Graph *graph = &opened->problem.graph;
-    OnnxMeaning meaning = {.truncations = *truncations};
+    OnnxMeaning meaning = {.truncations = *truncations, .hear_of_file = add_external_data, .listener = opened};
     if (!import_networks(call, models, &meaning, &opened->problem)) {
         *truncations = meaning.truncations;
         opened->refusal =

@@ -5,6 +5,7 @@
 #include "search/domains.h"
 #include "search/ensemble/ensemble.h"
 #include "search/ladder.h"
+#include "ir/link.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,8 +18,7 @@ typedef struct {
 } Pass;
 
 static const Pass PASSES[PASS_COUNT] = {
-    [PASS_VALIDATE] = {{"validate", "refuses the nodes that milpc cannot take"},
-                       .run = pass_validate},
+    [PASS_VALIDATE] = {{"validate", "refuses the nodes that milpc cannot take"}},
     [PASS_FUSE] = {{"fuse", "merges linear nodes where that saves nonzeros"}, .run = pass_fuse},
     [PASS_SPARSIFY] = {{"sparsify", "drops the zeros of layers that have little else"},
                        .run = pass_sparsify},
@@ -63,13 +63,8 @@ static bool run_pass(ApiCall *call, PassId id, const Job *job, Problem *problem)
     // The later passes only attach bounds.
     if (id >= PASS_INTERVALS || graph_check(&problem->graph, error))
         return true;
-    if (id != PASS_VALIDATE)
-        error_prefix(error, "after the pass '%s': ", pass->entry.name);
+    error_prefix(error, "after the pass '%s': ", pass->entry.name);
     return false;
-}
-
-bool pipeline_validate(ApiCall *call, Problem *problem) {
-    return run_pass(call, PASS_VALIDATE, &call->job, problem);
 }
 
 static bool set_objective(Problem *problem, const milpc_objective *objective, Error *error) {
@@ -119,7 +114,7 @@ bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline,
         TRY(classifier_derive(problem, !pipeline.lowers, pipeline.derivation, &call->error));
     else if (pipeline.expands_links || (pipeline.last >= PASS_INTERVALS && !pipeline.lowers &&
                                         tail_is_smooth(&problem->graph)))
-        TRY(pass_expand_links(problem, &call->error));
+        TRY(links_expand(problem, &call->error));
     if (pipeline.lowers && !pipeline.derivation)
         TRY(classifier_refuse(&problem->graph, &call->error));
     if (pipeline.proves_over_reals)

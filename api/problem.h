@@ -25,9 +25,13 @@ struct milpc_problem {
     const double *center;       // NULL unless the region is a ball
     const char *center_refusal; // why no radius can be measured from it; or NULL
     bool has_region;
+bool real; // only the real numbers count
+milpc_source *sources; // without their hashes
+size_t source_count, source_capacity;
 };
 
 void problem_release(void *opened);
+bool add_source(milpc_problem *opened, const char *role, const char *path, Error *error);
 // Makes those X_i whole numbers in both graphs.
 bool mark_integers(milpc_problem *opened, milpc_indices inputs, Error *error);
 // Gives both graphs the products that a query names.

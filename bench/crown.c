@@ -7,6 +7,7 @@
 #include "passes/bounds/sweep.h"
 #include "passes/bounds/translate.h"
 #include "passes/passes.h"
+#include "frontend/validate.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -56,7 +57,7 @@ static bool measure(const char *model, const char *property, Problem *problem, E
     TRY(vnnlib_read(property, false, &graph->arena, &query, error) &&
         onnx_import_file(graph, model, &(OnnxOptions){0}, error));
     TRY(vnnlib_bind(&query, graph, &problem->property, error) &&
-        pass_validate(problem, &job, error));
+        graph_validate(&problem->graph, error));
     TRY(pass_fuse(problem, &job, error) && pass_intervals(problem, &job, error));
     double *factor = NEW(&graph->arena, double, ORDER *ORDER);
     double *product = NEW(&graph->arena, double, ORDER *ORDER);

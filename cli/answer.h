@@ -7,7 +7,7 @@
 // The end of the JSON object of a run that found nothing in time.
 #define NO_ANSWER_JSON                                                                             \
     "\"method\": \"none\", \"reason\": \"time ran out in a step that cannot stop; stderr has the " \
-    "last progress\", \"x\": null, \"y\": null}\n"
+    "last progress\", \"x\": null, \"y\": null, \"proof\": false}\n"
 
 // "optimal", "infeasible", "timed-out" or "unknown".
 const char *status_word(milpc_outcome outcome);
@@ -16,7 +16,7 @@ void print_reason(const milpc_answer *answer);
 // The lines for the method and the point.
 void print_answer(const milpc_answer *answer);
 // Adds the same to the command's own keys in `head`, then prints and releases it.
-Status print_answer_json(json_t *head, const milpc_answer *answer);
+Status print_answer_json(json_t *head, const Arguments *arguments, const milpc_problem *problem, const milpc_answer *answer);
 // Does what --result asks, with the text that `print` writes.
 Status save_result(const Arguments *arguments, void (*print)(FILE *stream, const void *content),
                    const void *content);

@@ -12,12 +12,12 @@
 enum { OPERAND = 1, FIRST_LONG_OPTION = 256 };
 
 static Status point_to_help(const Arguments *arguments) {
-    fprintf(stderr, "Try 'milpc %s --help'.\n", arguments->command->name);
+    fprintf(stderr, "Try '%s%s --help'.\n", COMMAND_PREFIX, arguments->command->name);
     return STATUS_USAGE;
 }
 
 Status usage_error(const Arguments *arguments, const char *format, ...) {
-    fprintf(stderr, "milpc %s: ", arguments->command->name);
+    fprintf(stderr, "%s%s: ", COMMAND_PREFIX, arguments->command->name);
     va_list values;
     va_start(values, format);
     vfprintf(stderr, format, values);
@@ -116,7 +116,7 @@ static Status parse_options(int count, char **words, Arguments *arguments) {
     char letters[2 * OPTION_COUNT] = "";
     describe_options(arguments->command->options, longs, letters);
     char speaker[64];
-    snprintf(speaker, sizeof speaker, "milpc %s", arguments->command->name);
+    snprintf(speaker, sizeof speaker, "%s%s", COMMAND_PREFIX, arguments->command->name);
     char *name = words[0];
     words[0] = speaker;
     Status status = STATUS_ANSWERED;
@@ -126,7 +126,7 @@ static Status parse_options(int count, char **words, Arguments *arguments) {
     opterr = 0;
     for (int found; status && (found = getopt_long(count, words, letters, longs, NULL)) != -1;)
         if (found == FIRST_LONG_OPTION + OPTION_RESULT ||
-            found == FIRST_LONG_OPTION + OPTION_WITNESS)
+            found == FIRST_LONG_OPTION + OPTION_WITNESS || found == FIRST_LONG_OPTION + OPTION_PROOF)
             arguments->values[found - FIRST_LONG_OPTION].text = optarg;
     words[0] = name;
     return status;

@@ -9,7 +9,7 @@
 
 typedef enum { STATUS_ANSWERED, STATUS_FAILED, STATUS_USAGE } Status;
 
-enum { MAX_OPERANDS = 2, MAX_USAGES = 3, MAX_EXAMPLES = 4 };
+enum { MAX_OPERANDS = 3, MAX_USAGES = 3, MAX_EXAMPLES = 4 };
 
 typedef struct {
     bool given;
@@ -47,6 +47,8 @@ extern const Command VERIFY_COMMAND, OPTIMIZE_COMMAND, RADIUS_COMMAND, COMPILE_C
     BOUNDS_COMMAND, EVAL_COMMAND, IR_COMMAND, BATCH_COMMAND, SUPPORTS_COMMAND, MANUAL_COMMAND;
 // Ends with NULL.
 extern const Command *const COMMANDS[];
+// What comes before a command's name on a command line. Each program defines these two.
+extern const char COMMAND_PREFIX[];
 
 // `words` starts with the command's name. Whatever the status, call `arguments_free`.
 Status arguments_parse(const Command *command, int count, char **words, Arguments *arguments);

@@ -13,6 +13,8 @@ const Command *const COMMANDS[] = {
     &BATCH_COMMAND,  &SUPPORTS_COMMAND, &MANUAL_COMMAND, NULL,
 };
 
+const char COMMAND_PREFIX[] = "milpc ";
+
 static Status run_parsed(const Arguments *arguments) {
     if (is_given(arguments, OPTION_HELP)) {
         print_help(arguments->command);

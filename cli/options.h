@@ -48,7 +48,10 @@ typedef enum {
     OPTION_THREADS,
     OPTION_JSON,
     OPTION_HELP,
-    OPTION_COUNT
+OPTION_PROOF,
+OPTION_PROOFS,
+OPTION_CLAIM,
+OPTION_COUNT
 } OptionId;
 
 typedef enum {

@@ -66,14 +66,15 @@ static bool holds_an_answer(OptionId id, const char *path) {
     static const char *const RESULTS[] = {"sat",   "unsat", "unknown", "timeout",
                                           "error", "MPE",   NULL};
     static const char *const WITNESSES[] = {"\x93NUMPY", NULL};
-    bool is_answer = id == OPTION_RESULT || id == OPTION_WITNESS;
-    FILE *stream = is_answer && is_removable(path) ? fopen(path, "rbe") : NULL;
+static const char *const PROOFS[] = {"milpc proof\n", NULL};
+static const char *const *const STARTS[OPTION_COUNT] = {[OPTION_RESULT] = RESULTS, [OPTION_WITNESS] = WITNESSES, [OPTION_PROOF] = PROOFS};
+FILE *stream = STARTS[id] && is_removable(path) ? fopen(path, "rbe") : NULL;
     if (!stream)
         return false;
     char start[16] = "";
     start[fread(start, 1, sizeof start - 1, stream)] = '\0';
     fclose(stream);
-    for (const char *const *word = id == OPTION_RESULT ? RESULTS : WITNESSES; *word; word++)
+    for (const char *const *word = STARTS[id]; *word; word++)
         if (strncmp(start, *word, strlen(*word)) == 0)
             return true;
     return false;
@@ -103,11 +104,14 @@ Status prepare_outputs(const Arguments *arguments) {
         if (OPTIONS[id].kind == VALUE_NEW_PATH && is_given(arguments, id) &&
             prepare_output(arguments, id))
             status = STATUS_FAILED;
-    const char *result = text_of(arguments, OPTION_RESULT);
-    const char *witness = text_of(arguments, OPTION_WITNESS);
-    if (!status && result && witness && milpc_check_output(result, witness, NULL))
-        return usage_error(arguments, "--result and --witness name the same file");
-    return status;
+    static const OptionId ANSWERS[] = {OPTION_RESULT, OPTION_WITNESS, OPTION_PROOF};
+for (size_t k = 0; k < 3 && !status; k++) {
+OptionId a = ANSWERS[k / 2];
+OptionId b = ANSWERS[k ? 2 : 1];
+if (is_given(arguments, a) && is_given(arguments, b) && milpc_check_output(text_of(arguments, a), text_of(arguments, b), NULL))
+return usage_error(arguments, "--%s and --%s name the same file", OPTIONS[a].name, OPTIONS[b].name);
+}
+return status;
 }
 
 static bool spares_other_words(const char *output, int count, char **words) {

@@ -1,6 +1,6 @@
 #include "cli/source.h"
 
-#include "cli/field.h"
+
 #include "cli/indices.h"
 #include "cli/print.h"
 
@@ -183,12 +183,11 @@ static void pieces_free(SourceParts *pieces) {
     free(pieces->one_hot);
 }
 
-Status with_problem(const Arguments *arguments, RegionNeed need,
+Status with_networks(const Arguments *arguments, RegionNeed need,
                     Status (*question)(const Arguments *arguments, const milpc_problem *problem)) {
     SourceParts pieces = {0};
     milpc_problem *problem = NULL;
-    Status status = refuse_field(arguments);
-    status = status ? status : check_operands(arguments);
+    Status status = check_operands(arguments);
     status = status ? status : check_region(arguments, need);
     status = status ? status : read_numbers(arguments, &pieces);
     status = status ? status : read_integers(arguments, &pieces);

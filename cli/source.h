@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "milpc.h"
+#include "cli/field.h"
 
 typedef enum {
     REGION_OPTIONAL,
@@ -12,9 +13,17 @@ typedef enum {
     REGION_AROUND_CENTER, // needs neither --eps nor --label
 } RegionNeed;
 
+typedef Status ProblemQuestion(const Arguments *arguments, const milpc_problem *problem);
+
 // Opens the problem that the arguments describe, asks `question` of it, and frees it.
-Status with_problem(const Arguments *arguments, RegionNeed need,
-                    Status (*question)(const Arguments *arguments, const milpc_problem *problem));
+Status with_networks(const Arguments *arguments, RegionNeed need, ProblemQuestion *question);
+
+// The same, for a command that a user might also give a random field.
+static inline Status with_problem(const Arguments *arguments, RegionNeed need, ProblemQuestion *question) {
+Status status = refuse_field(arguments);
+return status ? status : with_networks(arguments, need, question);
+}
+
 milpc_objective objective_of(const Arguments *arguments);
 
 #endif

@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-install(TARGETS milpc)
+install(TARGETS milpc milpc-check)
 install(TARGETS milpc_shared milpc_static EXPORT milpc)
 install(FILES api/milpc.h TYPE INCLUDE)
 

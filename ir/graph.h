@@ -184,7 +184,8 @@ typedef struct {
     Shape shape;
     Element first; // set by `graph_add`, like `size`
     size_t size;
-    // Of a node that does arithmetic. An input's format is the type that it is rounded to.
+ uint32_t place; // among the nodes of a proof's statement, of the one whose values it has
+ // Of a node that does arithmetic. An input's format is the type that it is rounded to.
     Rounding rounding;
     union {
         const bool *whole; // per element of an input, whether it is a whole number; or NULL
@@ -266,6 +267,9 @@ bool graph_covers_execution(const Graph *graph);
 // Drops all that the graph says of execution.
 bool graph_keep_to_reals(Graph *graph, Error *error);
 
+// A runtime may fold a scale that is a node of its own into the weights before it. Those then
+// underflow sooner, by as much as the scale shrinks them, which this adds to their errors.
+bool graph_cover_folded_scales(Graph *graph, Error *error);
 // A copy that shares what `graph` holds, and puts what is added to it in an arena of its own.
 Graph graph_borrow(const Graph *graph);
 void graph_free(Graph *graph);

@@ -102,6 +102,12 @@ RowSum node_bias_row(const Node *node, size_t index) {
                        rounding->stored.biases ? rounding->stored.biases[at] : 0);
 }
 
+bool node_row_copies(const Node *node, size_t index, double weight) {
+TRY(weight == 1 && rounding_is_plain(&node->rounding));
+RowSum bias = node_bias_row(node, index);
+return bias.count == 0 && bias.bias_error == 0;
+}
+
 RowSum block_row(const Block *block, Tap output, const double *lower, const double *upper) {
     const double *weights = block->weights + output.weight;
     size_t whole = block->input_count / ROW_LANES * ROW_LANES;
@@ -111,6 +117,27 @@ RowSum block_row(const Block *block, Tap output, const double *lower, const doub
          input++)
         row_add_term(&row, weights[input->weight], lower[input->element], upper[input->element]);
     return row;
+}
+
+// Rounding is monotone, so no execution passes a corner whose sum is exact. A weight with a
+// relative error keeps its sign, which is enough where the corner is zero.
+bool block_exact_end(const Node *node, const Block *block, Tap output, const double *lower, const double *upper,
+                      double side, double *end) {
+    const Rounding *rounding = &node->rounding;
+    const FloatFormat *format =
+        rounding->run.format ? rounding->run.format : float_format(FLOAT_64);
+    RowSum bias = node_bias_row(node, output.element - node->first);
+    ExactSum sum = {0};
+    TRY(rounding->stored.absolute == 0 && bias.bias_error == 0 &&
+        exact_sum_add(&sum, format, 1, bias.positive) &&
+        exact_sum_add(&sum, format, -1, bias.negative));
+    for (const Tap *tap = block->inputs; tap < block->inputs + block->input_count; tap++) {
+        double weight = block->weights[output.weight + tap->weight];
+        const double *corner = side * weight > 0 ? upper : lower;
+        TRY(exact_sum_add(&sum, format, weight, corner[tap->element]));
+    }
+    *end = sum.value;
+    return sum.size == 0 || rounding_is_plain(rounding);
 }
 
 static bool narrow(const Node *node, const RowSum *bias, const RowSum *terms, double *lower,

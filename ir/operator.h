@@ -63,8 +63,14 @@ static inline Element reads_at(Reads reads, size_t index) {
 
 // The bias of an element of a linear node, as the start of its sum.
 RowSum node_bias_row(const Node *node, size_t index);
+// Whether an element whose one term has this weight is just that operand, in every execution.
+bool node_row_copies(const Node *node, size_t index, double weight);
 // The terms of one output of a block, without its bias.
 RowSum block_row(const Block *block, Tap output, const double *lower, const double *upper);
+
+// Finds the least value of that output, bias included, or with `side` 1 the greatest, if every
+// execution reaches it without rounding.
+bool block_exact_end(const Node *node, const Block *block, Tap output, const double *lower, const double *upper, double side, double *end);
 
 // At least the multiplications of one evaluation.
 double graph_products(const Graph *graph);

@@ -35,10 +35,12 @@ static inline double sense_sign(Sense sense) {
     return sense == SENSE_MAXIMIZE ? -1 : 1;
 }
 
+typedef struct Prover Prover;
+
 // Everything here lives in the graph's arena. A pass replaces arrays and never writes to old ones,
 // unless they are bounds.
-typedef struct {
-    Graph graph;
+typedef struct Problem {
+ Graph graph;
     Formula property;
     Sense sense;
     Expression objective;
@@ -47,7 +49,15 @@ typedef struct {
     const Graph *imported;
     // For an optimum, the same in its own types, where runs must take its side of each jump.
     const Graph *typed;
+// While a proof is written: where its steps go, and the problem before it was spelled out, on
+// which points are replayed. Otherwise NULL.
+Prover *prover;
+const struct Problem *stated;
 } Problem;
+
+static inline const Problem *problem_stated(const Problem *problem) {
+return problem->stated ? problem->stated : problem;
+}
 
 static inline const Graph *problem_imported(const Problem *problem) {
     return problem->imported ? problem->imported : &problem->graph;

@@ -1,4 +1,5 @@
 #include "ir/trees.h"
+#include "support/rounding.h"
 
 #include <stdlib.h>
 
@@ -31,4 +32,13 @@ bool split_reaches(const Trees *trees, const TreeNode *split, unsigned side, dou
     const double *cuts = trees->cuts + split->first;
     size_t passed = cuts_below(cuts, split->count, lower);
     return passed % 2 == side || (passed < split->count && cuts[passed] < upper);
+}
+
+double trees_quantum(const Trees *trees) {
+    double quantum = 1;
+    for (const TreeNode *at = trees->nodes; at < trees->nodes + trees->roots[trees->count]; at++)
+        for (uint32_t k = at->first; at->kind == TREE_LEAF && k < at->first + at->count; k++)
+            if (trees->votes[k].value != 0)
+                quantum = lesser(lowest_bit(trees->votes[k].value), quantum);
+    return quantum;
 }

@@ -42,6 +42,9 @@ typedef struct {
     bool can_fail;
 } Trees;
 
+// The greatest power of two, up to 1, that divides every vote.
+double trees_quantum(const Trees *trees);
+
 // Sorts them and drops repeats. Returns how many are left.
 size_t cuts_sort(double *cuts, size_t count);
 // How many of the increasing cuts lie below the value.

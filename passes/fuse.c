@@ -2,12 +2,15 @@
 // result the errors of both and its own.
 #include "ir/operator.h"
 #include "passes/passes.h"
-#include "passes/rewrite.h"
+#include "ir/rewrite.h"
 
 // Merging dense layers is a matrix product; beyond this many operations it is not worth its time.
 #define LARGEST_PRODUCT 1e8
 // Layers whose weights cancel so far that a merged one loses more than this stay apart.
 #define LARGEST_LOSS 0x1p-36
+
+// The operand's own result, and the addition of a bias with what that may round.
+enum { APART_ROUNDINGS = 3 };
 
 static Inexact stored_bias(const Node *node, size_t index) {
     RowSum row = node_bias_row(node, index);
@@ -101,7 +104,7 @@ static bool can_absorb(const Node *node, const Node *operand) {
 }
 
 // A bias Add or a BatchNormalization goes into the layer before it.
-static bool absorb_scaling(Node *node, const Node *operand, Arena *arena, Error *error) {
+static bool absorb_scaling(Node *node, const Node *operand, bool proves, Arena *arena, Error *error) {
     Node merged = *operand;
     Channels channels = channels_of(&merged);
     if (!can_absorb(node, operand) || !scales_channels(node, operand, &channels))
@@ -133,6 +136,9 @@ static bool absorb_scaling(Node *node, const Node *operand, Arena *arena, Error 
     if (run->format) {
         run->bias_sizes = sizes;
         run->products += node->rounding.run.products;
+// A checker has the two apart, and must find no greater error there.
+if (proves)
+run->products += APART_ROUNDINGS + (unsigned)node->rounding.run.fused_additions;
         run->bias_additions += (size_t)two_biases + node->rounding.run.bias_additions;
         // The scaling's own gain applies to what the layer before has already gained.
         run->early_gain =
@@ -278,6 +284,7 @@ static bool bypass_short_rows(const Graph *graph, Node *node, Arena *arena, Erro
 
 static bool copy_fusing(Rewrite *rewrite, Error *error) {
     Arena *arena = &rewrite->graph->arena;
+bool proves = rewrite->context; // then intervals must get no tighter
     for (size_t n = 0; n < rewrite->old.node_count; n++) {
         const Node *old = &rewrite->old.nodes[n];
         const Node *operand = rewrite_private_operand(rewrite, old);
@@ -286,8 +293,8 @@ static bool copy_fusing(Rewrite *rewrite, Error *error) {
         Node node = *old;
         TRY(rewrite_redirect(rewrite, &node, error));
         if (node.kind == OP_AFFINE && (before == OP_DENSE || before == OP_CONV))
-            TRY(absorb_scaling(&node, operand, arena, error));
-        else if (node.kind == OP_DENSE && before == OP_DENSE)
+            TRY(absorb_scaling(&node, operand, proves, arena, error));
+else if (node.kind == OP_DENSE && before == OP_DENSE && !proves)
             TRY(merge_dense(&node, operand, arena, error));
         else if (node.kind == OP_AFFINE)
             TRY(bypass_short_rows(rewrite->graph, &node, arena, error));
@@ -296,35 +303,6 @@ static bool copy_fusing(Rewrite *rewrite, Error *error) {
     return true;
 }
 
-static void shrink_sources(const Graph *graph, const Node *node, double *shrinks) {
-    const Affine *affine = &node->affine;
-    for (size_t i = 0; i < node->size; i++) {
-        uint32_t k = affine->starts[i];
-        if (affine->starts[i + 1] != k + 1 || affine->weights[k] == 0)
-            continue;
-        double *shrink = &shrinks[graph_owner(graph, affine->sources[k]) - graph->nodes];
-        double by_readers = greater(shrinks[node - graph->nodes], 1);
-        *shrink = greater(round_up(by_readers / fabs(affine->weights[k])), *shrink);
-    }
-}
-
-// A runtime may fold a scale that we left apart into the weights before it. Those then underflow
-// sooner, by as much as the scale shrinks them.
-static bool cover_unmerged_scales(Graph *graph, Error *error) {
-    double *shrinks = NEW(&graph->arena, double, graph->node_count);
-    TRY(arena_ok(&graph->arena, error));
-    for (size_t n = graph->node_count; n-- > 0;) {
-        Node *node = &graph->nodes[n];
-        RunError *run = &node->rounding.run;
-        if (run->format && run->absorbs && shrinks[n] > 1)
-            run->late_scale = lesser(greater(run->late_scale, 1) * shrinks[n], DBL_MAX);
-        else if (node->kind == OP_AFFINE && !run->absorbs)
-            shrink_sources(graph, node, shrinks);
-    }
-    return true;
-}
-
 bool pass_fuse(Problem *problem, const Job *job, Error *error) {
-    return rewrite_graph(problem, copy_fusing, error) && pass_prune(problem, job, error) &&
-           cover_unmerged_scales(&problem->graph, error);
+    return rewrite_graph(problem, copy_fusing, problem->prover, error) && pass_prune(problem, job, error) && graph_cover_folded_scales(&problem->graph, error);
 }

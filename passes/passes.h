@@ -5,10 +5,6 @@
 #include "ir/problem.h"
 #include "support/job.h"
 
-// Refuses the nodes that have no meaning here, naming every kind of them.
-bool pass_validate(Problem *problem, const Job *job, Error *error);
-// Spells a classifier's probabilities out in smooth units. Discards bounds.
-bool pass_expand_links(Problem *problem, Error *error);
 // Merges chains of linear nodes where that saves nonzeros. Discards bounds, like the next three.
 bool pass_fuse(Problem *problem, const Job *job, Error *error);
 // Turns a dense layer that is nearly all zeros into a sparse map.

@@ -1,6 +1,6 @@
 #include "ir/units/unit.h"
 #include "passes/passes.h"
-#include "passes/rewrite.h"
+#include "ir/rewrite.h"
 
 // A maximum commutes with a function that is increasing and the same for every element.
 static const Node *movable_activation(const Rewrite *rewrite, const Node *node) {
@@ -38,5 +38,5 @@ static bool copy_swapping(Rewrite *rewrite, Error *error) {
 }
 
 bool pass_pool_first(Problem *problem, const Job *job, Error *error) {
-    return rewrite_graph(problem, copy_swapping, error) && pass_prune(problem, job, error);
+    return rewrite_graph(problem, copy_swapping, NULL, error) && pass_prune(problem, job, error);
 }

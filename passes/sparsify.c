@@ -1,7 +1,7 @@
 // Pruned layers, and those that spell out a wiring or several networks side by side, are nearly all
 // zeros. As sparse maps, they let a backward pass visit only what a neuron depends on.
 #include "passes/passes.h"
-#include "passes/rewrite.h"
+#include "ir/rewrite.h"
 
 // A term of a sparse map takes about as long as this many weights of a dense one.
 enum { TERM_COST = 12 };
@@ -68,5 +68,5 @@ static bool copy_sparsely(Rewrite *rewrite, Error *error) {
 
 bool pass_sparsify(Problem *problem, const Job *job, Error *error) {
     (void)job;
-    return rewrite_graph(problem, copy_sparsely, error);
+    return rewrite_graph(problem, copy_sparsely, NULL, error);
 }

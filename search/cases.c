@@ -35,7 +35,7 @@ static bool case_since(Cases *cases, size_t first, Disjunction *result) {
     TRY(conjuncts && result->items);
     for (size_t k = 0; k < count; k++)
         conjuncts[k] = (uint32_t)(first + k);
-    result->items[0] = (Case){conjuncts, count};
+    result->items[0] = (Case){.conjuncts = conjuncts, .count = count};
     return true;
 }
 
@@ -49,7 +49,7 @@ static bool multiply(Arena *arena, Disjunction *product, Disjunction factor) {
         TRY(both);
         memcpy(both, a.conjuncts, a.count * sizeof *both);
         memcpy(both + a.count, b.conjuncts, b.count * sizeof *both);
-        items[k] = (Case){both, a.count + b.count};
+        items[k] = (Case){.conjuncts = both, .count = a.count + b.count};
     }
     *product = (Disjunction){items, product->count * factor.count};
     return true;
@@ -102,6 +102,8 @@ bool cases_split(Cases *cases, const Formula *property, Error *error) {
          multiply_disjunctions(cases, property, MOST_JOINT_CASES, true, &product);
     cases->items = product.items;
     cases->count = product.count;
+for (size_t k = 0; ok && k < cases->count; k++)
+cases->items[k].number = k;
     return ok || FAIL_MEMORY(error);
 }
 

@@ -4,11 +4,12 @@
 #define MILPC_SEARCH_CASES_H
 
 #include "ir/problem.h"
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 
 typedef struct {
     const uint32_t *conjuncts; // indices into Cases.formulas
     size_t count;
+size_t number; // its place before any were removed
 } Case;
 
 typedef struct {

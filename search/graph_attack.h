@@ -3,7 +3,7 @@
 #define MILPC_SEARCH_GRAPH_ATTACK_H
 
 #include "ir/problem.h"
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 #include "support/job.h"
 
 // Sets `found` to a counterexample in a finite inner box, as an Answer's values, or to NULL.

@@ -2,7 +2,7 @@
 
 #include "ir/operator.h"
 #include "passes/bounds/intervals.h"
-#include "passes/scores.h"
+#include "frontend/scores.h"
 #include "search/ensemble/ensemble.h"
 #include "support/tuning.h"
 

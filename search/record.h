@@ -2,7 +2,7 @@
 #ifndef MILPC_SEARCH_RECORD_H
 #define MILPC_SEARCH_RECORD_H
 
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 #include "passes/bounds/translate.h"
 #include "search/branch/goal.h"
 #include "search/spread.h"

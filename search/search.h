@@ -5,6 +5,7 @@
 #include "ir/problem.h"
 #include "search/answer.h"
 #include "support/job.h"
+#include "frontend/ball.h"
 
 typedef struct {
     bool attack;       // also look for points by gradients and sampling
@@ -24,7 +25,7 @@ typedef struct {
 bool search_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
                   Answer *answer, Error *error);
 
-typedef enum { NORM_INFINITY, NORM_ONE } Norm;
+
 
 // Finds the point nearest to `center`, a value per input, that meets the property. The answer's
 // objective is its distance, and its bound is proven. The property need not bound the inputs, and

@@ -371,6 +371,22 @@ enum { SIEVE_PATIENCE = 8 };
 #define FIRST_ASSIGNMENT_SECONDS 0.25
 enum { ASSIGNMENT_SECONDS_GROWTH = 8 };
 
+// -- Proofs
+
+// A claimed range is rounded out to this share of its width, and then fits about four bytes an end.
+#define COARSE_SHARE 0x1p-14
+
+// A clip over smooth units costs a lemma with all their lines, so it must leave no more of a side.
+#define PROVEN_CLIP_SHARE 0.9
+
+// An optimum or a radius is found first and proven afterwards, which takes about as long again.
+#define FINDING_SHARE 0.4
+
+// A proof has a little more rounding error than the search, so a radius may have to shrink: first by
+// this share, and then by ten times more each time.
+#define FIRST_RADIUS_RETREAT 1e-7
+enum { RADIUS_RETREATS = 7 };
+
 // -- The radius
 
 // Relative to the largest coordinate of the centre, or to 1 at the origin.

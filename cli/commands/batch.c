@@ -10,6 +10,9 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <dirent.h>
+#include <limits.h>
+#include <sys/stat.h>
 
 enum { MESSAGE_BYTES = 1024 };
 
@@ -21,6 +24,7 @@ typedef struct {
     milpc_instance_list *list;
     milpc_journal *journal;
     size_t counts[VERDICT_COUNT], done;
+milpc_text *proof; // the path for the instance in hand, or NULL
 } Batch;
 
 // Any other word counts as an error.
@@ -50,6 +54,7 @@ static _Noreturn void verify_in_child(const Batch *batch, const milpc_instance *
     own.operand_count = 2;
     own.instance = instance;
     own.values[OPTION_JSON].given = false;
+own.values[OPTION_PROOF] = (OptionValue){batch->proof, .text = batch->proof ? batch->proof->data : NULL};
     double timeout = timeout_of(batch, instance);
     own.values[OPTION_TIMEOUT] = (OptionValue){isfinite(timeout), .number = timeout};
     watch_begin(&own);
@@ -90,6 +95,13 @@ static bool wait_for(pid_t child, int *ending) {
     }
 }
 
+// The library writes under this name until a file is whole.
+static void remove_unfinished_proof(const char *path, pid_t writer) {
+char part[PATH_MAX];
+if (snprintf(part, sizeof part, "%s.%d.part", path, (int)writer) < PATH_MAX)
+(void)unlink(part);
+}
+
 // After Ctrl-C, it leaves the verdict NULL.
 static Status verify_apart(const Batch *batch, const milpc_instance *instance, const char **verdict,
                            char message[MESSAGE_BYTES]) {
@@ -105,7 +117,9 @@ static Status verify_apart(const Batch *batch, const milpc_instance *instance, c
                         : fail("cannot run an instance: %s", strerror(errno));
     if (!status && !watch_interrupted())
         *verdict = read_verdict(ending, out, err, message);
-    close(out);
+    if (batch->proof && child > 0)
+remove_unfinished_proof(batch->proof->data, child);
+close(out);
     close(err);
     return status;
 }
@@ -159,6 +173,24 @@ static bool repeats_models(const milpc_instance_list *list, size_t index) {
            strcmp(instance->model_path, instance[-1].model_path) == 0;
 }
 
+static Status name_proof(Batch *batch, const milpc_record *record) {
+const char *folder = text_of(batch->arguments, OPTION_PROOFS);
+milpc_error error;
+milpc_free(batch->proof);
+return folder && milpc_name_proof(folder, record, &batch->proof, &error) ? fail("%s", error.message) : STATUS_ANSWERED;
+}
+
+static Status prepare_proofs(const Arguments *arguments) {
+const char *folder = text_of(arguments, OPTION_PROOFS);
+if (!folder)
+return STATUS_ANSWERED;
+if (number_of(arguments, OPTION_METHOD) == MILPC_METHOD_MILP)
+return fail("--method milp rests on CBC's tolerances, so it has no --proof");
+(void)mkdir(folder, ACCESSPERMS);
+DIR *opened = access(folder, W_OK) == 0 ? opendir(folder) : NULL;
+return opened && closedir(opened) == 0 ? STATUS_ANSWERED : fail("%s: %s", folder, strerror(errno));
+}
+
 // Earlier results are counted even after Ctrl-C, for the summary.
 static Status run_instances(Batch *batch) {
     uint32_t of_options = checksum_of_options(batch->arguments);
@@ -174,8 +206,11 @@ static Status run_instances(Batch *batch) {
                                .checksum = milpc_checksum(of_models, instance->property_path),
                                .real = is_given(batch->arguments, OPTION_REAL),
                                .timeout = timeout_of(batch, instance)};
-        const milpc_record *earlier = milpc_take_record(batch->journal, &record);
-        if (earlier)
+        if (name_proof(batch, &record))
+return STATUS_FAILED;
+const milpc_record *earlier = milpc_take_record(batch->journal, &record);
+bool lacks_proof = earlier && batch->proof && strcmp(earlier->verdict, "unsat") == 0 && access(batch->proof->data, F_OK) != 0;
+if (earlier && !lacks_proof)
             count(batch, earlier);
         else if (!watch_interrupted() && run_instance(batch, i, record))
             return STATUS_FAILED;
@@ -235,7 +270,9 @@ static Status run(const Arguments *arguments) {
     if (milpc_read_instances(arguments->operands[0], &batch.list, &error))
         return fail("%s", error.message);
     watch_end(); // each instance has a watch of its own
-    Status status = run_list(&batch);
+    Status status = prepare_proofs(arguments);
+status = status ? status : run_list(&batch);
+milpc_free(batch.proof);
     milpc_free(batch.list);
     return status;
 }
@@ -250,12 +287,12 @@ const Command BATCH_COMMAND = {
                    "name several networks, as in [('f', 'a.onnx'), ('g', 'b.onnx')]. Each result "
                    "is appended to FILE, by default the list's name with .results.csv. An instance "
                    "that has a result there is run again only if its files or the options have "
-                   "changed, if it had an error, or if it was undecided and now has more time. A "
+                   "changed, if it had an error, or if it was undecided and now has more time. With --proof, so is an unsat whose proof is missing; a proof has the names of its model and property, and the checksum in the results. A "
                    "refused or crashed instance gets the verdict error, and makes the "
                    "exit status 1. JSON keys: instances, and the count of each verdict.",
     .examples = {"milpc batch instances.csv -o results.csv --timeout 30"},
     .options =
-        OPTION_LIST(OPTION_OUT, OPTION_EACH_TIMEOUT, OPTION_REAL, MODEL_OPTIONS, OPTION_NO_ATTACK,
+        OPTION_LIST(OPTION_OUT, OPTION_PROOFS, OPTION_EACH_TIMEOUT, OPTION_REAL, MODEL_OPTIONS, OPTION_NO_ATTACK,
                     OPTION_METHOD, OPTION_BOUNDS, OPTION_THREADS, OPTION_JSON, OPTION_HELP),
     .most_operands = 1,
     .run = run,

@@ -1,12 +1,13 @@
 #include "cli/print.h"
 #include "cli/source.h"
 #include "cli/watch.h"
+#include "cli/provenance.h"
 
-static Status print_enclosure(const Arguments *arguments, const milpc_enclosure *enclosure) {
+static Status print_enclosure(const Arguments *arguments, const milpc_problem *problem, const milpc_enclosure *enclosure) {
     if (is_given(arguments, OPTION_JSON))
-        return print_json(json_pack("{so so sI sb}", "lower", json_vector(enclosure->lower),
+        return print_json_with_provenance(json_pack("{so so sI sb}", "lower", json_vector(enclosure->lower),
                                     "upper", json_vector(enclosure->upper), "unstable",
-                                    (json_int_t)enclosure->unstable, "empty", enclosure->empty));
+                                    (json_int_t)enclosure->unstable, "empty", enclosure->empty), arguments, problem, false);
     if (enclosure->empty) {
         puts("no input lies in the region");
         return STATUS_ANSWERED;
@@ -25,7 +26,7 @@ static Status enclose(const Arguments *arguments, const milpc_problem *problem) 
     if (milpc_bounds(problem, &options, &enclosure, &error))
         return fail("%s", error.message);
     watch_end();
-    Status status = print_enclosure(arguments, enclosure);
+    Status status = print_enclosure(arguments, problem, enclosure);
     milpc_free(enclosure);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "cli/print.h"
 #include "cli/source.h"
 #include "cli/watch.h"
+#include "cli/provenance.h"
 
 #include <math.h>
 
@@ -64,7 +65,8 @@ static void print_scales(char letter, const double *scales, size_t count) {
     }
 }
 
-static Status print_program_json(const Arguments *arguments, const milpc_program *program) {
+// A field has no `problem`.
+static Status print_program_json(const Arguments *arguments, const milpc_problem *problem, const milpc_program *program) {
     json_t *report =
         json_pack("{sI sI sI sI sI so}", "columns", (json_int_t)program->columns, "rows",
                   (json_int_t)program->rows, "nonzeros", (json_int_t)program->nonzeros, "binaries",
@@ -80,12 +82,12 @@ static Status print_program_json(const Arguments *arguments, const milpc_program
         json_object_update_new(report,
                                json_pack("{sf sI}", "error", program->error, "smooth_binaries",
                                          (json_int_t)program->smooth_binaries));
-    return print_json(report);
+    return problem ? print_json_with_provenance(report, arguments, problem, true) : print_json(report);
 }
 
-static Status print_program(const Arguments *arguments, const milpc_program *program) {
+static Status print_program(const Arguments *arguments, const milpc_problem *problem, const milpc_program *program) {
     if (is_given(arguments, OPTION_JSON))
-        return print_program_json(arguments, program);
+        return print_program_json(arguments, problem, program);
     print_layers(program);
     print_scales('X', program->x_scales, program->input_count);
     print_scales('Y', program->y_scales, program->output_count);
@@ -101,7 +103,7 @@ static Status print_program(const Arguments *arguments, const milpc_program *pro
     return STATUS_ANSWERED;
 }
 
-static Status write_program(const Arguments *arguments, const milpc_program *program) {
+static Status write_program(const Arguments *arguments, const milpc_problem *problem, const milpc_program *program) {
     milpc_options options = watch_options(arguments);
     if (is_given(arguments, OPTION_TIMEOUT))
         options.timeout =
@@ -110,7 +112,7 @@ static Status write_program(const Arguments *arguments, const milpc_program *pro
     if (milpc_write_program(program, text_of(arguments, OPTION_OUT), &options, &error))
         return fail("%s", error.message);
     watch_end();
-    return print_program(arguments, program);
+    return print_program(arguments, problem, program);
 }
 
 static Status compile(const Arguments *arguments, const milpc_problem *problem) {
@@ -120,7 +122,7 @@ static Status compile(const Arguments *arguments, const milpc_problem *problem) 
     milpc_error error;
     if (milpc_compile(problem, &objective, &options, &program, &error))
         return fail("%s", error.message);
-    Status status = write_program(arguments, program);
+    Status status = write_program(arguments, problem, program);
     milpc_free(program);
     return status;
 }
@@ -132,7 +134,7 @@ static Status compile_field(const Arguments *arguments, const milpc_field *field
     if (milpc_compile_field(field, (milpc_relaxation)number_of(arguments, OPTION_RELAXATION),
                             &options, &program, &error))
         return fail("%s: %s", arguments->operands[0], error.message);
-    Status status = write_program(arguments, program);
+    Status status = write_program(arguments, NULL, program);
     milpc_free(program);
     return status;
 }

@@ -24,7 +24,7 @@ typedef struct {
     bool can_fail;
 } TreesBuilder;
 
-#define GROW(builder, array, capacity, needed)                                                     \
+#define MAKE_ROOM(builder, array, capacity, needed)                                                     \
     ((builder)->array = arena_grow(&(builder)->call->scratch, (builder)->array,                    \
                                    &(builder)->capacity, needed, sizeof *(builder)->array),        \
      arena_ok(&(builder)->call->scratch, (builder)->call->error))
@@ -37,7 +37,7 @@ bool check_node_count(Call *call, size_t count) {
 static bool add_node(TreesBuilder *builder, TreeNode node) {
     TRY(check_node_count(builder->call, builder->node_count + 1) &&
         spend(builder->call->importer, 1, sizeof node) &&
-        GROW(builder, nodes, node_capacity, builder->node_count + 1));
+        MAKE_ROOM(builder, nodes, node_capacity, builder->node_count + 1));
     builder->nodes[builder->node_count++] = node;
     return true;
 }
@@ -45,7 +45,7 @@ static bool add_node(TreesBuilder *builder, TreeNode node) {
 static bool add_leaf(TreesBuilder *builder, TreeNodeKind kind, const Vote *votes, uint32_t count) {
     TRY(add_node(builder, (TreeNode){kind, .first = (uint32_t)builder->vote_count, count}) &&
         spend(builder->call->importer, count, sizeof *votes) &&
-        GROW(builder, votes, vote_capacity, builder->vote_count + count + 1));
+        MAKE_ROOM(builder, votes, vote_capacity, builder->vote_count + count + 1));
     for (uint32_t k = 0; k < count; k++)
         builder->votes[builder->vote_count++] =
             (Vote){votes[k].output + (uint32_t)builder->first_output, votes[k].value};
@@ -56,7 +56,7 @@ static bool add_leaf(TreesBuilder *builder, TreeNodeKind kind, const Vote *votes
 static bool find_feature(TreesBuilder *builder, size_t index, uint32_t *feature) {
     if (builder->feature_of[index] == UNREAD) {
         TRY(spend(builder->call->importer, 1, sizeof(Feature)) &&
-            GROW(builder, features, feature_capacity, builder->feature_count + 1) &&
+            MAKE_ROOM(builder, features, feature_capacity, builder->feature_count + 1) &&
             feature_trace(builder->call, value_element(builder->x, index),
                           type_as_port(builder->x->type),
                           &builder->features[builder->feature_count]));
@@ -108,7 +108,7 @@ static bool list_values(TreesBuilder *builder, Branch *branch, Branch **last, si
     for (*last = branch;;) {
         size_t added = branch->mode == BRANCH_MEMBER ? branch->count : 1;
         TRY(spend(builder->call->importer, added, sizeof(double)) &&
-            GROW(builder, listed, listed_capacity, 2 * (*count + added) + 1));
+            MAKE_ROOM(builder, listed, listed_capacity, 2 * (*count + added) + 1));
         for (size_t k = 0; k < added; k++)
             builder->listed[(*count)++] = branch->mode == BRANCH_MEMBER
                                               ? source->members[branch->first + k]
@@ -158,7 +158,7 @@ static bool grow(TreesBuilder *builder, Branch *branch, int depth) {
     count = list_cuts(branch->mode, feature->read_as, builder->listed, count, &true_side);
     size_t room = count + feature->table_size + 1;
     TRY(spend(builder->call->importer, room, sizeof(double)) &&
-        GROW(builder, cuts, cut_capacity, builder->cut_count + room));
+        MAKE_ROOM(builder, cuts, cut_capacity, builder->cut_count + room));
     split.count = (uint32_t)feature_cuts(feature, builder->listed, count,
                                          builder->cuts + builder->cut_count, &swaps);
     builder->cut_count += split.count;
@@ -300,8 +300,8 @@ bool emit_branches(Call *call, Value *x, Branches *source, DataType type, Value 
     uint32_t *roots = NEW_FOR_GRAPH(call, uint32_t, trees.count + 1);
     TreesBuilder builder = {call, source, &run, columns,
                             .feature_of = NEW_SCRATCH(call, uint32_t, x->size)};
-    TRY(roots && builder.feature_of && GROW(&builder, cuts, cut_capacity, 1) &&
-        GROW(&builder, votes, vote_capacity, 1));
+    TRY(roots && builder.feature_of && MAKE_ROOM(&builder, cuts, cut_capacity, 1) &&
+        MAKE_ROOM(&builder, votes, vote_capacity, 1));
     for (size_t i = 0; i < x->size; i++)
         builder.feature_of[i] = UNREAD;
     trees.roots = roots;

@@ -143,6 +143,13 @@ static void leave_location(void *location) {
     (void)location;
 }
 
+bool external_visit_model(const Onnx__ModelProto *model, const char *model_path, VisitFile *visit, void *context) {
+Visitor visitor = {model_path, visit, context, NULL};
+bool finished = visit_message(&visitor, &model->base);
+tdestroy(visitor.seen, leave_location);
+return finished;
+}
+
 bool external_visit(const char *model_path, VisitFile *visit, void *context) {
     Error ignored; // reading the model for its own sake says what is wrong with it
     Bytes bytes;
@@ -154,9 +161,7 @@ bool external_visit(const char *model_path, VisitFile *visit, void *context) {
     free(bytes.data);
     if (!may_have_any)
         return true;
-    Visitor visitor = {model_path, visit, context, NULL};
-    bool finished = visit_message(&visitor, &model->base);
-    tdestroy(visitor.seen, leave_location);
+    bool finished = external_visit_model(model, model_path, visit, context);
     onnx__model_proto__free_unpacked(model, NULL);
     return finished;
 }

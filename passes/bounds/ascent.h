@@ -22,11 +22,18 @@ typedef struct {
     FloatLanes primal;      // the pre-activation, averaged over the passes
 } AscentNeuron;
 
+// For a proof: what a neuron had in each lane's best pass.
+typedef struct {
+    FloatLanes coefficient, slope, beta;
+    Range first_slopes; // below and above, as the ascent began
+} BestDuals;
+
 // A wire that must not be positive, in the lanes that give it a `unit`.
 typedef struct {
     Slot slot;
     FloatLanes unit; // the size of a multiplier that starts to matter
     Dual multiplier;
+FloatLanes best; // likewise
 } AscentConstraint;
 
 typedef struct {
@@ -39,6 +46,8 @@ typedef struct {
     double sign[LANES];
     Lanes enough; // a lane is finished once its bound passes this
     Lanes bound;  // the best so far
+BestDuals *best; // beside `neurons`; NULL without a prover
+bool has_risen[LANES];
 } Ascent;
 
 typedef struct {

@@ -10,6 +10,8 @@
 
 #include "ir/operator.h"
 #include "passes/bounds/input_set.h"
+#include "checker/format.h"
+#include "ir/problem.h"
 
 typedef uint32_t Wire;
 
@@ -78,6 +80,15 @@ static inline size_t neuron_operands(const Neuron *neuron, const Wire **wires) {
     return multiplies ? 2 * neuron->smooth->terms : 1;
 }
 
+// What a wire is in a proof's statement: sign·value + offset.
+typedef struct {
+    Name value;   // NO_NAME if it has none
+    Name operand; // of a neuron's output: the first of its unit
+    double sign, offset;
+    double left;  // of a leaky unit's hinge: the unit's other slope
+    bool implied; // the property does not say that it is not positive, but intervals do
+} WireName;
+
 // A pass sums the biases in runs of this many, so that few roundings pile up.
 enum { BIAS_RUN = 128 };
 
@@ -97,7 +108,9 @@ typedef struct {
     WireInfo *wires;
     Range *known;   // per wire, from the bounds of the graph
     InputSet *sets; // per input; NULL if all are continuous
-    Layer *layers;
+    Prover *prover; // NULL unless a proof is written
+WireName *names; // per wire, for that
+Layer *layers;
     Gate *gates;
     Neuron *neurons;
     // Stage s is the neurons from stage_ends[s − 1] up to stage_ends[s]. None depends on another.
@@ -133,6 +146,9 @@ size_t circuit_pair_off(Circuit *circuit, Wire *wires, size_t count);
 void circuit_end_stage(Circuit *circuit);
 // Makes a layer of the wires since the last one, if there are any.
 void circuit_end_layer(Circuit *circuit, const Node *node);
+// Without a prover these do nothing. A wire keeps its first name.
+void circuit_name(Circuit *circuit, Wire wire, WireName name);
+void circuit_name_unit(Circuit *circuit, Wire out, Name operand, double left);
 // Narrows what is known of a wire.
 void circuit_assume(Circuit *circuit, Wire wire, Range range);
 // Adds the probes, which are the last wires, and checks the circuit.

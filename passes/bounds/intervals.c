@@ -33,21 +33,6 @@ static bool fits_type(const Node *input, const Bounds *bounds) {
     return true;
 }
 
-// A point of the region is rounded to the input's type before it is run, and may be flushed.
-static double widen_lower(const FloatFormat *format, double lower) {
-    double rounded = format ? format_round(format, lower) : lower;
-    if (format && lower > 0 && lower < format->smallest)
-        return 0;
-    return isfinite(rounded) ? lesser(rounded, lower) : lower;
-}
-
-Range intervals_of_input(const Graph *graph, const Box *box, size_t index) {
-    const FloatFormat *format =
-        graph_owner(graph, graph->variables[ROLE_INPUT][index])->rounding.run.format;
-    return (Range){widen_lower(format, box->lower[index]),
-                   -widen_lower(format, -box->upper[index])};
-}
-
 static bool check_smooth_domain(const Node *node, const Bounds *bounds, Error *error) {
     CurveDomain domain = node_domain(node);
     for (size_t i = 0; domain != DOMAIN_ALL && !bounds->empty && i < node->size; i++) {
@@ -147,7 +132,7 @@ bool intervals_over_box(const Problem *problem, const Box *box, Arena *arena, Bo
     }
     for (size_t i = 0; i < box->size; i++) {
         Element input = graph->variables[ROLE_INPUT][i];
-        Range range = box->empty ? (Range){0, 0} : intervals_of_input(graph, box, i);
+        Range range = box->empty ? (Range){0, 0} : box_as_run(graph, box, i);
         bounds->lower[input] = range.lower;
         bounds->upper[input] = range.upper;
         if (!box->empty && graph_is_whole(graph, input)) {

@@ -3,15 +3,13 @@
 #define MILPC_PASSES_BOUNDS_INTERVALS_H
 
 #include "ir/problem.h"
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 #include "support/range.h"
 
 // Bounds of every element over a finite box, in `arena`. Unless they are the problem's own, the box
 // lies in its region, and it has bounds.
 bool intervals_over_box(const Problem *problem, const Box *box, Arena *arena, Bounds *bounds,
                         Error *error);
-// What X_index may be, in a run too, over a box that is not empty.
-Range intervals_of_input(const Graph *graph, const Box *box, size_t index);
 
 // Makes `bounds`, those of `part`, cover a graph that has more linear nodes. They live in its
 // arena.

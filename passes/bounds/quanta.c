@@ -51,12 +51,7 @@ static double least_quantum(const Element *elements, size_t count, const double 
 
 static double quantum_of_table(const Node *node) {
     const Trees *trees = node->ensemble.trees;
-    double quantum = trees->table_width && stored_is_exact(&node->rounding.stored);
-    for (const TreeNode *at = trees->nodes;
-         quantum > 0 && at < trees->nodes + trees->roots[trees->count]; at++)
-        for (uint32_t k = 0; at->kind == TREE_LEAF && k < at->count; k++)
-            quantum = lesser(quantum_of_number(trees->votes[at->first + k].value), quantum);
-    return quantum;
+    return trees->table_width && stored_is_exact(&node->rounding.stored) ? useful(trees_quantum(trees)) : 0;
 }
 
 static double quantum_of_element(const Node *node, size_t index, const double *quanta) {

@@ -2,27 +2,6 @@
 
 #include "ir/units/unit.h"
 
-// Rounding is monotone, so no execution passes a corner whose sum is exact. A weight with a
-// relative error keeps its sign, which is enough where the corner is zero.
-static bool exact_end(const Node *node, const Block *block, Tap output, const Bounds *bounds,
-                      double side, double *end) {
-    const Rounding *rounding = &node->rounding;
-    const FloatFormat *format =
-        rounding->run.format ? rounding->run.format : float_format(FLOAT_64);
-    RowSum bias = node_bias_row(node, output.element - node->first);
-    ExactSum sum = {0};
-    TRY(rounding->stored.absolute == 0 && bias.bias_error == 0 &&
-        exact_sum_add(&sum, format, 1, bias.positive) &&
-        exact_sum_add(&sum, format, -1, bias.negative));
-    for (const Tap *tap = block->inputs; tap < block->inputs + block->input_count; tap++) {
-        double weight = block->weights[output.weight + tap->weight];
-        const double *corner = side * weight > 0 ? bounds->upper : bounds->lower;
-        TRY(exact_sum_add(&sum, format, weight, corner[tap->element]));
-    }
-    *end = sum.value;
-    return sum.size == 0 || rounding_is_plain(rounding);
-}
-
 void strict_sharpen(const Node *node, Block *scratch, Bounds *bounds) {
     const Operator *op = node_operator(node);
     size_t blocks = op->layout(node).count;
@@ -33,9 +12,9 @@ void strict_sharpen(const Node *node, Block *scratch, Bounds *bounds) {
             double *lower = &bounds->lower[at->element];
             double *upper = &bounds->upper[at->element];
             double end = 0;
-            if (exact_end(node, scratch, *at, bounds, -1, &end))
+            if (block_exact_end(node, scratch, *at, bounds->lower, bounds->upper, -1, &end))
                 *lower = lesser(greater(end, *lower), *upper);
-            if (exact_end(node, scratch, *at, bounds, 1, &end))
+            if (block_exact_end(node, scratch, *at, bounds->lower, bounds->upper, 1, &end))
                 *upper = greater(lesser(end, *upper), *lower);
         }
     }

@@ -11,7 +11,8 @@ typedef struct {
     Cone cone;
     Ascent ascent;
     LaneRelaxation relaxation; // in its place, for a circuit with smooth units
-    Error error;
+    Trace trace;
+Error error;
 } Workspace;
 
 typedef struct Sweep Sweep;

@@ -12,6 +12,9 @@ static inline Range element_range(const Translation *translation, Element elemen
 // NO_WIRE says that the element is constant.
 void translation_assign(Translation *translation, Element element, Wire wire);
 
+// Tells a proof that `out`, which it returns, is the unit on that operand of the node.
+Wire translation_name_unit(Translation *translation, const Node *node, size_t operand, Wire out);
+
 void translate_stairs(Translation *translation, const Node *node);
 void translate_select(Translation *translation, const Node *node);
 

@@ -9,7 +9,7 @@ void translate_curves(Translation *translation, const Node *node) {
         Wire x = translation->wire_of[node->curve.source + i];
         if (x != NO_WIRE)
             translation_assign(translation, node->first + i,
-                               circuit_add_smooth(&translation->circuit, x, unit));
+                               translation_name_unit(translation, node, i, circuit_add_smooth(&translation->circuit, x, unit)));
     }
 }
 
@@ -94,7 +94,7 @@ void translate_products(Translation *translation, const Node *node, Arena *scrat
         }
         if (any)
             translation_assign(translation, node->first + i,
-                               bends ? add_products(translation, node, pairs, reciprocals)
+                               bends ? translation_name_unit(translation, node, 2 * product->terms * i, add_products(translation, node, pairs, reciprocals))
                                      : add_weighted_sum(translation, node, pairs, wires, weights));
     }
 }

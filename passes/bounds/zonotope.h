@@ -5,7 +5,7 @@
 #define MILPC_PASSES_BOUNDS_ZONOTOPE_H
 
 #include "ir/problem.h"
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 #include "support/job.h"
 
 typedef struct {

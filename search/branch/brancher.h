@@ -58,7 +58,10 @@ typedef struct {
     bool weighs_rounding;
     CircuitBounds local; // over the domain in hand; empty until it is needed
 
-    // For smooth units.
+    Trace *trace; // its scope is that of the domain in hand
+Trace claims; // on that domain's neurons, which wait for its lines
+
+// For smooth units.
     LaneRelaxation *relaxation;
     const Wire *relaxed_goal; // the wires of the goal that it is open on, or NULL
     size_t batches;

@@ -4,6 +4,7 @@
 #include "support/random.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
+#include "search/branch/proof.h"
 
 #include <string.h>
 
@@ -14,20 +15,27 @@ typedef struct {
     size_t steps_left;
 } Dive;
 
+static double proven_bound(Dive *dive, double before) {
+double bound = simplex_proven_bound(dive->triangle.simplex);
+if (brancher_must_prove(dive->triangle.brancher, bound, before))
+triangle_prove(&dive->triangle, bound);
+return bound;
+}
+
 // Solves the program as it stands and returns its proven bound. What the tableau claims but cannot
 // prove is drift, which a fresh start removes.
-static double solve(Dive *dive) {
+static double solve(Dive *dive, double before) {
     Brancher *brancher = dive->triangle.brancher;
     Simplex *simplex = dive->triangle.simplex;
     SimplexStatus status = simplex_solve(simplex, goal_limit(brancher->goal, 0), brancher->job);
-    double bound = simplex_proven_bound(simplex);
+    double bound = proven_bound(dive, before);
     bool drifted = simplex->objective - bound > TABLEAU_DRIFT * simplex->cost_scale;
     if (brancher_closes(brancher, bound) || (status == SIMPLEX_OPTIMAL && !drifted))
         return bound;
     if (drifted || status != SIMPLEX_CUT_OFF)
         simplex_start(simplex);
     simplex_solve(simplex, INFINITY, brancher->job);
-    return greater(simplex_proven_bound(simplex), bound);
+    return greater(proven_bound(dive, greater(bound, before)), bound);
 }
 
 // The neuron whose relaxation costs the bound most, or `neurons` if all are exact.
@@ -141,7 +149,7 @@ static size_t find_kink(const Dive *dive) {
     return triangle->neurons;
 }
 
-static bool explore_phase(Dive *dive, size_t neuron, bool active, double bound);
+static bool explore_phases(Dive *dive, size_t neuron, bool active_first, double bound);
 
 // The program's optimum is a true point, yet it neither passed its replay nor closed the leaf.
 static bool give_up(Dive *dive, double bound) {
@@ -157,13 +165,21 @@ static bool give_up(Dive *dive, double bound) {
     memcpy(simplex->bounds, saved, variables * sizeof *saved);
     arena_free(&arena);
     if (kink < dive->triangle.neurons)
-        return explore_phase(dive, kink, true, bound) && explore_phase(dive, kink, false, bound);
+        return explore_phases(dive, kink, true, bound);
     return brancher_split_or_give_up(brancher, bound, value);
 }
 
 static bool explore(Dive *dive, double bound);
 
-static bool explore_phase(Dive *dive, size_t neuron, bool active, double bound) {
+static bool explore_in(Dive *dive, ProofScope scope, double bound) {
+Trace *trace = dive->triangle.brancher->trace;
+trace_enter(trace, scope);
+bool ok = explore(dive, bound);
+trace_leave(trace);
+return ok;
+}
+
+static bool explore_phase(Dive *dive, size_t neuron, bool active, ProofScope scope, double bound) {
     Domain *domain = &dive->triangle.brancher->domain;
     uint32_t index = dive->triangle.neuron_at[neuron];
     Range whole = domain->ranges[index];
@@ -171,11 +187,17 @@ static bool explore_phase(Dive *dive, size_t neuron, bool active, double bound) 
     double *changed = triangle_fix(&dive->triangle, neuron, active, &previous);
     domain->ranges[index] = active ? (Range){0, whole.upper} : (Range){whole.lower, 0};
     dive->fixed[neuron] = domain->guarded[index] = true;
-    bool ok = explore(dive, bound);
+bool ok = explore_in(dive, scope, bound);
     dive->fixed[neuron] = domain->guarded[index] = false;
     domain->ranges[index] = whole;
     *changed = previous;
     return ok;
+}
+
+static bool explore_phases(Dive *dive, size_t neuron, bool active_first, double bound) {
+ProofScope sides[2] = {0};
+brancher_split_scope(dive->triangle.brancher, (DomainSplit){SPLIT_NEURON, .index = dive->triangle.neuron_at[neuron]}, sides);
+return explore_phase(dive, neuron, active_first, sides[active_first], bound) && explore_phase(dive, neuron, !active_first, sides[!active_first], bound);
 }
 
 static bool explore_fraction(Dive *dive, size_t column, double bound) {
@@ -188,10 +210,12 @@ static bool explore_fraction(Dive *dive, size_t column, double bound) {
     Cut cut = split_of_input(brancher, input, value).cut;
     const Range parts[] = {{whole.lower, cut.below}, {cut.above, whole.upper}};
     bool up = value - cut.below > cut.above - value;
-    *bounds = *side = parts[up];
-    bool ok = explore(dive, bound);
+    ProofScope sides[2] = {0};
+brancher_split_scope(brancher, (DomainSplit){SPLIT_INPUT, input, cut}, sides);
+*bounds = *side = parts[up];
+bool ok = explore_in(dive, sides[up], bound);
     *bounds = *side = parts[!up];
-    ok = ok && explore(dive, bound);
+    ok = ok && explore_in(dive, sides[!up], bound);
     *bounds = *side = whole;
     return ok;
 }
@@ -216,7 +240,7 @@ static bool explore(Dive *dive, double bound) {
     }
     dive->steps_left--;
     brancher->processed++;
-    bound = greater(solve(dive), bound);
+    bound = greater(solve(dive, bound), bound);
     if (!brancher_closes(brancher, bound))
         triangle_try(&dive->triangle, dive->triangle.simplex->values);
     if (brancher_closes(brancher, bound) || job_expired(brancher->job))
@@ -230,8 +254,7 @@ static bool explore(Dive *dive, double bound) {
         return give_up(dive, bound);
     if (dive->triangle.forms[neuron])
         return split_stairs(dive, neuron, bound);
-    return explore_phase(dive, neuron, active, bound) &&
-           explore_phase(dive, neuron, !active, bound);
+    return explore_phases(dive, neuron, active, bound);
 }
 
 static bool build_and_explore(Dive *dive, Brancher *brancher, Arena *arena) {
@@ -241,6 +264,8 @@ static bool build_and_explore(Dive *dive, Brancher *brancher, Arena *arena) {
     dive->vertex = NEW(arena, double, dive->triangle.inputs);
     dive->pulled = NEW(arena, double, dive->triangle.inputs);
     dive->steps_left = STEPS_PER_DIVE;
+if (brancher->circuit->prover)
+trace_flat_lines(brancher->trace, brancher->cone);
     return arena_ok(arena, brancher->error) && explore(dive, brancher->domain.bound);
 }
 

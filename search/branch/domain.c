@@ -5,6 +5,7 @@
 #include "search/branch/triangle.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
+#include "search/branch/proof.h"
 
 #include <string.h>
 
@@ -40,21 +41,33 @@ static double least_value(const Brancher *brancher, int lane, double constant) {
 
 // The lane's wire may pass its least value by `room`, so no input can move further than that from
 // its best end.
-static void clip(Brancher *brancher, int lane, double room) {
-    const Cone *cone = brancher->cone;
-    const Tap *end = cone->inputs + cone->input_count;
-    for (const Tap *input = cone->inputs; input < end && room >= 0; input++) {
-        double g = cone->slots[input->element].at[lane];
-        double reach = round_up(room / fabs(g)); // which pays for rounding `room` too
-        Range *side = &brancher->domain.box[input->weight];
-        if (g > 0)
-            side->upper = lesser(round_up(side->lower + reach), side->upper);
-        else if (g < 0)
-            side->lower = greater(round_down(side->upper - reach), side->lower);
-        // The end that stays is in the set, so the two cannot cross.
-        const InputSet *set = input_set(brancher->circuit, input->weight);
-        *side = set ? set_snap(set, *side) : *side;
-    }
+static void clip(Brancher *brancher, int lane, double room, WireName wire) {
+const Cone *cone = brancher->cone;
+const Tap *end = cone->inputs + cone->input_count;
+bool in_sum = false;
+for (const Tap *input = cone->inputs; input < end && room >= 0; input++) {
+double g = cone->slots[input->element].at[lane];
+double reach = round_up(room / fabs(g)); // which pays for rounding `room` too
+Range *side = &brancher->domain.box[input->weight];
+Range before = *side;
+if (g > 0)
+side->upper = lesser(round_up(side->lower + reach), side->upper);
+else if (g < 0)
+side->lower = greater(round_down(side->upper - reach), side->lower);
+// The end that stays is in the set, so the two cannot cross.
+const InputSet *set = input_set(brancher->circuit, input->weight);
+*side = set ? set_snap(set, *side) : *side;
+if (!brancher->circuit->prover || (side->lower == before.lower && side->upper == before.upper))
+continue;
+if (!in_sum) {
+trace_begin_sum(&brancher->claims);
+trace_multiplier(&brancher->claims, wire, 1);
+}
+in_sum = true;
+trace_clipped_side(&brancher->claims, brancher->circuit->names[input->weight], before, *side);
+}
+if (in_sum)
+trace_end_list(&brancher->claims);
 }
 
 // A split staircase is bounded even when it is flat, since its range is a constraint.
@@ -62,6 +75,15 @@ static bool needs_bounds(const Brancher *brancher, uint32_t index) {
     const Neuron *neuron = &brancher->circuit->neurons[index];
     return neuron_is_unstable(neuron, brancher->domain.ranges[index]) ||
            (neuron->stairs && brancher->domain.guarded[index]);
+}
+
+static void claim_ranges(Brancher *brancher, const uint32_t *neurons, size_t count, Range *found) {
+ClaimList list = {&brancher->claims, 0};
+for (size_t k = 0; k < count; k++) {
+found[k] = brancher->circuit->neurons[neurons[k]].stairs ? found[k] : range_coarsen(found[k]);
+claims_add(&list, operand_name(brancher->circuit, neurons[k]), brancher->domain.ranges[neurons[k]], found[k]);
+}
+claims_flush(&list);
 }
 
 // Returns false if the domain is empty.
@@ -72,6 +94,8 @@ static bool rebound(Brancher *brancher, const uint32_t *neurons, size_t count) {
     for (size_t k = 0; k < count; k++)
         wires[k] = brancher->circuit->neurons[neurons[k]].pre;
     crown_bound(brancher->cone, domain->ranges, domain->box, wires, count, found);
+if (brancher->circuit->prover)
+claim_ranges(brancher, neurons, count, found);
     brancher->work += LANES * cone_cost(brancher->cone);
     for (size_t k = 0; k < count; k++) {
         Range *range = &domain->ranges[neurons[k]];
@@ -81,8 +105,10 @@ static bool rebound(Brancher *brancher, const uint32_t *neurons, size_t count) {
         *range = range_snap(*range, neuron->quantum);
         TRY(range->lower <= range->upper);
         if (neuron->stairs && domain->guarded[neurons[k]]) {
-            clip(brancher, 2 * (int)k, round_up(range->upper) - found[k].lower);
-            clip(brancher, 2 * (int)k + 1, found[k].upper - round_down(range->lower));
+            WireName operand = operand_name(brancher->circuit, neurons[k]);
+clip(brancher, 2 * (int)k, round_up(range->upper) - found[k].lower, operand);
+operand.sign = -1;
+clip(brancher, 2 * (int)k + 1, found[k].upper - round_down(range->lower), operand);
         }
         if (splits_inputs(brancher) && neuron_is_unstable(neuron, *range))
             note_influence(brancher, neurons[k], 2 * k);
@@ -139,6 +165,16 @@ static void add_blame(const Brancher *brancher, int lane, double weight, double 
     }
 }
 
+static void prove_goal_wire(Brancher *brancher, WireName name, double least, bool closes, bool is_margin) {
+if (!brancher->circuit->prover || !(closes || (is_margin && brancher_must_prove(brancher, least, brancher->domain.bound))))
+return;
+trace_begin_sum(&brancher->claims);
+trace_multiplier(&brancher->claims, name, 1);
+if (!closes)
+trace_claim(&brancher->claims, name, 1, least);
+trace_end_list(&brancher->claims);
+}
+
 // Bounds the goal's wires and clips the box by each. Returns false if that closes the domain.
 static bool bound_goal(Brancher *brancher, double *blame) {
     const Goal *goal = brancher->goal;
@@ -155,8 +191,10 @@ static bool bound_goal(Brancher *brancher, double *blame) {
         for (int l = 0; l < count; l++) {
             double limit = goal_limit(goal, first + l);
             double least = least_value(brancher, l, constant.at[l]);
-            TRY(!(least > limit));
-            clip(brancher, l, limit - least);
+            WireName name = wire_name(brancher->root, goal->wires[first + l]);
+prove_goal_wire(brancher, name, least, least > limit, first + l < goal->margin_count);
+TRY(!(least > limit));
+clip(brancher, l, limit - least, name);
             if (first + l < goal->margin_count)
                 brancher->domain.bound = greater(least, brancher->domain.bound);
             // The wire nearest to closing the domain has the most say.
@@ -224,8 +262,10 @@ static bool snap_box(Brancher *brancher) {
 static bool bound_and_split(Brancher *brancher) {
     double blame[MOST_SPLIT_INPUTS] = {0};
     brancher->processed++;
-    if (!snap_box(brancher) || !rebound_unstable_neurons(brancher) || !bound_goal(brancher, blame))
-        return true;
+    bool is_open = snap_box(brancher) && rebound_unstable_neurons(brancher) && bound_goal(brancher, blame);
+brancher_prove_lines(brancher);
+if (!is_open)
+return true;
     size_t inputs = brancher->circuit->input_count;
     size_t input = choose_input(brancher, blame);
     bool few_unstable = brancher->cone->neuron_count <= UNSTABLE_PER_INPUT * inputs;
@@ -244,7 +284,9 @@ bool domain_search(Brancher *brancher) {
     TRY(arena_ok(&brancher->arena, brancher->error));
     circuit_bounds_localize(&brancher->local, brancher->root, brancher->domain.box,
                             brancher->domain.ranges);
-    brancher->cone->bounds = &brancher->local;
+    if (brancher->circuit->prover)
+trace_enclose(brancher->trace, NO_NAME);
+brancher->cone->bounds = &brancher->local;
     bool ok = bound_and_split(brancher);
     brancher->cone->bounds = brancher->root;
     return ok;

@@ -3,6 +3,7 @@
 #include "search/branch/dive.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
+#include "search/branch/proof.h"
 
 #include <string.h>
 
@@ -37,6 +38,7 @@ typedef struct {
     const Phases *parent; // NULL at the root
     int depth;
     unsigned signs;
+ProofScope scope;
 } PhaseChild;
 
 static double width(const Brancher *brancher, size_t index) {
@@ -111,7 +113,8 @@ static bool store_phases(Brancher *brancher, int lane, PhaseChild child, const C
     Phases *phases =
         (Phases *)brancher_add_child(brancher, SUBPROBLEM_PHASES, bytes, ascent->bound.at[lane]);
     TRY(phases && extend_path(&phases->head, child, brancher->error));
-    phases->splits = *splits;
+    phases->head.scopes[0] = trace_leave(brancher->trace);
+phases->splits = *splits;
     phases->stalls = stalls;
     for (size_t n = 0; n < count; n++) {
         const AscentNeuron *neuron = &ascent->neurons[n];
@@ -224,6 +227,7 @@ static bool store_lane(Brancher *brancher, int lane, PhaseChild child, const Can
     double bound = brancher->ascent->bound.at[lane];
     if (brancher_closes(brancher, bound))
         return true;
+trace_enter(brancher->trace, child.scope);
     double gap = goal_limit(brancher->goal, 0) - bound;
     int stalls = parent && bound - parent->head.bound < STALL_SHARE * gap ? parent->stalls + 1 : 0;
     bool affordable =
@@ -234,7 +238,18 @@ static bool store_lane(Brancher *brancher, int lane, PhaseChild child, const Can
     return store_phases(brancher, lane, child, splits, stalls);
 }
 
-static bool bound_and_store(Brancher *brancher, const PhaseChild *children, int lanes,
+static void prove_lane(Brancher *brancher, int lane, PhaseChild *child) {
+const Ascent *ascent = brancher->ascent;
+if (!ascent->has_risen[lane] || !brancher_must_prove(brancher, ascent->bound.at[lane], -INFINITY))
+return;
+trace_enter(brancher->trace, child->scope);
+trace_begin_sum(brancher->trace);
+trace_ascent_sum(brancher->trace, ascent, lane, *brancher->goal->wires, brancher->goal->wires + 1);
+brancher_end_sum(brancher, ascent->bound.at[lane]);
+child->scope = trace_leave(brancher->trace);
+}
+
+static bool bound_and_store(Brancher *brancher, PhaseChild *children, int lanes,
                             Schedule schedule) {
     const Ascent *ascent = brancher->ascent;
     Cone *cone = brancher->cone;
@@ -244,8 +259,10 @@ static bool bound_and_store(Brancher *brancher, const PhaseChild *children, int 
     brancher->work += work;
     brancher->ascent_work += work;
     bool all_closed = true;
-    for (int l = 0; l < lanes; l++)
-        all_closed &= brancher_closes(brancher, ascent->bound.at[l]);
+    for (int l = 0; l < lanes; l++) {
+prove_lane(brancher, l, &children[l]);
+all_closed &= brancher_closes(brancher, ascent->bound.at[l]);
+}
     if (all_closed)
         return true;
     cone_take_corner(cone, brancher->root_box);
@@ -263,7 +280,22 @@ static bool bound_and_store(Brancher *brancher, const PhaseChild *children, int 
 bool phases_start(Brancher *brancher) {
     begin(brancher);
     use_lane(brancher, 0, brancher->domain.bound);
-    return bound_and_store(brancher, &(PhaseChild){0}, 1, ROOT_SCHEDULE);
+    if (brancher->circuit->prover)
+trace_ascent_lines(brancher->trace, brancher->ascent);
+return bound_and_store(brancher, &(PhaseChild){.scope = trace_leave(brancher->trace)}, 1, ROOT_SCHEDULE);
+}
+
+// Gives a scope to each choice of phases, which are the bits of its place.
+static void split_scopes(Brancher *brancher, const Phases *parent, int depth, ProofScope *scopes) {
+scopes[0] = parent->head.scopes[0];
+for (unsigned d = 0, count = 1; d < (unsigned)depth; d++, count *= 2)
+for (unsigned signs = 0; signs < count; signs++) {
+ProofScope sides[2] = {0};
+trace_enter(brancher->trace, scopes[signs]);
+brancher_split_scope(brancher, (DomainSplit){SPLIT_NEURON, .index = brancher->cone->neurons[parent->splits.neurons[d]].neuron}, sides);
+scopes[signs] = sides[0];
+scopes[signs + count] = sides[1];
+}
 }
 
 bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count) {
@@ -276,8 +308,10 @@ bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count)
     for (size_t p = 0; p < count; p++) {
         const Phases *parent = (const Phases *)parents[p];
         int depth = parent->splits.count < room ? parent->splits.count : room;
-        for (unsigned signs = 0; signs < 1U << (unsigned)depth; signs++) {
-            children[lanes] = (PhaseChild){parent, depth, signs};
+        ProofScope scopes[LANES];
+split_scopes(brancher, parent, depth, scopes);
+for (unsigned signs = 0; signs < 1U << (unsigned)depth; signs++) {
+children[lanes] = (PhaseChild){parent, depth, signs, scopes[signs]};
             load_child(brancher, children[lanes], lanes);
             lanes++;
         }

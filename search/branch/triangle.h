@@ -23,12 +23,16 @@ typedef struct {
     Offset *offsets;      // per unstable neuron, guard and wire of the goal
     double *trial;        // scratch, per column
     const double **forms; // per unstable neuron: v of a staircase, or NULL
+Range *slopes; // per unstable neuron: those of v in its two rows
 } Triangle;
 
 // The entries of the domain's tableau. Makes the brancher's cone that of the domain.
 size_t triangle_size(Brancher *brancher);
 // Builds the program for the cone that `triangle_size` left, minimizing t.
 bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena);
+// Adds to a proof the sum that the last solution's duals stand for.
+void triangle_prove(const Triangle *triangle, double bound);
+
 // Confines an unstable ReLU to a phase. Returns the bound that it changed; `previous` gets its
 // value.
 double *triangle_fix(Triangle *triangle, size_t neuron, bool active, double *previous);

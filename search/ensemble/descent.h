@@ -4,6 +4,7 @@
 
 #include "search/ensemble/tree_field.h"
 #include "support/job.h"
+#include "search/ensemble/proof.h"
 
 typedef struct {
     double *floors;           // per row
@@ -13,6 +14,7 @@ typedef struct {
     bool (*offer)(void *listener, const uint32_t *cells, const double *values);
     void *listener;
     size_t budget; // of subproblems
+DescentProof *proof; // may be NULL
 
     size_t subproblems;
     bool finished; // no point is left that was not offered, or dominated by one that was

@@ -5,6 +5,7 @@
 #include "search/cases.h"
 #include "search/ensemble/query.h"
 #include "support/tuning.h"
+#include "passes/proof/trace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,13 +32,19 @@ static bool search_case(EnsembleQuery *query, CaseSchedule *schedule, size_t ind
             cases->formulas[k < item->count ? item->conjuncts[k] : k - item->count];
     Space *space = &part->space;
     *space = (Space){&query->problem->graph, .center = query->settings->center,
-                     .in_doubles = query_optimizes(query)};
+                     .is_proven = query->problem->prover, .in_doubles = query_optimizes(query)};
+Prover *prover = query->problem->prover;
+part->scope = prover ? proof_new_scope(prover) : 0;
     TRY(intervals_over_box(query->problem, &schedule->box, arena, &space->bounds, error));
     part->finished = space->bounds.empty;
     bool additive = true;
     TRY(part->finished || (space_build(space, &part->inner, arena, error) &&
                            search_sums(query, part, arena, &additive)));
-    schedule->used_boxes |= !additive;
+    if (prover && !additive)
+return FAIL(error, "a proof by messages takes only sums over trees");
+if (prover && part->finished)
+prover_refute_cases(prover, &item->number, 1, part->scope);
+schedule->used_boxes |= !additive;
     return additive || search_boxes(query, part, arena);
 }
 
@@ -135,8 +142,8 @@ bool ensemble_solve(const Problem *problem, const SearchSettings *settings, cons
                            settings,
                            job,
                            error,
-                           .trial = calloc(problem->graph.element_count + 1, sizeof(double)),
-                           .values = calloc(problem->graph.element_count + 1, sizeof(double)),
+                           .trial = calloc(problem_stated(problem)->graph.element_count + 1, sizeof(double)),
+                           .values = calloc(problem_stated(problem)->graph.element_count + 1, sizeof(double)),
                            .wanted = -INFINITY,
                            .conceded = -INFINITY};
     CaseSchedule schedule = {0};

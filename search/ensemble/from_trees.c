@@ -36,11 +36,9 @@ typedef struct {
     size_t stack_count, draft_count;
     size_t stack_capacity, draft_capacity, end_capacity;
     TreeFieldSize capacity;
-    bool has_gap; // a leaf of the tree is left out
+    bool has_gap, has_gaps; // a leaf of the tree, or of any, is left out
 } TreeFieldBuilder;
 
-#define RESERVE(arena, array, capacity, needed)                                                    \
-    (((array) = arena_grow(arena, array, &(capacity), needed, sizeof *(array))) != NULL)
 
 static void note_weight(AdditiveRow *row, double weight) {
     if (weight != 0 && row->quantum != 0)
@@ -51,7 +49,7 @@ static bool add_leaf(TreeFieldBuilder *builder, const TreeNode *leaf) {
     TreeField *field = builder->field;
     const Vote *votes = builder->node->ensemble.trees->votes + leaf->first;
     size_t rows = field->size.rows;
-    TRY(RESERVE(&field->arena, field->leaf_weights, builder->capacity.leaves,
+    TRY(GROW(&field->arena, field->leaf_weights, builder->capacity.leaves,
                 (field->size.leaves + 1) * rows));
     for (size_t r = 0; r < rows; r++) {
         const double *coefficients = builder->rows[r].coefficients + builder->node->first;
@@ -72,7 +70,7 @@ static bool add_leaf(TreeFieldBuilder *builder, const TreeNode *leaf) {
 static bool end_run(TreeFieldBuilder *builder, uint32_t variable) {
     PathState *state = &builder->states[variable];
     uint32_t leaves = (uint32_t)builder->field->size.leaves;
-    TRY(RESERVE(&builder->scratch, builder->drafts, builder->draft_capacity,
+    TRY(GROW(&builder->scratch, builder->drafts, builder->draft_capacity,
                 builder->draft_count + state->count));
     for (size_t k = state->first; state->since < leaves && k < state->first + state->count; k++)
         builder->drafts[builder->draft_count++] = (DraftRun){
@@ -89,7 +87,7 @@ static bool narrow(TreeFieldBuilder *builder, uint32_t variable, const TreeNode 
     PathState *state = &builder->states[variable];
     size_t count =
         split_cells(coordinate->axis, builder->node->ensemble.trees, split, side, builder->side);
-    TRY(RESERVE(&builder->scratch, builder->stack, builder->stack_capacity,
+    TRY(GROW(&builder->scratch, builder->stack, builder->stack_capacity,
                 builder->stack_count + count + state->count));
     size_t first = builder->stack_count;
     for (size_t i = 0, k = state->first; i < count && k < state->first + state->count;) {
@@ -152,7 +150,7 @@ static bool add_edge(TreeFieldBuilder *builder, const DraftRun *drafts, size_t c
     TreeField *field = builder->field;
     TreeFieldSize *size = &field->size;
     uint32_t variable = drafts->variable;
-    TRY(RESERVE(&builder->scratch, builder->ends, builder->end_capacity, 2 * count + 2));
+    TRY(GROW(&builder->scratch, builder->ends, builder->end_capacity, 2 * count + 2));
     double *ends = builder->ends;
     for (size_t k = 0; k < count; k++) {
         ends[2 * k] = drafts[k].run.first;
@@ -161,9 +159,9 @@ static bool add_edge(TreeFieldBuilder *builder, const DraftRun *drafts, size_t c
     ends[2 * count] = 0;
     ends[2 * count + 1] = (double)builder->space->coordinates[variable].count;
     size_t segments = cuts_sort(ends, 2 * count + 2) - 1;
-    TRY(RESERVE(&field->arena, field->edges, builder->capacity.edges, size->edges + 1) &&
-        RESERVE(&field->arena, field->runs, builder->capacity.runs, size->runs + count) &&
-        RESERVE(&field->arena, field->segments, builder->capacity.segments,
+    TRY(GROW(&field->arena, field->edges, builder->capacity.edges, size->edges + 1) &&
+        GROW(&field->arena, field->runs, builder->capacity.runs, size->runs + count) &&
+        GROW(&field->arena, field->segments, builder->capacity.segments,
                 size->segments + segments));
     FactorEdge edge = {(uint32_t)size->trees,    variable,
                        (uint32_t)size->runs,     (uint32_t)(size->runs + count),
@@ -213,8 +211,9 @@ static bool add_tree(TreeFieldBuilder *builder, const TreeNode *root) {
     TRY(walk(builder, root));
     for (size_t k = 0; k < builder->touched_count; k++)
         TRY(end_run(builder, builder->touched[k]));
-    TreeFactor tree = {builder->first_leaf, (uint32_t)size->leaves, (uint32_t)size->edges, 0};
-    if (!center(builder, field->leaf_weights + tree.first_leaf * size->rows,
+    TreeFactor tree = {builder->first_leaf, (uint32_t)size->leaves, (uint32_t)size->edges, 0, builder->tree_number - 1};
+builder->has_gaps |= builder->has_gap;
+if (!center(builder, field->leaf_weights + tree.first_leaf * size->rows,
                 tree.end_leaf - tree.first_leaf) &&
         !builder->has_gap) {
         size->leaves = tree.first_leaf;
@@ -229,7 +228,7 @@ static bool add_tree(TreeFieldBuilder *builder, const TreeNode *root) {
         TRY(add_edge(builder, drafts + first, end - first));
     }
     tree.end_edge = (uint32_t)size->edges;
-    TRY(RESERVE(&field->arena, field->trees, builder->capacity.trees, size->trees + 1));
+    TRY(GROW(&field->arena, field->trees, builder->capacity.trees, size->trees + 1));
     field->trees[size->trees++] = tree;
     return true;
 }
@@ -246,8 +245,11 @@ static void add_variable(TreeFieldBuilder *builder, size_t input) {
         row->quantum = slope == 0 && row->distance == 0 ? row->quantum : 0;
         for (size_t k = 0; k < coordinate->count; k++) {
             const Slab *slab = &coordinate->slabs[k];
-            Inexact weight = inexact_multiply((Inexact){slope, 0},
-                                              (Inexact){slope > 0 ? slab->upper : slab->lower, 0});
+            double end = slope > 0 ? slab->upper : slab->lower;
+// A proof counts the real numbers that round into the slab.
+if (space->is_proven && slope != 0 && coordinate->axis && !coordinate->whole)
+end = (slope > 0 ? float_after : float_before)(coordinate->axis->type, end);
+Inexact weight = inexact_multiply((Inexact){slope, 0}, (Inexact){end, 0});
             if (row->distance != 0) {
                 double x = space->center[input];
                 double distance = greater(greater(slab->lower - x, x - slab->upper), 0);
@@ -273,8 +275,8 @@ static bool add_all(TreeFieldBuilder *builder, size_t widest) {
     builder->touched = NEW(scratch, uint32_t, space->count);
     builder->side = NEW(scratch, CellRange, widest / 2 + 1);
     builder->leaf_errors = NEW(scratch, double, field->size.rows);
-    TRY(RESERVE(scratch, builder->stack, builder->stack_capacity, space->count + 1) &&
-        RESERVE(scratch, builder->drafts, builder->draft_capacity, 1) && !scratch->exhausted);
+    TRY(GROW(scratch, builder->stack, builder->stack_capacity, space->count + 1) &&
+        GROW(scratch, builder->drafts, builder->draft_capacity, 1) && !scratch->exhausted);
     for (size_t i = 0; i < space->count; i++) {
         builder->stack[builder->stack_count++] =
             (CellRange){0, (uint32_t)space->coordinates[i].count};
@@ -306,6 +308,9 @@ bool tree_field_build(const Space *space, AdditiveRow *rows, size_t row_count, T
     TreeFieldBuilder builder = {space, rows, .field = field};
     bool ok = add_all(&builder, widest);
     arena_free(&builder.scratch);
+field->is_proven = space->is_proven;
+if (ok && space->is_proven && builder.has_gaps)
+return FAIL(error, "a proof by messages cannot leave out a category");
     for (size_t r = 0; r < row_count; r++) {
         rows[r].quantum = rows[r].constant.error == 0 ? lesser(rows[r].quantum, 1) : 0;
         if (ok && !(rows[r].size + fabs(rows[r].constant.value) < 1e150))

@@ -4,7 +4,7 @@
 #include "support/tuning.h"
 
 void query_try(EnsembleQuery *query, const EnsembleCase *part, const uint32_t *slabs) {
-    const Problem *problem = query->problem;
+    const Problem *problem = problem_stated(query->problem);
     for (size_t i = 0; i < part->space.count; i++)
         query->x[i] = space_place(&part->space, i, slabs[i]);
     bool holds = false;

@@ -6,6 +6,7 @@
 #include "search/ensemble/space.h"
 #include "search/search.h"
 #include "search/spread.h"
+#include "checker/format.h"
 
 typedef struct {
     const Problem *problem;
@@ -30,6 +31,7 @@ typedef struct {
     const Formula **conjuncts;
     size_t count;
     size_t budget; // of subproblems
+ProofScope scope;
     bool finished;
     double bound; // on the gain, unless it is finished
 } EnsembleCase;

@@ -172,8 +172,8 @@ static void fold_tree(TreeField *child, const TreeFactor *tree) {
 static void copy_tree(const TreeField *parent, Sieve *sieve, const TreeFactor *old,
                       TreeField *child) {
     TreeFieldSize *size = &child->size;
-    TreeFactor tree = {(uint32_t)size->leaves, (uint32_t)size->leaves, (uint32_t)size->edges, 0};
-    for (size_t leaf = old->first_leaf; leaf < old->end_leaf; leaf++) {
+    TreeFactor tree = {(uint32_t)size->leaves, (uint32_t)size->leaves, (uint32_t)size->edges, 0, old->origin};
+for (size_t leaf = old->first_leaf; leaf < old->end_leaf; leaf++) {
         if (parent->dead_leaves[leaf])
             continue;
         for (size_t r = 0; r < size->rows; r++)
@@ -196,7 +196,7 @@ static void copy_tree(const TreeField *parent, Sieve *sieve, const TreeFactor *o
         child->edges[size->edges++] = edge;
     }
     tree.end_edge = (uint32_t)size->edges;
-    if (tree.end_edge - tree.first_edge < 2) {
+    if (tree.end_edge - tree.first_edge < (parent->is_proven ? 1U : 2U)) {
         fold_tree(child, &tree);
         return;
     }
@@ -207,7 +207,7 @@ static void copy_tree(const TreeField *parent, Sieve *sieve, const TreeFactor *o
 static bool dominates(const TreeField *field, size_t a, size_t b) {
     size_t rows = field->size.rows;
     for (size_t r = 0; r < rows; r++)
-        TRY(field->cell_weights[a * rows + r] >= field->cell_weights[b * rows + r]);
+        TRY(field->is_proven ? field->cell_weights[a * rows + r] == field->cell_weights[b * rows + r] : field->cell_weights[a * rows + r] >= field->cell_weights[b * rows + r]);
     return true;
 }
 
@@ -264,7 +264,8 @@ bool tree_field_restrict(TreeField *parent, Sieve *sieve, TreeField *child, bool
     memcpy(child->constants, parent->constants, row_bytes);
     memcpy(child->multipliers, parent->multipliers, row_bytes);
     memcpy(child->steps, parent->steps, row_bytes);
-    copy_cells(parent, sieve, child);
+    child->is_proven = parent->is_proven;
+copy_cells(parent, sieve, child);
     for (size_t t = 0; t < parent->size.trees; t++)
         copy_tree(parent, sieve, &parent->trees[t], child);
     drop_dominated_cells(child, sieve);

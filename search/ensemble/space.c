@@ -151,7 +151,8 @@ static bool assign_axes(Space *space, const bool *untamed, const uint32_t *input
                         "trees cannot take; try --real" MILP_ADVICE,
                         axis->reader->name, input);
         space->coordinates[input].axis = axis;
-        scalings[input] = scaling;
+        space->coordinates[input].whole &= scaling.direct || !space->is_proven;
+scalings[input] = scaling;
     }
     return true;
 }

@@ -3,7 +3,7 @@
 #define MILPC_SEARCH_ENSEMBLE_SPACE_H
 
 #include "ir/grid.h"
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 
 #define MILP_ADVICE "; compile it, or use --method milp"
 
@@ -34,7 +34,8 @@ typedef struct {
     size_t count;
     uint32_t *input_of;   // per axis; NO_AXIS if it has one cell, or is stacked
     bool stacked;         // some trees read what other trees give
-    bool in_doubles;      // points need not have the inputs' types
+    bool is_proven; // a proof is written, which knows only the features and their own inputs
+bool in_doubles;      // points need not have the inputs' types
     const double *center; // if not NULL, points are placed as near to it as they can be
 } Space;
 

@@ -14,7 +14,7 @@ typedef struct {
     const Goal *goals;
     size_t goal_count;
     Record *record;
-    bool attack, is_condensed;
+    bool attack, is_condensed, covers_execution;
 } Portfolio;
 
 // What a search leaves undone. Each portfolio adds to it.

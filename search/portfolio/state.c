@@ -66,7 +66,7 @@ bool search_open_branchers(Search *search) {
                           search->error));
         search->branchers[t].job = search->job;
         search->branchers[t].weighs_rounding =
-            search->branching && search->portfolio->record->stops_at_obstacle;
+            search->branching && search->portfolio->covers_execution;
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #include "search/tighten/bounders.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
+#include "passes/proof/lemmas.h"
 
 #include <stdlib.h>
 
@@ -28,15 +29,20 @@ static bool minimize(const Sweep *sweep, Brancher *brancher, const Wire *wires, 
     Extreme extreme = {
         {sweep->signs_suffice && range_is_unstable(range) ? 0 : INFINITY, offer, NULL},
         (exact ? OBJECTIVE_GAP : NEURON_GAP) * (range.upper - range.lower) + FLT_MIN};
-    Goal goal = {wires, sweep->constraint_count + 1, 1, &extreme.incumbent};
+    Goal goal = {wires, sweep->constraint_count + 1, 1, &extreme.incumbent, .claims_bounds = true};
     Job job = job_alone(sweep->job);
     Tree tree = tree_new(goal, *bound, NEURON_FRONTIER_BYTES);
     goal_cone(&goal, brancher->cone, sweep->bounds->ranges, brancher->slots);
     size_t pass = cone_cost(brancher->cone) * (exact ? OBJECTIVE_WORK : 1);
     Turn turn = {INFINITY, ((const Branching *)sweep->bounder.context)->effort.passes * pass};
     bool ok = tree_run(&tree, brancher, turn, &job, brancher->error);
-    if (ok)
-        *bound = greater(lesser(tree_bound(&tree), extreme.incumbent.cutoff), *bound);
+    double least = lesser(tree_bound(&tree), extreme.incumbent.cutoff);
+if (ok && least > *bound && sweep->circuit->prover) {
+least = lesser(least, DBL_MAX);
+trace_refute_below(brancher->trace, wire_name(sweep->bounds, *wires), least, tree.scope);
+trace_add_to_chain(brancher->trace);
+}
+*bound = ok ? greater(least, *bound) : *bound;
     tree_free(&tree);
     return ok;
 }

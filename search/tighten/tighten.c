@@ -85,7 +85,8 @@ static bool open_ladder(Ladder *ladder, const Job *job, Error *error) {
                 return FAIL_MEMORY(error);
     Wire *constraints = NULL;
     size_t constraint_count = 0;
-    TRY(translate_constraints(ladder, &constraints, &constraint_count, error));
+    // A proof has assumed none of them yet.
+TRY(problem->prover || translate_constraints(ladder, &constraints, &constraint_count, error));
     ladder->targets = NEW(&ladder->arena, Wire,
                           ladder->pair_count + graph->variable_count[ROLE_OUTPUT] +
                               graph->variable_count[ROLE_HIDDEN] + graph->element_count);
@@ -121,7 +122,11 @@ static bool write_back(Ladder *ladder, Error *error) {
         if (pair_is_open(ladder, pair) && !range_is_unstable(range))
             bounds->dominated[range.upper <= 0 ? pair->a : pair->b] = true;
     }
-    return intervals_refresh(&problem->graph, bounds, error);
+    if (problem->prover) {
+trace_enclose(&ladder->sweep.workspaces->trace, NO_NAME);
+trace_add_to_chain(&ladder->sweep.workspaces->trace);
+}
+return intervals_refresh(&problem->graph, bounds, error);
 }
 
 // A kink away from zero has its neuron on a shifted wire, whose bounds say nothing of the operand.

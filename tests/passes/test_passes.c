@@ -1,7 +1,8 @@
 #include "helpers/networks.h"
 #include "helpers/suite.h"
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 #include "passes/passes.h"
+#include "frontend/validate.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -99,7 +100,7 @@ START_TEST(validation_names_every_refused_node) {
     append(&problem.graph, (Node){OP_UNSUPPORTED, "soft", "Tanh", .unsupported = {"smooth"}}, 1);
     Job job = unlimited_job(1);
     Error error = {""};
-    ck_assert(!pass_validate(&problem, &job, &error));
+    ck_assert(!graph_validate(&problem.graph, &error));
     const char *words[] = {"'pool'", "dilation=1", "ceil_mode=False", "'soft' (Tanh): smooth"};
     for (size_t k = 0; k < 4; k++)
         ck_assert_msg(strstr(error.message, words[k]), "%s", error.message);

@@ -2,7 +2,7 @@
 #include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 #include "passes/bounds/strict.h"
 
 static void narrow(Box *box, Expression expression) {

@@ -2,7 +2,7 @@
 #include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "search/ball.h"
+#include "frontend/ball.h"
 #include "search/execution.h"
 
 #include <stdlib.h>

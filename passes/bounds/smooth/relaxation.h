@@ -4,8 +4,11 @@
 #define MILPC_PASSES_BOUNDS_SMOOTH_RELAXATION_H
 
 #include "passes/bounds/cone.h"
+#include "passes/proof/trace.h"
 
 enum { BELOW, ABOVE };
+
+enum { DEMAND_NONE, DEMAND_COARSE, DEMAND_FINE };
 
 typedef struct {
     Lanes lower, upper;
@@ -59,7 +62,15 @@ typedef struct {
     bool localized;
     Lanes *noise; // per slot
     CircuitBounds local;
-    // For forms.c.
+    // For a proof, in which each lane has a scope. Forms then narrow only the slots that units or
+// restrictions read, since each such range is a lemma.
+Trace *trace; // NULL without a prover
+ProofScope scopes[LANES];
+uint8_t *demands; // per slot
+LaneRange *formed; // per slot, what its form gave
+Lanes *form_slopes; // per neuron of the cone
+
+// For forms.c.
     Lanes *forms;
     Tap *form_taps;
     size_t most_generators;
@@ -67,7 +78,7 @@ typedef struct {
 } LaneRelaxation;
 
 // Makes room for any cone of the circuit; check the arena afterwards.
-void relaxation_reserve(LaneRelaxation *relaxation, Cone *cone, size_t most_generators,
+void relaxation_reserve(LaneRelaxation *relaxation, Cone *cone, Trace *trace, size_t most_generators,
                         Arena *arena);
 // Takes up the cone as it stands, with forms of so many generators, if there is room for them. With
 // fewer than the cone has inputs, each lane gives them to its own first inputs that vary.

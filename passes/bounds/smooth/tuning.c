@@ -2,6 +2,7 @@
 
 #include "passes/bounds/crown.h"
 #include "passes/bounds/smooth/planes.h"
+#include "passes/proof/relaxation.h"
 
 Lagrangian lagrangian_of(const LaneRelaxation *relaxation) {
     const Cone *cone = relaxation->cone;
@@ -122,6 +123,21 @@ float schedule_rate(Schedule schedule, int step) {
            powf(schedule.last_rate / schedule.first_rate, (float)step / (float)schedule.steps);
 }
 
+static void prove_last_pass(const LaneRelaxation *relaxation, const Range *found) {
+const Cone *cone = relaxation->cone;
+for (int l = 0; l < relaxation->lanes; l++) {
+const Restriction *objective = relaxation->restrictions[l].at;
+Range known = wire_range(cone->bounds, cone->wire_at[objective->slot]);
+double least = l % 2 ? -found[l / 2].upper : found[l / 2].lower;
+if (objective->slot == ZERO_SLOT || !(least > (l % 2 ? -known.upper : known.lower)))
+continue;
+relaxation_trace_sum(relaxation, l);
+trace_claim(relaxation->trace, slot_name(cone, objective->slot), objective->side, least);
+trace_end_list(relaxation->trace);
+trace_add_to_chain(relaxation->trace);
+}
+}
+
 void tuning_bound(LaneRelaxation *relaxation, const Wire *wires, size_t count, Schedule schedule,
                   const Job *job, Range *found) {
     Cone *cone = relaxation->cone;
@@ -139,11 +155,13 @@ void tuning_bound(LaneRelaxation *relaxation, const Wire *wires, size_t count, S
     relaxation_draw(relaxation);
     for (int step = 0;; step++) {
         Lagrangian lagrangian = lagrangian_of(relaxation);
-        for (int k = 0; k < (int)count; k++)
-            found[k] = range_narrow(found[k], (Range){lagrangian_bound(&lagrangian, 2 * k),
+        bool last = step == schedule.steps || job_expired(job);
+for (int k = 0; (last || !relaxation->trace) && k < (int)count; k++) found[k] = range_narrow(found[k], (Range){lagrangian_bound(&lagrangian, 2 * k),
                                                       -lagrangian_bound(&lagrangian, 2 * k + 1)});
-        if (step == schedule.steps || job_expired(job))
-            return;
+        if (last && relaxation->trace)
+prove_last_pass(relaxation, found);
+if (last)
+return;
         tuning_step(relaxation, &lagrangian, open, schedule_rate(schedule, step));
     }
 }

@@ -1,8 +1,9 @@
 // The box that a property confines the inputs to.
-#ifndef MILPC_PASSES_BOUNDS_BOX_H
-#define MILPC_PASSES_BOUNDS_BOX_H
+#ifndef MILPC_IR_BOX_H
+#define MILPC_IR_BOX_H
 
 #include "ir/property.h"
+#include "support/range.h"
 
 typedef struct {
     double *lower, *upper; // per input; may be infinite
@@ -22,5 +23,7 @@ bool box_unbounded(Box *box, size_t size, Arena *arena, Error *error);
 bool box_of_formula(Box *box, const Formula *formula, size_t size, Arena *arena, Error *error);
 
 bool box_inside_formula(Box *box, const Formula *formula, size_t size, Arena *arena, Error *error);
+// One side of the box, with what the graph's executions round its points to.
+Range box_as_run(const Graph *graph, const Box *box, size_t index);
 
 #endif

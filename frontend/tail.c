@@ -1,4 +1,4 @@
-#include "passes/scores.h"
+#include "frontend/scores.h"
 
 #include "ir/operator.h"
 

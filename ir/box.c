@@ -1,4 +1,4 @@
-#include "passes/bounds/box.h"
+#include "ir/box.h"
 
 #include "support/inexact.h"
 #include "support/tuning.h"
@@ -163,4 +163,17 @@ bool box_inside_formula(Box *box, const Formula *formula, size_t size, Arena *ar
     TRY(box_unbounded(box, size, arena, error));
     box->inner = true;
     return box_narrow(box, formula, error);
+}
+
+// A point of the region is rounded to the input's type before it is run, and may be flushed.
+static double widen_lower(const FloatFormat *format, double lower) {
+    double rounded = format ? format_round(format, lower) : lower;
+    if (format && lower > 0 && lower < format->smallest)
+        return 0;
+    return isfinite(rounded) ? lesser(rounded, lower) : lower;
+}
+
+Range box_as_run(const Graph *graph, const Box *box, size_t index) {
+    const FloatFormat *format = graph_owner(graph, graph->variables[ROLE_INPUT][index])->rounding.run.format;
+    return (Range){widen_lower(format, box->lower[index]), -widen_lower(format, -box->upper[index])};
 }

@@ -1,4 +1,4 @@
-#include "passes/passes.h"
+#include "frontend/validate.h"
 
 #include <string.h>
 
@@ -41,9 +41,7 @@ static void validate_pool(Refusals *refusals, const Node *node) {
                "return_indices=False");
 }
 
-bool pass_validate(Problem *problem, const Job *job, Error *error) {
-    (void)job;
-    const Graph *graph = &problem->graph;
+bool graph_validate(const Graph *graph, Error *error) {
     Refusals refusals = {.count = 0};
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         if (node->kind == OP_UNSUPPORTED)

@@ -1,6 +1,6 @@
 // What the passes that rewrite a graph share.
-#ifndef MILPC_PASSES_REWRITE_H
-#define MILPC_PASSES_REWRITE_H
+#ifndef MILPC_IR_REWRITE_H
+#define MILPC_IR_REWRITE_H
 
 #include "ir/problem.h"
 
@@ -11,11 +11,13 @@ typedef struct {
     Element *map;    // from old elements to new
     size_t *readers; // per old node, how many nodes and ports read it
     Arena scratch;
+ void *context; // the caller's
 } Rewrite;
 
 // Replaces the problem's graph by what `copy_nodes` builds, and carries the ports over.
-bool rewrite_graph(Problem *problem, bool (*copy_nodes)(Rewrite *rewrite, Error *error),
-                   Error *error);
+bool rewrite_graph(Problem *problem, bool (*copy_nodes)(Rewrite *rewrite, Error *error), void *context, Error *error);
+// Per old node, whether a port or a failing table depends on it. NULL on failure.
+const bool *rewrite_find_needed(Rewrite *rewrite);
 // Makes a node read the new graph's elements.
 bool rewrite_redirect(Rewrite *rewrite, Node *node, Error *error);
 // Adds `node`, which reads the new graph, in place of `old`.

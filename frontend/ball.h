@@ -1,8 +1,10 @@
 // A problem confined to the points within a distance of a centre.
-#ifndef MILPC_SEARCH_BALL_H
-#define MILPC_SEARCH_BALL_H
+#ifndef MILPC_FRONTEND_BALL_H
+#define MILPC_FRONTEND_BALL_H
 
-#include "search/search.h"
+#include "ir/problem.h"
+
+typedef enum { NORM_INFINITY, NORM_ONE } Norm;
 
 typedef struct {
     const double *center; // per input

@@ -1,4 +1,4 @@
-#include "passes/rewrite.h"
+#include "ir/rewrite.h"
 
 #include "ir/operator.h"
 
@@ -23,9 +23,8 @@ static bool count_readers(Rewrite *rewrite, Error *error) {
     return true;
 }
 
-bool rewrite_graph(Problem *problem, bool (*copy_nodes)(Rewrite *rewrite, Error *error),
-                   Error *error) {
-    Rewrite rewrite = {.old = problem->graph, .graph = &problem->graph};
+bool rewrite_graph(Problem *problem, bool (*copy_nodes)(Rewrite *rewrite, Error *error), void *context, Error *error) {
+    Rewrite rewrite = {.old = problem->graph, .graph = &problem->graph, .context = context};
     problem->graph = (Graph){.arena = rewrite.old.arena};
     problem->bounds = (Bounds){0};
     rewrite.map = NEW(&rewrite.scratch, Element, rewrite.old.element_count + 1);
@@ -45,7 +44,8 @@ bool rewrite_redirect(Rewrite *rewrite, Node *node, Error *error) {
 }
 
 bool rewrite_add(Rewrite *rewrite, const Node *old, Node *node, Error *error) {
-    TRY(graph_add(rewrite->graph, node, error));
+    node->place = old->place;
+TRY(graph_add(rewrite->graph, node, error));
     for (Element i = 0; i < old->size; i++)
         rewrite->map[old->first + i] = node->first + i;
     return true;
@@ -65,4 +65,20 @@ const Node *rewrite_private_operand(const Rewrite *rewrite, const Node *node) {
         if (reads_at(reads, k) - operand->first >= operand->size)
             return NULL;
     return rewrite->readers[operand - rewrite->old.nodes] == 1 ? operand : NULL;
+}
+
+const bool *rewrite_find_needed(Rewrite *rewrite) {
+const Graph *old = &rewrite->old;
+bool *needed = NEW(&rewrite->scratch, bool, old->node_count);
+    if (!needed)
+return NULL;
+    for (size_t p = 0; p < old->port_count; p++)
+        needed[graph_owner(old, old->ports[p].first) - old->nodes] = true;
+    for (size_t n = old->node_count; n-- > 0;) {
+        // An encoder that can fail says which inputs the model takes.
+        needed[n] |= old->nodes[n].kind == OP_ENSEMBLE && old->nodes[n].ensemble.trees->can_fail;
+        if (needed[n])
+            graph_mark_operands(old, &old->nodes[n], needed);
+    }
+    return needed;
 }

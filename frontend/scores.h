@@ -1,8 +1,8 @@
 // A classifier's label and probabilities have no exact MILP and no linear bounds, but comparisons
 // of them are comparisons of its scores. Those nodes, and all that reads them, are the graph's
 // tail.
-#ifndef MILPC_PASSES_SCORES_H
-#define MILPC_PASSES_SCORES_H
+#ifndef MILPC_FRONTEND_SCORES_H
+#define MILPC_FRONTEND_SCORES_H
 
 #include "ir/problem.h"
 

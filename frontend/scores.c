@@ -1,7 +1,7 @@
 // Comparisons of a label or of probabilities, as comparisons of scores. A runtime's probabilities
 // may tie where the scores do not, so each new comparison has an error that covers that, and
 // stands beside the cases in which they have saturated.
-#include "passes/scores.h"
+#include "frontend/scores.h"
 
 #include "ir/link.h"
 #include "ir/operator.h"

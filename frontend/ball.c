@@ -1,4 +1,4 @@
-#include "search/ball.h"
+#include "frontend/ball.h"
 
 #include "support/rounding.h"
 

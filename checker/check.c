@@ -1,0 +1,231 @@
+// Walks the scopes. A scope is a list of steps that must leave no point. A branch or a set of cases
+// sends some points to an inner scope and keeps just the others, so the scopes cover the region.
+//
+// Every thread walks the outer scopes, in the same order. Each lemma there, and each scope that lies
+// deeper, is checked by the first thread to reach it.
+#include "checker/check.h"
+
+#include "checker/cases.h"
+#include "checker/lemmas.h"
+
+
+#include <fenv.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+
+enum { SHARED_DEPTH = 5 };
+
+typedef struct Walker Walker;
+
+typedef struct {
+    const ProofFile *file;
+    const Job *job;
+    Wiring wiring;
+    ProofScope start;
+    Walker *walkers;
+    atomic_size_t taken;     // of the tasks that threads share
+    atomic_size_t failed_at; // the first task at which any has failed
+} SharedCheck;
+
+struct Walker {
+    SharedCheck *shared;
+    CheckState state;
+    Lemmas lemmas;
+    bool *visited; // per record
+    size_t task;
+    bool failed, located;
+};
+
+static bool takes_task(Walker *walker) {
+    size_t task = walker->task++;
+    return atomic_compare_exchange_strong(&walker->shared->taken, &task, task + 1);
+}
+
+static bool walk_scope(Walker *walker, ProofScope scope);
+
+// The caller has gone one deeper, and made the scope's assumptions.
+static bool walk_inner(Walker *walker, ProofScope scope, size_t undo_count) {
+    CheckState *state = &walker->state;
+    if (state->depth > DEEPEST_SCOPE)
+        return FAIL(&state->error, "scopes nest more than %d deep", DEEPEST_SCOPE);
+    TRY((state->depth == SHARED_DEPTH + 1 && !takes_task(walker)) || walk_scope(walker, scope));
+    state_undo(state, undo_count);
+    state->depth--;
+    return true;
+}
+
+static bool branch(Walker *walker, ProofCursor *cursor) {
+    CheckState *state = &walker->state;
+    Name name = (Name)read_below(cursor, state->wiring->statement->name_count);
+    uint64_t relation = read_below(cursor, 4);
+    Limit limit = {read_double(cursor), relation / 2, relation % 2};
+    ProofScope scope = read_below(cursor, UINT64_MAX);
+    Element value = 0;
+    TRY(!cursor->damaged && state_value(state, name, &value));
+    size_t undo_count = state->undo_count;
+    state->depth++;
+    state_assume(state, value, limit);
+    TRY(walk_inner(walker, scope, undo_count));
+    state_assume(state, value, limit_opposite(limit));
+    return true;
+}
+
+static bool take_cases(Walker *walker, ProofCursor *cursor, Arena *arena) {
+    CheckState *state = &walker->state;
+    size_t total = state->wiring->statement->cases->child_count;
+    size_t listed = read_below(cursor, total + 1);
+    uint32_t *cases = NEW(arena, uint32_t, listed);
+    TRY(arena_ok(arena, &state->error));
+    size_t count = 0;
+    for (size_t k = 0, next = 0; k < listed && !cursor->damaged; k++, next++) {
+        next += read_below(cursor, total - next);
+        cases[count] = (uint32_t)next;
+        count += !cursor->damaged && state->case_editions[next] == state->case_edition;
+    }
+    ProofScope scope = read_below(cursor, UINT64_MAX);
+    TRY(!cursor->damaged && cases_show_defined(state));
+    if (state->refuted || count == 0)
+        return true;
+    size_t undo_count = state->undo_count;
+    state->depth++;
+    TRY(cases_assume(state, cases, count) && walk_inner(walker, scope, undo_count));
+    for (size_t k = 0; k < count; k++)
+        state_set(state, &state->case_editions[cases[k]], -1);
+    state_set(state, &state->cases_left, state->cases_left - (double)count);
+    state->refuted = state->cases_left == 0;
+    return true;
+}
+
+static bool draw_lines(CheckState *state, ProofCursor *cursor) {
+    state_set(state, &state->edition, ++state->editions);
+    for (ProofEntry entry = {0}; read_entry(cursor, state->wiring->statement->name_count, &entry);) {
+        if (entry.kind != ENTRY_SLOPE && entry.kind != ENTRY_SLOPES)
+            return FAIL(&state->error, "it is no list of slopes");
+        DrawnSlopes *slopes = &state->slopes[entry.name];
+        state_set(state, &slopes->below, entry.number);
+        state_set(state, &slopes->above, entry.second);
+        state_set(state, &slopes->edition, state->edition);
+    }
+    return true;
+}
+
+// Up to the unit that has this operand; 0 stands for the whole graph.
+static void enclose(CheckState *state, ProofCursor *cursor) {
+    const Wiring *wiring = state->wiring;
+    uint64_t name = read_below(cursor, wiring->statement->name_count);
+    size_t end = name ? 0 : wiring->graph->node_count;
+    for (size_t high = wiring->graph->node_count; end < high;)
+        if (wiring->statement->first_names[(end + high) / 2] <= name)
+            end = (end + high) / 2 + 1;
+        else
+            high = (end + high) / 2;
+    state_enclose(state, end);
+}
+
+static bool take_step(Walker *walker, ProofCursor *cursor) {
+    CheckState *state = &walker->state;
+    uint64_t kind = read_below(cursor, STEP_CASES + 1);
+    Arena arena = {0};
+    bool ok = true;
+    if (kind == STEP_ENCLOSE)
+        enclose(state, cursor);
+    else if (kind == STEP_LINES)
+        ok = draw_lines(state, cursor);
+    else if (kind == STEP_BRANCH)
+        ok = branch(walker, cursor);
+    else if (kind == STEP_CASES)
+        ok = take_cases(walker, cursor, &arena);
+    else if (kind)
+        ok = lemmas_step(&walker->lemmas, (StepKind)kind, cursor, state->depth > SHARED_DEPTH || takes_task(walker));
+    arena_free(&arena);
+    if (cursor->damaged || !kind)
+        return FAIL(&state->error, "it is damaged, or speaks of another problem's values");
+    return ok && arena_ok(&state->arena, &state->error);
+}
+
+static bool locate(Walker *walker, ProofScope scope, const uint8_t *step) {
+    static const char *const KINDS[] = {"step", "enclose step", "lines step", "ranges step", "sums step", "trees step", "branch step", "cases step"};
+    if (!walker->located)
+        error_prefix(&walker->state.error, "the %s at byte %td, in scope %" PRIu64 ", fails: ", KINDS[*step <= STEP_CASES ? *step : 0],
+                     step - walker->shared->file->bytes, scope);
+    walker->located = true;
+    return false;
+}
+
+static bool walk_scope(Walker *walker, ProofScope scope) {
+    const ProofFile *file = walker->shared->file;
+    CheckState *state = &walker->state;
+    while (!state->refuted) {
+        size_t record = proof_find(file, scope);
+        if (record == file->record_count)
+            return FAIL(&state->error, "points are left where scope %" PRIu64 " ends", scope);
+        if (walker->visited[record])
+            return FAIL(&state->error, "scope %" PRIu64 " is used twice", scope);
+        walker->visited[record] = true;
+        ProofScope next = 0;
+        for (ProofCursor cursor = proof_steps(file, record, &next); cursor.at < cursor.end && !state->refuted;) {
+            const uint8_t *step = cursor.at;
+            walker->located = walker->task > walker->shared->failed_at || job_expired(walker->shared->job);
+            TRY(!walker->located || FAIL(&state->error, "the check was stopped before its end"));
+            TRY(take_step(walker, &cursor) || locate(walker, scope, step));
+        }
+        scope = next;
+    }
+    return true;
+}
+
+static void walk_proof(void *context, int thread) {
+    SharedCheck *shared = context;
+    Walker *walker = &shared->walkers[thread];
+    CheckState *state = &walker->state;
+    walker->shared = shared;
+    bool ok = state_open(state, &shared->wiring) && pass_reserve(&walker->lemmas.pass, state);
+    walker->visited = NEW(&state->arena, bool, shared->file->record_count);
+    fesetround(FE_DOWNWARD);
+    walker->failed = !(ok && arena_ok(&state->arena, &state->error) && walk_scope(walker, shared->start));
+    fesetround(FE_TONEAREST);
+    for (size_t first = shared->failed_at; walker->failed && walker->task < first;)
+        if (atomic_compare_exchange_weak(&shared->failed_at, &first, walker->task))
+            break;
+    arena_free(&state->arena);
+}
+
+// Without directed rounding nothing here would be a bound. Some emulators lack it.
+static bool rounds_downwards(void) {
+    volatile double one = 1;
+    fesetround(FE_DOWNWARD);
+    volatile double below = one - DBL_MIN;
+    fesetround(FE_TONEAREST);
+    return below < 1;
+}
+
+static bool check_statement(SharedCheck *shared, const Statement *statement, Arena *arena, Error *error) {
+    shared->walkers = NEW(arena, Walker, (size_t)shared->job->threads);
+    TRY(wiring_build(&shared->wiring, statement, arena, error));
+    if (!rounds_downwards())
+        return FAIL(error, "this processor does not round towards minus infinity when asked");
+    job_share(shared->job, walk_proof, shared);
+    for (const Walker *walker = shared->walkers; walker < shared->walkers + shared->job->threads; walker++)
+        if (walker->failed && walker->task == shared->failed_at) {
+            *error = walker->state.error;
+            return false;
+        }
+    return true;
+}
+
+bool proof_check(const ProofFile *file, ProofScope root, const Problem *problem, const Job *job, Error *error) {
+    SharedCheck shared = {file, job, .failed_at = SIZE_MAX};
+    size_t record = proof_find(file, root);
+    if (record == file->record_count)
+        return FAIL(error, "the proof has no root scope %" PRIu64, root);
+    ProofCursor cursor = proof_steps(file, record, &shared.start);
+    bool spells_trees = read_below(&cursor, 2);
+    if (cursor.damaged || cursor.at != cursor.end)
+        return FAIL(error, "the root scope %" PRIu64 " is damaged", root);
+    Statement statement;
+    Arena arena = {0};
+    bool ok = statement_make(problem, spells_trees, &statement, error) && check_statement(&shared, &statement, &arena, error);
+    arena_free(&arena);
+    graph_free(&statement.problem.graph);
+    return ok;
+}
