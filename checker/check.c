@@ -112,14 +112,8 @@ static bool draw_lines(CheckState *state, ProofCursor *cursor) {
 // Up to the unit that has this operand; 0 stands for the whole graph.
 static void enclose(CheckState *state, ProofCursor *cursor) {
     const Wiring *wiring = state->wiring;
-    uint64_t name = read_below(cursor, wiring->statement->name_count);
-    size_t end = name ? 0 : wiring->graph->node_count;
-    for (size_t high = wiring->graph->node_count; end < high;)
-        if (wiring->statement->first_names[(end + high) / 2] <= name)
-            end = (end + high) / 2 + 1;
-        else
-            high = (end + high) / 2;
-    state_enclose(state, end);
+    uint64_t name = read_below(cursor, wiring->statement->name_count + 1);
+    state_enclose(state, name ? wiring_reader(wiring, (Name)name)->place + 1 : wiring->graph->node_count);
 }
 
 static bool take_step(Walker *walker, ProofCursor *cursor) {

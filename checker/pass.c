@@ -36,8 +36,11 @@ void pass_add_multiple(BackwardPass *pass, int lane, Element value, double multi
 bool pass_tune(BackwardPass *pass, int lane, ProofEntry entry) {
     CheckState *state = pass->state;
     const DrawnSlopes *drawn = drawn_slopes(state, entry.name);
-    if (!drawn)
-        return FAIL(&state->error, "value %u has no lines to adjust", entry.name);
+    const Node *node = wiring_reader(state->wiring, entry.name);
+Element index = entry.name - first_operand(state, node);
+if (!drawn || node->kind != OP_ACTIVATION || index >= node->size || node->place >= state->enclosed)
+return FAIL(&state->error, "value %u is no operand of an activation that has lines and a range", entry.name);
+pass_coefficient(pass, node->first + index); // a shift counts even where that is zero
     if (!pass->tuned_at[entry.name]) {
         pass->tuned = arena_grow(&state->arena, pass->tuned, &pass->tuned_capacity, pass->tuned_count + 1, sizeof *pass->tuned);
         TRY(arena_ok(&state->arena, &state->error));
@@ -183,8 +186,8 @@ INLINED void through_value(BackwardPass *pass, Element value) {
     Lanes c;
     if (node_is_linear(node))
         through_block(pass, node, &wiring->blocks[wiring->block_of[value]]);
-    else if (!take(pass, value, &c))
-        return;
+    else if (!take(pass, value, &c) && !pass->tuned_count)
+return;
     else if (node->kind == OP_ACTIVATION)
         relax_activation(pass, node, value - node->first, &c);
     else if (node->kind == OP_CURVE)

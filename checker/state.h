@@ -26,6 +26,9 @@ size_t *first_blocks;  // per node, and one more
 
 bool wiring_build(Wiring *wiring, const Statement *statement, Arena *arena, Error *error);
 
+// The node whose operand has this name. For a comparison it is a later one.
+const Node *wiring_reader(const Wiring *wiring, Name name);
+
 static inline Element wiring_value(const Wiring *wiring, Name name) {
     return wiring->original[wiring->statement->named[name]];
 }

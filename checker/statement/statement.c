@@ -63,7 +63,8 @@ static bool name_values(Statement *statement, Error *error) {
         for (size_t k = 0; !node_is_linear(node) && k < reads.count; k++)
             add_name(&namer, reads_at(reads, k));
     }
-    for (int exact = 1; exact >= 0; exact--) {
+    statement->first_names[graph->node_count] = statement->first_names[graph->node_count + 1] = (Name)statement->name_count;
+for (int exact = 1; exact >= 0; exact--) {
         SumList sums = {.graph = graph};
         name_comparisons(&namer, &statement->problem.property, &sums, exact);
         TRY(sums_add(&sums, &PROPERTY_NODE, (Rounding){.stored.relative = namer.relative_error}, error));

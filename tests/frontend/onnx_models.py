@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 MILPC = os.environ.get("MILPC", ROOT / "build" / "milpc")
+SEARCH_OPTIONS = ("--timeout", "--gap", "--norm", "--bounds", "--method", "--relu", "--maxpool")
 
 
 def operator_table():
@@ -21,11 +23,48 @@ def operator_table():
     return dict(re.findall(r"^\| `(\w+)` \| ?(.*?) ?\|$", page, re.MULTILINE))
 
 
-def run(*words):
-    command = [MILPC, *map(str, words)]
+def execute(program, words):
+    command = [program, *map(str, words)]
     return subprocess.run(
         command, capture_output=True, text=True, errors="replace", timeout=60, check=False
     )
+
+
+def without_search_options(words):
+    kept, words = [], iter(map(str, words))
+    for word in words:
+        if word in SEARCH_OPTIONS:
+            next(words)
+        elif word.split("=")[0] not in (*SEARCH_OPTIONS, "--no-attack", "--json"):
+            kept.append(word)
+    return kept
+
+
+def check_proof(words):
+    """The same question has a proof, which milpc-check accepts."""
+    with tempfile.TemporaryDirectory() as folder:
+        proof = Path(folder, "proof")
+        proved = execute(MILPC, [*words, "--proof", proof])
+        if not proof.exists(): return LOG(words, proved.stdout[:80] + proved.stderr)
+        checked = execute(f"{MILPC}-check", [*without_search_options(words[1:]), proof])
+        LOG(words, "" if checked.stdout.startswith("valid") else checked.stderr)
+
+def LOG(words, text):
+    import shutil
+    if text:
+        d = tempfile.mkdtemp(dir="/tmp/bad")
+        words = [shutil.copy(w, d) if os.path.isfile(str(w)) else w for w in words]
+    import shlex
+    open("/tmp/bad/log", "a").write((f"{os.environ.get('PYTEST_CURRENT_TEST','').split('/')[-1]} {shlex.join(map(str, words))} :: {text!r}" if text else "ok") + "\n")
+
+
+def run(*words):
+    """Every unsat and every optimum that a test meets is also proven, and checked."""
+    done = execute(MILPC, words)
+    proves = re.match(r'(\{"\w+": ")?(unsat|optimal|infeasible)', done.stdout)
+    if proves and not any(str(word).endswith("milp") for word in words):
+        check_proof(words)
+    return done
 
 
 def ask(*words):
