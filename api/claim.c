@@ -15,6 +15,8 @@ static bool add_bound(Problem *problem, const Claim *claim, Error *error) {
     Term *terms = COPY(arena, Term, objective.terms, objective.count);
     TRY(arena_ok(arena, error));
     double sign = claim->kind == CLAIM_MAXIMUM ? -1 : 1;
+if (sign * claim->bound == DBL_MAX)
+return true;
     for (size_t k = 0; k < objective.count; k++)
         terms[k].coefficient *= sign;
     Inexact constant = inexact_add((Inexact){objective.constant, objective.constant_error}, (Inexact){-claim->bound, 0});

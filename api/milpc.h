@@ -347,15 +347,15 @@ typedef enum {
     MILPC_CLAIM_UNSAT,      // no input meets every assertion
     MILPC_CLAIM_MINIMUM,    // wherever they are met, the objective is above the bound
     MILPC_CLAIM_MAXIMUM,    // or below it
-    MILPC_CLAIM_RADIUS_INF, // none within the bound of the centre does; DBL_MAX for none at all
+    MILPC_CLAIM_RADIUS_INF, // none within the bound of the centre meets them
     MILPC_CLAIM_RADIUS_1,
 } milpc_claim_kind;
 
 typedef struct {
     milpc_claim_kind kind;
     bool real; // it speaks of the real numbers alone
-    double bound;
-    const char *objective; // empty unless it is about one
+    double bound; // the strongest double, ±DBL_MAX, says that no input meets them at all
+const char *objective; // empty unless it is about one
 } milpc_claim;
 
 // What a proof says, whether or not it is valid.

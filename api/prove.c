@@ -81,10 +81,12 @@ static bool find_claim(const Question *question, const milpc_answer *answer, Cla
         claim->bound = none ? DBL_MAX : answer->bound;
         return claim->bound > 0;
     }
-    if (none || question->kind == QUESTION_VERIFY)
-        return none;
-    *claim = (Claim){question->objective->sense == MILPC_MAXIMIZE ? CLAIM_MAXIMUM : CLAIM_MINIMUM, false, answer->bound, question->objective->expression};
-    return isfinite(answer->bound);
+    if (question->kind == QUESTION_VERIFY)
+return none;
+bool maximizes = question->objective->sense == MILPC_MAXIMIZE;
+double beyond_all = maximizes ? -DBL_MAX : DBL_MAX;
+*claim = (Claim){maximizes ? CLAIM_MAXIMUM : CLAIM_MINIMUM, false, none ? beyond_all : answer->bound, question->objective->expression};
+return isfinite(claim->bound);
 }
 
 static bool prove_answer(ProofRun *run, milpc_answer *answer) {

@@ -65,11 +65,11 @@ static Enclosure enclose_sum(const CheckState *state, const Node *node, const Bl
     sum.noise = row_error(&row, &node->rounding);
     sum.overflows = !row_stays_finite(&row, &node->rounding);
     double end = 0;
-    if (!block_exact_end(node, block, output, state->lower, state->upper, -1, &end))
-        sum.range.lower -= sum.noise;
-    if (!block_exact_end(node, block, output, state->lower, state->upper, 1, &end))
-        sum.range.upper = -(-sum.range.upper - sum.noise);
-    return sum;
+bool exact_lower = block_exact_end(node, block, output, state->lower, state->upper, -1, &end);
+bool exact_upper = block_exact_end(node, block, output, state->lower, state->upper, 1, &end);
+sum.range = (Range){exact_lower ? sum.range.lower : sum.range.lower - sum.noise, exact_upper ? sum.range.upper : -(-sum.range.upper - sum.noise)};
+sum.noise = sum.range.lower == sum.range.upper ? 0 : sum.noise;
+return sum;
 }
 
 static const Enclosure UNDEFINED = {.range = {-INFINITY, INFINITY}};
@@ -115,13 +115,30 @@ static Enclosure enclose_products(const CheckState *state, const Node *node, siz
     const Element *original = state->wiring->original;
     const Element *pair = node->product.operands + 2 * node->product.terms * index;
     RowSum row = {0};
-    for (size_t k = 0; k < node->product.terms; k++, pair += 2)
-        row_add_product(&row, state_range(state, original[pair[0]]), state_range(state, original[pair[1]]));
-    Enclosure sum = {0};
+    Enclosure sum = {.quantum = keeps_lattice(&node->rounding) ? COARSEST_LATTICE : 0};
+for (size_t k = 0; k < node->product.terms; k++, pair += 2) {
+row_add_product(&row, state_range(state, original[pair[0]]), state_range(state, original[pair[1]]));
+sum.quantum = lesser(state->quantum[original[pair[0]]] * state->quantum[original[pair[1]]], sum.quantum);
+}
     sum.range = products_enclose(&row, run, &sum.noise);
     sum.overflows = run->format && greater(row.positive, row.negative) + sum.noise > run->format->largest;
     sum.noise = run->format ? sum.noise : 0;
     return isfinite(row.positive + row.negative) ? sum : UNDEFINED;
+}
+
+// A value that one node reads in two types gets the wider range.
+static void tally_votes(CheckState *state, const Node *node) {
+const Trees *trees = node->ensemble.trees;
+for (int exact = 0; exact < 2; exact++)
+for (size_t f = 0; f < trees->feature_count; f++) {
+Element feature = node->ensemble.features[f];
+Range x = state_feature_range(state, state->wiring->original[feature], trees->types[f]);
+if ((trees->types[f] == FLOAT_64) == exact) {
+state->feature_lower[feature] = x.lower;
+state->feature_upper[feature] = x.upper;
+}
+}
+ensemble_tally(node, state->feature_lower, state->feature_upper, state->tallies);
 }
 
 static Enclosure enclose_votes(const CheckState *state, const Node *node, size_t index) {
@@ -171,7 +188,7 @@ static bool enclose_units(CheckState *state, const Node *node, bool *overflows) 
     bool finite = true;
     fesetround(FE_TONEAREST);
     if (node->kind == OP_ENSEMBLE)
-        ensemble_tally(node, state->lower, state->upper, state->tallies);
+        tally_votes(state, node);
     double of_votes = node->kind == OP_ENSEMBLE && keeps_lattice(&node->rounding) ? trees_quantum(node->ensemble.trees) : 0;
     for (Element i = 0; finite && i < node->size; i++) {
         Enclosure found = enclose_unit(state, node, i);

@@ -52,13 +52,11 @@ static bool read_pieces(MessageSum *sum, ProofCursor *cursor, Error *error) {
     return !cursor->damaged;
 }
 
-// Rounds to nearest, as a split does. Over the reals, float64 compares exactly.
+// Rounds to nearest, as a split does. 
 static Range cells_of(const CheckState *state, Element feature, FloatType type) {
-    Range x = state_range(state, feature);
-    if (graph_is_whole(state->wiring->graph, feature))
+    Range x = state_feature_range(state, feature, type);
+if (graph_is_whole(state->wiring->graph, feature))
         return (Range){x.lower - 1, x.upper};
-    x.lower = state->open_lower[feature] != 0 ? nextafter(x.lower, INFINITY) : x.lower;
-    x.upper = state->open_upper[feature] != 0 && type != FLOAT_64 ? nextafter(x.upper, -INFINITY) : x.upper;
     const FloatFormat *format = float_format(type);
     return (Range){float_before(type, format_round(format, x.lower)), format_round(format, x.upper)};
 }

@@ -6,7 +6,7 @@ bool state_open(CheckState *state, const Wiring *wiring) {
     size_t cases = wiring->statement->cases->child_count;
     *state = (CheckState){wiring, .edition = 1, .editions = 1, .cases_left = (double)cases, .refuted = wiring->box.empty || cases == 0};
     Arena *arena = &state->arena;
-    double **arrays[] = {&state->lower, &state->upper, &state->open_lower, &state->open_upper, &state->noise, &state->quantum};
+    double **arrays[] = {&state->lower, &state->upper, &state->open_lower, &state->open_upper, &state->noise, &state->quantum, &state->feature_lower, &state->feature_upper};
     for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
         *arrays[k] = NEW(arena, double, graph->element_count);
     state->slopes = NEW(arena, DrawnSlopes, wiring->statement->name_count);
@@ -92,6 +92,13 @@ bool state_value(CheckState *state, Name name, Element *value) {
     *value = wiring_value(state->wiring, name);
     return state->wiring->node_of[*value] < state->enclosed ||
            FAIL(&state->error, "value %u has no finite range yet", name);
+}
+
+// Over the reals, float64 compares exactly.
+Range state_feature_range(const CheckState *state, Element feature, FloatType type) {
+Range x = state_range(state, feature);
+return (Range){state->open_lower[feature] != 0 ? nextafter(x.lower, INFINITY) : x.lower,
+state->open_upper[feature] != 0 && type != FLOAT_64 ? nextafter(x.upper, -INFINITY) : x.upper};
 }
 
 // At x, or just beside it: on the left if `beside` is negative, and on the right if it is positive.

@@ -68,7 +68,9 @@ typedef struct {
     size_t depth;
     Undo *undo;
     size_t undo_count, undo_capacity;
-    Tally *tallies;
+    // For an ensemble.
+Tally *tallies;
+double *feature_lower, *feature_upper;
 } CheckState;
 
 // Starts from the statement's box.
@@ -91,6 +93,8 @@ static inline Range state_range(const CheckState *state, Element value) {
     return (Range){state->lower[value], state->upper[value]};
 }
 
+// Without its open ends, which may be halfway between two values of the type.
+Range state_feature_range(const CheckState *state, Element feature, FloatType type);
 // The first and the last step of a staircase over an operand's range.
 Range state_levels(const CheckState *state, ActivationKind kind, Element operand);
 

@@ -99,8 +99,11 @@ static bool is_inside(const Node *node, const Bounds *bounds, Element x) {
 // Stops at the first argument that stays in doubt.
 static bool tighten_prefix(Problem *prefix, const Node *node, const Job *job, Error *error) {
     TRY(tighten_bounds(prefix, LEVEL_CROWN, job, error));
-    for (size_t i = 0; !prefix->prover && node_domain(node) != DOMAIN_ALL && i < node->size; i++) {
-        Element x = node_argument(node, i);
+for (size_t i = 0; node_domain(node) != DOMAIN_ALL && i < node->size; i++) {
+Element x = node_argument(node, i);
+// A proof may assume no case yet, so its search is that of the ladder.
+if (prefix->prover && !is_inside(node, &prefix->bounds, x))
+return tighten_bounds(prefix, LEVEL_MILP, job, error);
         TRY(is_inside(node, &prefix->bounds, x) || prove_sign(prefix, x, 1, job, error));
         TRY(is_inside(node, &prefix->bounds, x) || node_domain(node) != DOMAIN_NOT_ZERO ||
             prove_sign(prefix, x, -1, job, error));

@@ -16,14 +16,13 @@ static void print_claim(const milpc_claim *claim, const milpc_problem *problem) 
     NumberText bound = number_text(claim->bound);
     long long label = milpc_describe(problem)->label;
     printf("valid\n%s: ", CLAIMS[claim->kind]);
-    if (claim->kind == MILPC_CLAIM_UNSAT) {
-        puts("no input meets every assertion");
+    if (claim->kind == MILPC_CLAIM_UNSAT || (claim->kind == MILPC_CLAIM_MAXIMUM ? -claim->bound : claim->bound) == DBL_MAX) {
+puts("no input meets every assertion");
     } else if (claim->kind == MILPC_CLAIM_MINIMUM || claim->kind == MILPC_CLAIM_MAXIMUM) {
         for (const char *at = claim->objective; *at; at++)
             putchar(*at < ' ' ? ' ' : *at);
         printf(" %c %s wherever the assertions hold\n", claim->kind == MILPC_CLAIM_MINIMUM ? '>' : '<', bound.text);
-    } else if (claim->bound == DBL_MAX) {
-        printf("class %lld leads in the whole region\n", label);
+    
     } else {
         printf("class %lld leads within %s of the centre, in the %s norm\n", label, bound.text, claim->kind == MILPC_CLAIM_RADIUS_1 ? "1" : "inf");
     }
@@ -36,8 +35,7 @@ static Status check_claim(const Arguments *arguments, const milpc_claim *claim) 
     if (expected && strcmp(expected, CLAIMS[claim->kind]) != 0)
         return fail("the proof's claim is %s, where %s is expected", CLAIMS[claim->kind], expected);
     if (objective.sense != MILPC_NO_OBJECTIVE &&
-        (claim->kind != (objective.sense == MILPC_MINIMIZE ? MILPC_CLAIM_MINIMUM : MILPC_CLAIM_MAXIMUM) || strcmp(objective.expression, claim->objective) != 0) &&
-        claim->kind != MILPC_CLAIM_UNSAT)
+        (claim->kind != (objective.sense == MILPC_MINIMIZE ? MILPC_CLAIM_MINIMUM : MILPC_CLAIM_MAXIMUM) || strcmp(objective.expression, claim->objective) != 0) )
         return fail("the proof is not about that objective; without one, its own is shown");
     return STATUS_ANSWERED;
 }

@@ -54,6 +54,15 @@ static double quantum_of_table(const Node *node) {
     return trees->table_width && stored_is_exact(&node->rounding.stored) ? useful(trees_quantum(trees)) : 0;
 }
 
+static double quantum_of_products(const Node *node, size_t index, const double *quanta) {
+const Product *product = &node->product;
+const Element *pair = product->operands + 2 * product->terms * index;
+double quantum = !product->divides && rounding_is_plain(&node->rounding);
+for (size_t k = 0; k < product->terms; k++, pair += 2)
+quantum = lesser(useful(quanta[pair[0]] * quanta[pair[1]]), quantum);
+return quantum;
+}
+
 static double quantum_of_element(const Node *node, size_t index, const double *quanta) {
     switch (node->kind) {
     case OP_INPUT:
@@ -65,7 +74,9 @@ static double quantum_of_element(const Node *node, size_t index, const double *q
                              node->max.starts[index + 1] - node->max.starts[index], quanta);
     case OP_SELECT:
         return least_quantum(node->select.operands + 3 * index + 1, 2, quanta);
-    case OP_ENSEMBLE:
+    case OP_PRODUCT:
+return quantum_of_products(node, index, quanta);
+case OP_ENSEMBLE:
         return index ? quanta[node->first] : quantum_of_table(node);
     default:
         return 0;

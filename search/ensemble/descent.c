@@ -233,7 +233,7 @@ DescentProof *proof = state->descent->proof;
 if (proof) {
 ProofScope sides[2];
 bool upper_waits = fork.first > state->field.cell_starts[fork.variable];
-descent_prove_split(proof, &state->field, fork.variable, upper_waits ? fork.first : fork.end, sides);
+space_prove_split(proof->space, &proof->trace, fork.variable, state->field.origins[upper_waits ? fork.first : fork.end], sides);
 fork.scope = sides[upper_waits];
 trace_enter(&proof->trace, sides[!upper_waits]);
 }

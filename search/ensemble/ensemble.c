@@ -40,12 +40,11 @@ part->scope = prover ? proof_new_scope(prover) : 0;
     bool additive = true;
     TRY(part->finished || (space_build(space, &part->inner, arena, error) &&
                            search_sums(query, part, arena, &additive)));
-    if (prover && !additive)
-return FAIL(error, "a proof by messages takes only sums over trees");
+    schedule->used_boxes |= !additive;
+    TRY(additive || search_boxes(query, part, arena));
 if (prover && part->finished)
 prover_refute_cases(prover, &item->number, 1, part->scope);
-schedule->used_boxes |= !additive;
-    return additive || search_boxes(query, part, arena);
+return true;
 }
 
 static bool search_cases(EnsembleQuery *query, CaseSchedule *schedule, size_t budget, bool first) {

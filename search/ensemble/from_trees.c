@@ -245,10 +245,7 @@ static void add_variable(TreeFieldBuilder *builder, size_t input) {
         row->quantum = slope == 0 && row->distance == 0 ? row->quantum : 0;
         for (size_t k = 0; k < coordinate->count; k++) {
             const Slab *slab = &coordinate->slabs[k];
-            double end = slope > 0 ? slab->upper : slab->lower;
-// A proof counts the real numbers that round into the slab.
-if (space->is_proven && slope != 0 && coordinate->axis && !coordinate->whole)
-end = (slope > 0 ? float_after : float_before)(coordinate->axis->type, end);
+            double end = slope == 0 ? 0 : space_end(space, input, slab, slope > 0 ? 1 : -1);
 Inexact weight = inexact_multiply((Inexact){slope, 0}, (Inexact){end, 0});
             if (row->distance != 0) {
                 double x = space->center[input];

@@ -3,14 +3,14 @@
 #include "checker/leaves.h"
 
 // The search has the statement's own graph.
-static Element feature_of(const Space *space, uint32_t variable) {
+static Element feature_of(const Space *space, size_t variable) {
     const Axis *axis = space->coordinates[variable].axis;
     return axis ? axis->element : space->graph->variables[ROLE_INPUT][variable];
 }
 
-static double cut_before(const Space *space, const TreeField *field, uint32_t variable, uint32_t cell) {
+static double cut_before(const Space *space, size_t variable, size_t place) {
     const Coordinate *coordinate = &space->coordinates[variable];
-    const Slab *slab = &coordinate->slabs[field->origins[cell]];
+    const Slab *slab = &coordinate->slabs[place];
     return coordinate->whole ? slab->lower - 1 : coordinate->axis->cuts[slab->cell - 1];
 }
 
@@ -25,7 +25,7 @@ static void trace_messages(DescentProof *proof, const TreeField *field) {
         last = field->trees[edge->tree].origin;
         for (uint32_t s = edge->first_segment; s < edge->end_segment; s++) {
             if (s > edge->first_segment)
-                trace_number(trace, cut_before(proof->space, field, edge->variable, field->segments[s].first));
+                trace_number(trace, cut_before(proof->space, edge->variable, field->origins[field->segments[s].first]));
             trace_number(trace, -field->segments[s].message);
         }
     }
@@ -44,12 +44,11 @@ void descent_prove_closed(DescentProof *proof, const TreeField *field, const dou
     trace_leave_for(trace, 0);
 }
 
-void descent_prove_split(DescentProof *proof, const TreeField *field, uint32_t variable, uint32_t cell, ProofScope sides[2]) {
-    const Space *space = proof->space;
+void space_prove_split(const Space *space, Trace *trace, size_t variable, size_t slab, ProofScope sides[2]) {
     const Axis *axis = space->coordinates[variable].axis;
     Element feature = feature_of(space, variable);
-    Limit past = limit_past_cut(space->graph, feature, axis ? axis->type : FLOAT_64, cut_before(space, field, variable, cell));
-    sides[1] = proof_new_scope(proof->trace.prover);
-    trace_branch(&proof->trace, proof->trace.prover->statement->name_of[feature], past, sides[1]);
-    sides[0] = trace_leave(&proof->trace);
+    Limit past = limit_past_cut(space->graph, feature, axis ? axis->type : FLOAT_64, cut_before(space, variable, slab));
+    sides[1] = proof_new_scope(trace->prover);
+trace_branch(trace, trace->prover->statement->name_of[feature], past, sides[1]);
+sides[0] = trace_leave(trace);
 }

@@ -1,4 +1,4 @@
-// The steps of a descent over trees. A proof has no dead cells or leaves, only boxes and messages.
+// The steps of a search over trees. A proof has no dead cells or leaves, only boxes and messages.
 #ifndef MILPC_SEARCH_ENSEMBLE_PROOF_H
 #define MILPC_SEARCH_ENSEMBLE_PROOF_H
 
@@ -14,7 +14,7 @@ typedef struct {
 
 // That the weighted rows leave no point, by the field's messages unless `plain`.
 void descent_prove_closed(DescentProof *proof, const TreeField *field, const double *multipliers, bool plain);
-// Leaves the scope in hand, for one below a cell and one from it on.
-void descent_prove_split(DescentProof *proof, const TreeField *field, uint32_t variable, uint32_t cell, ProofScope sides[2]);
+// Leaves the scope in hand, for one below a slab of an input and one from it on.
+void space_prove_split(const Space *space, Trace *trace, size_t variable, size_t slab, ProofScope sides[2]);
 
 #endif

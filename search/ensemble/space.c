@@ -216,3 +216,14 @@ double space_place(const Space *space, size_t input, size_t slab) {
     x = coordinate->whole ? round(x) : format_round(float_format(coordinate->type), x);
     return clamp(x, low, high);
 }
+
+double space_end(const Space *space, size_t input, const Slab *slab, int side) {
+const Coordinate *coordinate = &space->coordinates[input];
+Element element = space->graph->variables[ROLE_INPUT][input];
+double end = side > 0 ? slab->upper : slab->lower;
+if (!space->is_proven || !coordinate->axis || coordinate->whole)
+return end;
+double outermost = (side > 0 ? space->bounds.upper : space->bounds.lower)[element];
+end = (side > 0 ? float_after : float_before)(coordinate->axis->type, end);
+return coordinate->axis->element == element && side * end < side * outermost ? end : outermost;
+}

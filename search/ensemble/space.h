@@ -44,6 +44,10 @@ bool in_doubles;      // points need not have the inputs' types
 bool space_build(Space *space, const Box *inner, Arena *arena, Error *error);
 // Gives each value of a whole input its own slab, if it has few enough.
 bool space_separate(Space *space, size_t input, Arena *arena, Error *error);
+// The end of a slab on one side, 1 or −1, that a bound may count on. A proof has the real numbers that
+// round into the slab, and knows nothing of an input whose feature is scaled.
+double space_end(const Space *space, size_t input, const Slab *slab, int side);
+
 // A value of the input in that slab.
 double space_place(const Space *space, size_t input, size_t slab);
 

@@ -60,9 +60,7 @@ static bool choose_ends(SumSearch *search, Arena *arena) {
             down |= row->coefficients[space->graph->variables[ROLE_INPUT][i]] < 0;
         }
         coordinate->pull = up - down;
-if (space->is_proven && (up || down) && coordinate->axis && coordinate->axis->element != space->graph->variables[ROLE_INPUT][i])
-return FAIL(search->query->error, "a proof by messages cannot tie X_%zu to its scaled feature", i);
-        if (!up || !down)
+if (!up || !down)
             continue;
         TRY(space_separate(space, i, arena, search->query->error));
         for (size_t k = 0; k < coordinate->count; k++)

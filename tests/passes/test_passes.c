@@ -98,7 +98,6 @@ START_TEST(validation_names_every_refused_node) {
     Max max = {.starts = (uint32_t[]){0, 1}, .candidates = (Element[]){0}, .pool = &pool};
     append(&problem.graph, (Node){OP_MAX, "pool", "MaxPool", .max = max}, 1);
     append(&problem.graph, (Node){OP_UNSUPPORTED, "soft", "Tanh", .unsupported = {"smooth"}}, 1);
-    Job job = unlimited_job(1);
     Error error = {""};
     ck_assert(!graph_validate(&problem.graph, &error));
     const char *words[] = {"'pool'", "dilation=1", "ceil_mode=False", "'soft' (Tanh): smooth"};

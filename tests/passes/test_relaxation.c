@@ -129,7 +129,7 @@ START_TEST(ranges_and_bounds_hold_in_every_lane) {
     Cone *cone = &b->sweep.workspaces->cone;
     cone_of_wires(cone, b->bounds.ranges, &b->output, 1);
     if (!relaxation->cone) // dead ReLUs have left nothing smooth
-        relaxation_reserve(relaxation, cone, SMOOTH_INPUTS, &b->problem.graph.arena);
+        relaxation_reserve(relaxation, cone, NULL, SMOOTH_INPUTS, &b->problem.graph.arena);
     relaxation_open(relaxation, _i % 7 ? cone->input_count : (size_t)_i % 3);
     load_lanes(b, relaxation, cone->slot_of[b->output], &random);
     relaxation_draw(relaxation);

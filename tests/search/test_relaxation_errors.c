@@ -27,7 +27,7 @@ static void set_up(Fixture *f, const Wire *wires, size_t count) {
     Error error = {""};
     f->job = unlimited_job(1);
     f->incumbent.offer = stop;
-    f->goal = (Goal){wires, count, 1, &f->incumbent};
+    f->goal = (Goal){wires, count, 1, .incumbent = &f->incumbent};
     ASSERT_OK(
         circuit_finish(&f->circuit, 0, &error) &&
             circuit_bounds_open(&f->bounds, &f->circuit, &f->job, &f->circuit.arena, &error) &&

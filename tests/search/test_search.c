@@ -4,6 +4,7 @@
 #include "passes/passes.h"
 #include "search/milp.h"
 #include "search/search.h"
+#include "helpers/proofs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 
 typedef enum { ALONE, THREADED, WITHOUT_ATTACK, BY_CBC } Way;
 
-// Keeps no values.
+// Keeps no values. An infeasible problem must have a proof too.
 static Answer solve(Problem *problem, Way way) {
     Job job = unlimited_job(way == ALONE ? 1 : 2);
     Error error = {""};
@@ -24,6 +25,8 @@ static Answer solve(Problem *problem, Way way) {
                   : search_solve(problem, &settings, &job, &answer, &error),
               error);
     ck_assert(answer.values || answer.outcome != OUTCOME_SOLVED);
+if (answer.outcome == OUTCOME_INFEASIBLE && (way == ALONE || way == THREADED))
+assert_refuted(problem, job.threads);
     free(answer.values);
     return answer;
 }

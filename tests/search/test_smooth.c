@@ -28,7 +28,7 @@ static double blind_bound(const Problem *problem, const Formula *constraint, dou
     Wire wires[3] = {translate_expression(&translation, &problem->objective, 1)};
     size_t count = 1 + (constraint ? translate_conjunct(&translation, constraint, wires + 1) : 0);
     Incumbent incumbent = {cutoff, ignore, NULL};
-    Tree tree = tree_new((Goal){wires, count, 1, &incumbent}, -INFINITY, 1 << 20);
+    Tree tree = tree_new((Goal){wires, count, 1, .incumbent = &incumbent}, -INFINITY, 1 << 20);
     ASSERT_OK(circuit_finish(&translation.circuit, 1, &error) &&
                   circuit_bounds_open(&bounds, &translation.circuit, &job, &arena, &error) &&
                   sweep_open(&sweep, &bounds, &job, count, &error) &&
