@@ -7,11 +7,13 @@ _Static_assert((int)MILPC_CLAIM_RADIUS_1 == (int)CLAIM_RADIUS_ONE, "claims have 
 static bool publish_claim(ApiCall *call, const Claim *claim) {
     milpc_claim *result = call_result(call, sizeof *result, NULL);
     TRY(result);
-    *result = (milpc_claim){(milpc_claim_kind)claim->kind, !claim->covers_execution, claim->bound, arena_format(result_arena(result), "%s", claim->objective)};
+    *result = (milpc_claim){(milpc_claim_kind)claim->kind, !claim->covers_execution, claim->bound,
+                            arena_format(result_arena(result), "%s", claim->objective)};
     return true;
 }
 
-static bool check_part(void *file, size_t index, const Problem *problem, const Job *job, Error *error) {
+static bool check_part(void *file, size_t index, const Problem *problem, const Job *job,
+                       Error *error) {
     return proof_check(file, index + 1, problem, job, error);
 }
 
@@ -19,18 +21,23 @@ static bool check_file(ApiCall *call, const milpc_problem *opened, ProofFile *fi
     Claim *claim = &file->claim;
     bool optimizes = claim->kind == CLAIM_MINIMUM || claim->kind == CLAIM_MAXIMUM;
     if (!claim->covers_execution && !opened->real && !optimizes)
-        return FAIL(&call->error, "the proof speaks of the real numbers alone, and not of the model's executions; --real accepts that");
+        return FAIL(&call->error, "the proof speaks of the real numbers alone, and not of the "
+                                  "model's executions; --real accepts that");
     claim->covers_execution &= !opened->real;
-    return proof_list_records(file, &call->error) && claim_visit_parts(call, opened, claim, check_part, file);
+    return proof_list_records(file, &call->error) &&
+           claim_visit_parts(call, opened, claim, check_part, file);
 }
 
 // Only reads the claim, unless there is a problem.
-static milpc_status read_proof(const milpc_problem *problem, const char *path, const milpc_options *options, milpc_claim **claim, milpc_error *error) {
+static milpc_status read_proof(const milpc_problem *problem, const char *path,
+                               const milpc_options *options, milpc_claim **claim,
+                               milpc_error *error) {
     ApiCall call;
     if (!call_begin(&call, options, error))
         return call_end(&call, false, claim);
     ProofFile file;
-    bool ok = proof_open(&file, path, &call.error) && (!problem || check_file(&call, problem, &file)) && publish_claim(&call, &file.claim);
+    bool ok = proof_open(&file, path, &call.error) &&
+              (!problem || check_file(&call, problem, &file)) && publish_claim(&call, &file.claim);
     if (!ok)
         error_prefix(&call.error, "%s: ", path);
     proof_close(&file);
@@ -41,6 +48,8 @@ milpc_status milpc_read_claim(const char *path, milpc_claim **claim, milpc_error
     return read_proof(NULL, path, NULL, claim, error);
 }
 
-milpc_status milpc_check_proof(const milpc_problem *problem, const char *path, const milpc_options *options, milpc_claim **claim, milpc_error *error) {
+milpc_status milpc_check_proof(const milpc_problem *problem, const char *path,
+                               const milpc_options *options, milpc_claim **claim,
+                               milpc_error *error) {
     return read_proof(problem, path, options, claim, error);
 }

@@ -1,12 +1,12 @@
 // What tells one question of a batch from another under the same names.
+#include "api/call.h"
 #include "frontend/onnx/external.h"
 #include "milpc.h"
 #include "support/file.h"
-#include "api/call.h"
 
-#include <zlib.h>
 #include <ctype.h>
 #include <string.h>
+#include <zlib.h>
 
 enum { LONGEST_STEM = 100 };
 
@@ -27,32 +27,34 @@ uint32_t milpc_checksum(uint32_t so_far, const char *path) {
 
 // Without folders and endings, and cut short enough for any file system.
 static void put_stem(FILE *stream, const char *path) {
-const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-const char *ending = strstr(name, ".onnx") ? strstr(name, ".onnx") : strstr(name, ".vnnlib");
-for (const char *at = name; *at && at != ending && at - name < LONGEST_STEM; at++)
-fputc(isalnum((unsigned char)*at) || (*at == '.' && at > name) ? *at : '_', stream);
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *ending = strstr(name, ".onnx") ? strstr(name, ".onnx") : strstr(name, ".vnnlib");
+    for (const char *at = name; *at && at != ending && at - name < LONGEST_STEM; at++)
+        fputc(isalnum((unsigned char)*at) || (*at == '.' && at > name) ? *at : '_', stream);
 }
 
 typedef struct {
-const char *folder;
-const milpc_record *record;
+    const char *folder;
+    const milpc_record *record;
 } ProofPlace;
 
 static bool put_proof_path(FILE *stream, const void *content, Error *error) {
-(void)error;
-const ProofPlace *place = content;
-fprintf(stream, "%s/", place->folder);
-put_stem(stream, place->record->model);
-fputc('-', stream);
-put_stem(stream, place->record->property);
-fprintf(stream, "-%08x%s.proof", place->record->checksum, place->record->real ? "-real" : "");
-return true;
+    (void)error;
+    const ProofPlace *place = content;
+    fprintf(stream, "%s/", place->folder);
+    put_stem(stream, place->record->model);
+    fputc('-', stream);
+    put_stem(stream, place->record->property);
+    fprintf(stream, "-%08x%s.proof", place->record->checksum, place->record->real ? "-real" : "");
+    return true;
 }
 
-milpc_status milpc_name_proof(const char *folder, const milpc_record *record, milpc_text **path, milpc_error *error) {
-ApiCall call;
-bool ok = call_begin(&call, NULL, error) && call_text_result(&call, put_proof_path, &(ProofPlace){folder, record});
-return call_end(&call, ok, path);
+milpc_status milpc_name_proof(const char *folder, const milpc_record *record, milpc_text **path,
+                              milpc_error *error) {
+    ApiCall call;
+    bool ok = call_begin(&call, NULL, error) &&
+              call_text_result(&call, put_proof_path, &(ProofPlace){folder, record});
+    return call_end(&call, ok, path);
 }
 
 uint32_t milpc_checksum_options(uint32_t so_far, const milpc_options *options) {

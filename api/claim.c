@@ -15,11 +15,12 @@ static bool add_bound(Problem *problem, const Claim *claim, Error *error) {
     Term *terms = COPY(arena, Term, objective.terms, objective.count);
     TRY(arena_ok(arena, error));
     double sign = claim->kind == CLAIM_MAXIMUM ? -1 : 1;
-if (sign * claim->bound == DBL_MAX)
-return true;
+    if (sign * claim->bound == DBL_MAX)
+        return true;
     for (size_t k = 0; k < objective.count; k++)
         terms[k].coefficient *= sign;
-    Inexact constant = inexact_add((Inexact){objective.constant, objective.constant_error}, (Inexact){-claim->bound, 0});
+    Inexact constant = inexact_add((Inexact){objective.constant, objective.constant_error},
+                                   (Inexact){-claim->bound, 0});
     objective.terms = terms;
     objective.constant = sign * constant.value;
     objective.constant_error = constant.error;
@@ -30,20 +31,24 @@ return true;
 }
 
 // Free its graph, even after a failure.
-static bool state_claim(const milpc_problem *opened, const Claim *claim, Problem *problem, Error *error) {
+static bool state_claim(const milpc_problem *opened, const Claim *claim, Problem *problem,
+                        Error *error) {
     if (opened->refusal || !opened->has_region)
         return FAIL(error, "%s", opened->refusal ? opened->refusal : "a proof needs a region");
     bool runs = claim->covers_execution && !opened->real;
     if (runs && opened->execution_refusal)
         return FAIL(error, "%s", opened->execution_refusal);
-    Problem whole = {graph_borrow(runs ? &opened->executed : &opened->problem.graph), .property = opened->problem.property};
+    Problem whole = {graph_borrow(runs ? &opened->executed : &opened->problem.graph),
+                     .property = opened->problem.property};
     *problem = whole;
     if (claim->kind == CLAIM_MINIMUM || claim->kind == CLAIM_MAXIMUM)
         return add_bound(problem, claim, error);
     if (claim->kind != CLAIM_UNSAT && (!opened->center || opened->signature.label < 0))
         return FAIL(error, "the proof is of a radius, which needs a centre and a label");
-    Ball ball = {opened->center, claim->kind == CLAIM_RADIUS_ONE ? NORM_ONE : NORM_INFINITY, claim->bound, false};
-    return claim->kind == CLAIM_UNSAT || claim->bound == DBL_MAX || ball_problem(&whole, &ball, problem, error);
+    Ball ball = {opened->center, claim->kind == CLAIM_RADIUS_ONE ? NORM_ONE : NORM_INFINITY,
+                 claim->bound, false};
+    return claim->kind == CLAIM_UNSAT || claim->bound == DBL_MAX ||
+           ball_problem(&whole, &ball, problem, error);
 }
 
 size_t claim_count_parts(const milpc_problem *opened) {
@@ -60,9 +65,11 @@ typedef struct {
     atomic_bool failed;
 } PartQueue;
 
-static bool visit_part(const PartQueue *queue, const milpc_problem *opened, size_t index, ApiCall *call) {
+static bool visit_part(const PartQueue *queue, const milpc_problem *opened, size_t index,
+                       ApiCall *call) {
     Problem problem = {0};
-    bool ok = state_claim(opened, queue->claim, &problem, &call->error) && queue->visit(queue->context, index, &problem, &call->job, &call->error);
+    bool ok = state_claim(opened, queue->claim, &problem, &call->error) &&
+              queue->visit(queue->context, index, &problem, &call->job, &call->error);
     graph_free(&problem.graph);
     return ok;
 }
@@ -71,9 +78,11 @@ static void visit_assignments(void *shared, int thread) {
     (void)thread;
     PartQueue *queue = shared;
     ApiCall call = {.options = queue->call->options, .job = job_alone(&queue->call->job)};
-    for (size_t index; !queue->failed && (index = queue->next++) < claim_count_parts(queue->opened);) {
+    for (size_t index;
+         !queue->failed && (index = queue->next++) < claim_count_parts(queue->opened);) {
         milpc_problem one;
-        bool ok = assignment_open(&call, queue->opened, index, &one) && visit_part(queue, &one, index, &call);
+        bool ok = assignment_open(&call, queue->opened, index, &one) &&
+                  visit_part(queue, &one, index, &call);
         problem_release(&one);
         if (!ok && !atomic_exchange(&queue->failed, true)) {
             assignment_blame(queue->opened->enumeration, index, &call.error);
@@ -82,7 +91,8 @@ static void visit_assignments(void *shared, int thread) {
     }
 }
 
-bool claim_visit_parts(ApiCall *call, const milpc_problem *opened, const Claim *claim, VisitPart *visit, void *context) {
+bool claim_visit_parts(ApiCall *call, const milpc_problem *opened, const Claim *claim,
+                       VisitPart *visit, void *context) {
     PartQueue queue = {call, opened, claim, visit, context, 0, false};
     if (!opened->enumeration || claim->kind != CLAIM_UNSAT)
         return visit_part(&queue, opened, 0, call);

@@ -9,9 +9,11 @@
 // One for each assignment of an enumeration, and else one.
 size_t claim_count_parts(const milpc_problem *opened);
 
-typedef bool VisitPart(void *context, size_t index, const Problem *problem, const Job *job, Error *error);
+typedef bool VisitPart(void *context, size_t index, const Problem *problem, const Job *job,
+                       Error *error);
 
 // Visits them, several at once, until a visit fails.
-bool claim_visit_parts(ApiCall *call, const milpc_problem *opened, const Claim *claim, VisitPart *visit, void *context);
+bool claim_visit_parts(ApiCall *call, const milpc_problem *opened, const Claim *claim,
+                       VisitPart *visit, void *context);
 
 #endif

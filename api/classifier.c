@@ -1,9 +1,9 @@
 #include "api/classifier.h"
 
-#include "ir/replay.h"
 #include "ir/box.h"
-#include "passes/passes.h"
 #include "ir/link.h"
+#include "ir/replay.h"
+#include "passes/passes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -34,7 +34,7 @@ static milpc_answer *verify(const AssignmentQueue *queue, const milpc_problem *o
     milpc_options options = queue->call->options;
     options.threads = 1;
     options.progress = NULL;
-options.proof = NULL;
+    options.proof = NULL;
     options.timeout = fmax(fmin(queue->call->job.deadline - clock_now(), queue->seconds), 0);
     milpc_answer *answer = NULL;
     milpc_error failure;

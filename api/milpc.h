@@ -110,9 +110,9 @@ typedef struct {
     // If positive, a program may relax smooth units: it keeps every true point, and no output in it
     // is further than this from the network's. With 0, `milpc_compile` refuses them.
     double tolerance;
-// May be NULL. `milpc_verify`, `milpc_optimize` and `milpc_radius` write here a proof of their
-// unsat or their bound. It appears whole or not at all, and an earlier proof there is removed.
-const char *proof;
+    // May be NULL. `milpc_verify`, `milpc_optimize` and `milpc_radius` write here a proof of their
+    // unsat or their bound. It appears whole or not at all, and an earlier proof there is removed.
+    const char *proof;
 } milpc_options;
 
 void milpc_default_options(milpc_options *options);
@@ -322,7 +322,7 @@ typedef struct {
     milpc_vector x, y, hidden; // the best point, replayed on the graph; `values` is NULL if none
     size_t subproblems;
     const char *reason; // why the outcome is unknown, or how far a timeout got; else NULL
-bool has_proof; // it has been written to `options.proof`
+    bool has_proof;     // it has been written to `options.proof`
 } milpc_answer;
 
 // Decides whether any input meets every assertion.
@@ -353,9 +353,9 @@ typedef enum {
 
 typedef struct {
     milpc_claim_kind kind;
-    bool real; // it speaks of the real numbers alone
-    double bound; // the strongest double, ±DBL_MAX, says that no input meets them at all
-const char *objective; // empty unless it is about one
+    bool real;             // it speaks of the real numbers alone
+    double bound;          // the strongest double, ±DBL_MAX, says that no input meets them at all
+    const char *objective; // empty unless it is about one
 } milpc_claim;
 
 // What a proof says, whether or not it is valid.
@@ -363,7 +363,9 @@ milpc_status milpc_read_claim(const char *path, milpc_claim **claim, milpc_error
 
 // Succeeds only if the proof shows its claim of this problem, and else names the first step that
 // fails. A proof of unsat or of a radius that is about the reals needs a problem opened for them.
-milpc_status milpc_check_proof(const milpc_problem *problem, const char *path, const milpc_options *options, milpc_claim **claim, milpc_error *error);
+milpc_status milpc_check_proof(const milpc_problem *problem, const char *path,
+                               const milpc_options *options, milpc_claim **claim,
+                               milpc_error *error);
 
 typedef struct {
     const char *role; // "model", "external data" or "property"
@@ -378,7 +380,8 @@ typedef struct {
 } milpc_provenance;
 
 // Lists the files that the problem was read from.
-milpc_status milpc_trace_sources(const milpc_problem *problem, milpc_provenance **provenance, milpc_error *error);
+milpc_status milpc_trace_sources(const milpc_problem *problem, milpc_provenance **provenance,
+                                 milpc_error *error);
 
 // ---- Random fields ----------------------------------------------------------------------------
 
@@ -500,7 +503,8 @@ milpc_status milpc_write_inputs(const milpc_problem *problem, const milpc_vector
 // The file appears whole or not at all.
 milpc_status milpc_write_text(const milpc_text *text, const char *path, milpc_error *error);
 // The name in `folder` for the proof of a batch's instance: its files' names and its checksum.
-milpc_status milpc_name_proof(const char *folder, const milpc_record *record, milpc_text **path, milpc_error *error);
+milpc_status milpc_name_proof(const char *folder, const milpc_record *record, milpc_text **path,
+                              milpc_error *error);
 
 // Refuses an `output` that is, under any name, the file `input` or its external data.
 milpc_status milpc_check_output(const char *output, const char *input, milpc_error *error);

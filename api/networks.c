@@ -1,7 +1,7 @@
 #include "api/networks.h"
 
-#include "frontend/validate.h"
 #include "frontend/onnx/import.h"
+#include "frontend/validate.h"
 
 #include <string.h>
 
@@ -130,14 +130,15 @@ static bool import_networks(ApiCall *call, const Models *models, OnnxMeaning *me
 }
 
 static bool add_external_data(void *opened, const char *path, bool is_readable) {
-return !is_readable || add_source(opened, "external data", path, &(Error){""});
+    return !is_readable || add_source(opened, "external data", path, &(Error){""});
 }
 
 // One import serves both meanings, unless the model rounds while it computes its own constants.
 bool import_graphs(ApiCall *call, const Models *models, Truncations *truncations,
                    milpc_problem *opened) {
     Graph *graph = &opened->problem.graph;
-    OnnxMeaning meaning = {.truncations = *truncations, .hear_of_file = add_external_data, .listener = opened};
+    OnnxMeaning meaning = {
+        .truncations = *truncations, .hear_of_file = add_external_data, .listener = opened};
     if (!import_networks(call, models, &meaning, &opened->problem)) {
         *truncations = meaning.truncations;
         opened->refusal =

@@ -161,10 +161,10 @@ static bool open_problem(ApiCall *call, const milpc_network *networks, size_t co
     TRY(read_query(region, arena, &query, error));
     Models models = {networks, count, &query, region->real || query.over_reals};
     Truncations truncations = {0};
-opened->real = models.real;
-for (size_t i = 0; networks && i < count; i++)
-TRY(!networks[i].path || add_source(opened, "model", networks[i].path, error));
-TRY(!region->vnnlib_path || add_source(opened, "property", region->vnnlib_path, error));
+    opened->real = models.real;
+    for (size_t i = 0; networks && i < count; i++)
+        TRY(!networks[i].path || add_source(opened, "model", networks[i].path, error));
+    TRY(!region->vnnlib_path || add_source(opened, "property", region->vnnlib_path, error));
     if (networks && networks->path)
         opened->title = arena_format(arena, "%s", networks->path);
     if (region->vnnlib_path)

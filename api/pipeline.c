@@ -1,11 +1,11 @@
 #include "api/pipeline.h"
 
 #include "frontend/objective.h"
+#include "ir/link.h"
 #include "passes/passes.h"
 #include "search/domains.h"
 #include "search/ensemble/ensemble.h"
 #include "search/ladder.h"
-#include "ir/link.h"
 
 #include <math.h>
 #include <string.h>

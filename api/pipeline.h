@@ -32,8 +32,8 @@ typedef struct {
 } Pipeline;
 
 bool pass_find(const char *name, PassId *pass, Error *error);
-// `milpc_open` has run the first. Runs the others on `problem`, a copy that borrows from `opened`. Even after a failure, the caller
-// frees its graph.
+// `milpc_open` has run the first. Runs the others on `problem`, a copy that borrows from `opened`.
+// Even after a failure, the caller frees its graph.
 bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem);
 
 #endif

@@ -29,13 +29,14 @@ void problem_release(void *opened) {
 }
 
 bool add_source(milpc_problem *opened, const char *role, const char *path, Error *error) {
-Arena *arena = &opened->problem.graph.arena;
-for (size_t k = 0; k < opened->source_count; k++)
-if (strcmp(opened->sources[k].path, path) == 0)
-return true;
-if (GROW(arena, opened->sources, opened->source_capacity, opened->source_count + 1))
-opened->sources[opened->source_count++] = (milpc_source){role, arena_format(arena, "%s", path), NULL};
-return arena_ok(arena, error);
+    Arena *arena = &opened->problem.graph.arena;
+    for (size_t k = 0; k < opened->source_count; k++)
+        if (strcmp(opened->sources[k].path, path) == 0)
+            return true;
+    if (GROW(arena, opened->sources, opened->source_capacity, opened->source_count + 1))
+        opened->sources[opened->source_count++] =
+            (milpc_source){role, arena_format(arena, "%s", path), NULL};
+    return arena_ok(arena, error);
 }
 
 bool mark_integers(milpc_problem *opened, milpc_indices inputs, Error *error) {

@@ -25,9 +25,9 @@ struct milpc_problem {
     const double *center;       // NULL unless the region is a ball
     const char *center_refusal; // why no radius can be measured from it; or NULL
     bool has_region;
-bool real; // only the real numbers count
-milpc_source *sources; // without their hashes
-size_t source_count, source_capacity;
+    bool real;             // only the real numbers count
+    milpc_source *sources; // without their hashes
+    size_t source_count, source_capacity;
 };
 
 void problem_release(void *opened);

@@ -1,19 +1,19 @@
-// Answers a question with a proof. A network is verified by the search that writes one. Anything else
-// is answered first, by the usual search, and what that claims is then proven.
+// Answers a question with a proof. A network is verified by the search that writes one. Anything
+// else is answered first, by the usual search, and what that claims is then proven.
 #include "search/prove.h"
 #include "api/claim.h"
 #include "api/solve.h"
 #include "checker/reader.h"
+#include "ir/operator.h"
 #include "support/decimal.h"
 #include "support/file.h"
 #include "support/tuning.h"
-#include "ir/operator.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <limits.h>
 
 typedef struct {
     ApiCall *call;
@@ -25,7 +25,8 @@ typedef struct {
     atomic_bool timed_out;
 } ProofRun;
 
-static bool prove_part(void *context, size_t index, const Problem *problem, const Job *job, Error *error) {
+static bool prove_part(void *context, size_t index, const Problem *problem, const Job *job,
+                       Error *error) {
     ProofRun *run = context;
     SearchSettings settings = {.attack = run->answers && run->call->options.attack};
     Answer found = {0};
@@ -36,7 +37,8 @@ static bool prove_part(void *context, size_t index, const Problem *problem, cons
     TRY(ok);
     run->timed_out |= found.outcome == OUTCOME_TIMED_OUT;
     return found.outcome == OUTCOME_INFEASIBLE ||
-           FAIL(error, "%s", found.outcome == OUTCOME_UNKNOWN ? found.reason : "a point meets the property");
+           FAIL(error, "%s",
+                found.outcome == OUTCOME_UNKNOWN ? found.reason : "a point meets the property");
 }
 
 static bool fill_proof(FILE *stream, const void *content, Error *error) {
@@ -62,14 +64,16 @@ static bool remove_earlier_proof(const char *path, Error *error) {
     bool is_proof = file_is_regular(path) && proof_open(&file, path, &(Error){""});
     if (file_is_regular(path))
         proof_close(&file);
-    return !is_proof || (realpath(path, target) && unlink(target) == 0) || FAIL(error, "%s: %s", path, strerror(errno));
+    return !is_proof || (realpath(path, target) && unlink(target) == 0) ||
+           FAIL(error, "%s: %s", path, strerror(errno));
 }
 
 // Trees and jumps have better ways to find points than a proof's search, and so has a very large
 // network.
 static bool proves_at_once(const Question *question) {
     const Graph *graph = &question->opened->problem.graph;
-    return question->kind == QUESTION_VERIFY && !question->opened->enumeration && !graph_find(graph, OP_ENSEMBLE) && !graph_jumps(graph) &&
+    return question->kind == QUESTION_VERIFY && !question->opened->enumeration &&
+           !graph_find(graph, OP_ENSEMBLE) && !graph_jumps(graph) &&
            graph_products(graph) < VERY_LARGE_NETWORK;
 }
 
@@ -82,11 +86,12 @@ static bool find_claim(const Question *question, const milpc_answer *answer, Cla
         return claim->bound > 0;
     }
     if (question->kind == QUESTION_VERIFY)
-return none;
-bool maximizes = question->objective->sense == MILPC_MAXIMIZE;
-double beyond_all = maximizes ? -DBL_MAX : DBL_MAX;
-*claim = (Claim){maximizes ? CLAIM_MAXIMUM : CLAIM_MINIMUM, false, none ? beyond_all : answer->bound, question->objective->expression};
-return isfinite(claim->bound);
+        return none;
+    bool maximizes = question->objective->sense == MILPC_MAXIMIZE;
+    double beyond_all = maximizes ? -DBL_MAX : DBL_MAX;
+    *claim = (Claim){maximizes ? CLAIM_MAXIMUM : CLAIM_MINIMUM, false,
+                     none ? beyond_all : answer->bound, question->objective->expression};
+    return isfinite(claim->bound);
 }
 
 static bool prove_answer(ProofRun *run, milpc_answer *answer) {
@@ -94,7 +99,8 @@ static bool prove_answer(ProofRun *run, milpc_answer *answer) {
     TRY(try_proof(run));
     // The search has closed in on the last radius that its own rounding errors allow.
     bool retreats = run->question->kind == QUESTION_RADIUS && answer->outcome != MILPC_INFEASIBLE;
-    for (int tries = 0; retreats && run->lacks_proof && !run->timed_out && tries < RADIUS_RETREATS; tries++) {
+    for (int tries = 0; retreats && run->lacks_proof && !run->timed_out && tries < RADIUS_RETREATS;
+         tries++) {
         run->claim.bound = answer->bound * (1 - FIRST_RADIUS_RETREAT * pow(10, tries));
         TRY(try_proof(run));
     }
@@ -103,7 +109,9 @@ static bool prove_answer(ProofRun *run, milpc_answer *answer) {
     if (answer->has_proof)
         return true;
     if (!run->timed_out && !job_expired(&call->job)) {
-        error_prefix(&call->error, "the search finds %s%s, but cannot write a proof of it: ", answer->outcome == MILPC_INFEASIBLE ? "that no input meets the property" : "the bound ",
+        error_prefix(&call->error, "the search finds %s%s, but cannot write a proof of it: ",
+                     answer->outcome == MILPC_INFEASIBLE ? "that no input meets the property"
+                                                         : "the bound ",
                      answer->outcome == MILPC_INFEASIBLE ? "" : number_text(answer->bound).text);
         return false;
     }
@@ -117,7 +125,8 @@ bool question_prove(ApiCall *call, const Question *question) {
         return FAIL(&call->error, "--method milp rests on CBC's tolerances, so it has no --proof");
     TRY(remove_earlier_proof(call->options.proof, &call->error));
     bool runs = !question->opened->real && question->kind != QUESTION_OPTIMIZE;
-    ProofRun run = {call, question, {CLAIM_UNSAT, runs, 0, ""}, .answers = proves_at_once(question)};
+    ProofRun run = {
+        call, question, {CLAIM_UNSAT, runs, 0, ""}, .answers = proves_at_once(question)};
     TRY(!run.answers || try_proof(&run));
     if (call->result)
         return true;
@@ -131,6 +140,9 @@ bool question_prove(ApiCall *call, const Question *question) {
     if (!ok || !find_claim(question, call->result, &run.claim))
         return ok;
     if (run.answers)
-        return FAIL(&call->error, "the search finds that no input meets the property, but cannot write a proof of it: %s", failure.message);
+        return FAIL(
+            &call->error,
+            "the search finds that no input meets the property, but cannot write a proof of it: %s",
+            failure.message);
     return prove_answer(&run, call->result);
 }

@@ -34,13 +34,15 @@ static bool trace_sources(ApiCall *call, const milpc_problem *opened) {
     TRY(arena_ok(arena, &call->error));
     *provenance = (milpc_provenance){opened->real, sources, opened->source_count};
     for (milpc_source *source = sources; source < sources + opened->source_count; source++) {
-        TRY(!file_is_regular(source->path) || hash_file(source->path, arena, &source->sha256, &call->error));
+        TRY(!file_is_regular(source->path) ||
+            hash_file(source->path, arena, &source->sha256, &call->error));
         source->path = arena_format(arena, "%s", source->path);
     }
     return true;
 }
 
-milpc_status milpc_trace_sources(const milpc_problem *problem, milpc_provenance **provenance, milpc_error *error) {
+milpc_status milpc_trace_sources(const milpc_problem *problem, milpc_provenance **provenance,
+                                 milpc_error *error) {
     ApiCall call;
     bool ok = call_begin(&call, NULL, error) && trace_sources(&call, problem);
     return call_end(&call, ok, provenance);

@@ -1,4 +1,5 @@
 // The questions that search: verification, optimization and the robust radius.
+#include "api/solve.h"
 #include "api/enumeration.h"
 #include "api/pipeline.h"
 #include "api/program.h"
@@ -7,7 +8,6 @@
 #include "search/milp.h"
 #include "search/screen.h"
 #include "search/search.h"
-#include "api/solve.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,7 +30,8 @@ static const char *describe_stop(const ApiCall *call, bool verifies, Arena *aren
     return arena_format(arena, "%s", words.message);
 }
 
-bool question_publish(ApiCall *call, const Question *question, const Graph *graph, const Answer *found) {
+bool question_publish(ApiCall *call, const Question *question, const Graph *graph,
+                      const Answer *found) {
     milpc_answer *answer = call_result(call, sizeof *answer, NULL);
     TRY(answer);
     *answer = (milpc_answer){.outcome = public_outcome(found->outcome),
@@ -41,13 +42,15 @@ bool question_publish(ApiCall *call, const Question *question, const Graph *grap
     if (found->outcome == OUTCOME_UNKNOWN)
         answer->reason = arena_format(result_arena(answer), "%s", found->reason);
     if (found->outcome == OUTCOME_TIMED_OUT)
-        answer->reason = describe_stop(call, question->kind == QUESTION_VERIFY, result_arena(answer));
+        answer->reason =
+            describe_stop(call, question->kind == QUESTION_VERIFY, result_arena(answer));
     if (found->values) {
         Arena *arena = result_arena(answer);
         answer->x = gather_role(graph, ROLE_INPUT, found->values, arena);
         answer->y = gather_role(graph, ROLE_OUTPUT, found->values, arena);
         answer->hidden = gather_role(graph, ROLE_HIDDEN, found->values, arena);
-        answer->hidden.count = question->opened->signature.hidden_count; // without products of variables
+        answer->hidden.count =
+            question->opened->signature.hidden_count; // without products of variables
     }
     return true;
 }
@@ -115,37 +118,48 @@ static bool find_radius(ApiCall *call, const milpc_problem *opened, milpc_norm n
 }
 
 bool question_answer(ApiCall *call, const Question *question) {
-const milpc_problem *opened = question->opened;
-if (question->kind == QUESTION_VERIFY && opened->enumeration)
-return enumeration_verify(call, opened);
-Problem problem = {0};
-Derivation derivation = {0};
-Answer found = {0};
-bool ok = (question->kind == QUESTION_RADIUS ? find_radius(call, opened, question->norm, &problem, &derivation, &found) : solve(call, opened, question->objective, &problem, &derivation, &found)) &&
-classifier_restore(&problem, &derivation, &found, &call->error) &&
-question_publish(call, question, derivation.derived ? &derivation.stated.graph : &problem.graph, &found);
-free(found.values);
-graph_free(&problem.graph);
-return ok;
+    const milpc_problem *opened = question->opened;
+    if (question->kind == QUESTION_VERIFY && opened->enumeration)
+        return enumeration_verify(call, opened);
+    Problem problem = {0};
+    Derivation derivation = {0};
+    Answer found = {0};
+    bool ok =
+        (question->kind == QUESTION_RADIUS
+             ? find_radius(call, opened, question->norm, &problem, &derivation, &found)
+             : solve(call, opened, question->objective, &problem, &derivation, &found)) &&
+        classifier_restore(&problem, &derivation, &found, &call->error) &&
+        question_publish(call, question,
+                         derivation.derived ? &derivation.stated.graph : &problem.graph, &found);
+    free(found.values);
+    graph_free(&problem.graph);
+    return ok;
 }
 
-static milpc_status ask(Question question, const milpc_options *options, milpc_answer **answer, milpc_error *error) {
-ApiCall call;
-bool has_objective = question.objective && question.objective->sense != MILPC_NO_OBJECTIVE;
-bool ok = call_begin(&call, options, error) &&
-(question.kind != QUESTION_OPTIMIZE || has_objective || FAIL(&call.error, "optimizing needs an objective")) &&
-(call.options.proof ? question_prove : question_answer)(&call, &question);
-return call_end(&call, ok, answer);
+static milpc_status ask(Question question, const milpc_options *options, milpc_answer **answer,
+                        milpc_error *error) {
+    ApiCall call;
+    bool has_objective = question.objective && question.objective->sense != MILPC_NO_OBJECTIVE;
+    bool ok = call_begin(&call, options, error) &&
+              (question.kind != QUESTION_OPTIMIZE || has_objective ||
+               FAIL(&call.error, "optimizing needs an objective")) &&
+              (call.options.proof ? question_prove : question_answer)(&call, &question);
+    return call_end(&call, ok, answer);
 }
 
-milpc_status milpc_verify(const milpc_problem *problem, const milpc_options *options, milpc_answer **answer, milpc_error *error) {
-return ask((Question){QUESTION_VERIFY, .opened = problem}, options, answer, error);
+milpc_status milpc_verify(const milpc_problem *problem, const milpc_options *options,
+                          milpc_answer **answer, milpc_error *error) {
+    return ask((Question){QUESTION_VERIFY, .opened = problem}, options, answer, error);
 }
 
-milpc_status milpc_optimize(const milpc_problem *problem, const milpc_objective *objective, const milpc_options *options, milpc_answer **answer, milpc_error *error) {
-return ask((Question){QUESTION_OPTIMIZE, problem, .objective = objective}, options, answer, error);
+milpc_status milpc_optimize(const milpc_problem *problem, const milpc_objective *objective,
+                            const milpc_options *options, milpc_answer **answer,
+                            milpc_error *error) {
+    return ask((Question){QUESTION_OPTIMIZE, problem, .objective = objective}, options, answer,
+               error);
 }
 
-milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm, const milpc_options *options, milpc_answer **answer, milpc_error *error) {
-return ask((Question){QUESTION_RADIUS, problem, .norm = norm}, options, answer, error);
+milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm,
+                          const milpc_options *options, milpc_answer **answer, milpc_error *error) {
+    return ask((Question){QUESTION_RADIUS, problem, .norm = norm}, options, answer, error);
 }

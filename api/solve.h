@@ -16,6 +16,7 @@ typedef struct {
 bool question_answer(ApiCall *call, const Question *question);
 bool question_prove(ApiCall *call, const Question *question);
 // `found` has its values by the elements of `graph`.
-bool question_publish(ApiCall *call, const Question *question, const Graph *graph, const Answer *found);
+bool question_publish(ApiCall *call, const Question *question, const Graph *graph,
+                      const Answer *found);
 
 #endif

@@ -3,11 +3,11 @@
 // usage: bench_crown MODEL PROPERTY
 #include "bench/timing.h"
 #include "frontend/onnx/import.h"
+#include "frontend/validate.h"
 #include "frontend/vnnlib/vnnlib.h"
 #include "passes/bounds/sweep.h"
 #include "passes/bounds/translate.h"
 #include "passes/passes.h"
-#include "frontend/validate.h"
 
 #include <cblas.h>
 #include <math.h>

@@ -8,7 +8,8 @@ static bool arithmetic_is_finite(const CheckState *state, const Formula *formula
     for (size_t i = 0; i < formula->child_count; i++)
         TRY(arithmetic_is_finite(state, &formula->children[i]));
     for (size_t k = 0; expression->largest_variable > 0 && k < expression->count; k++) {
-        Element value = state->wiring->original[term_element(state->wiring->graph, &expression->terms[k])];
+        Element value =
+            state->wiring->original[term_element(state->wiring->graph, &expression->terms[k])];
         TRY(range_magnitude(state_range(state, value)) <= expression->largest_variable);
     }
     return true;
@@ -20,8 +21,10 @@ bool cases_show_defined(CheckState *state) {
         return true;
     state_enclose(state, graph->node_count);
     if (!state->refuted && state->safe < (double)graph->node_count)
-        return FAIL(&state->error, "as far as the steps before it show, node '%.200s' may %s", graph->nodes[(size_t)state->safe].name,
-                    state->safe < state->enclosed ? "overflow" : "leave its domain, or have no bound");
+        return FAIL(&state->error, "as far as the steps before it show, node '%.200s' may %s",
+                    graph->nodes[(size_t)state->safe].name,
+                    state->safe < state->enclosed ? "overflow"
+                                                  : "leave its domain, or have no bound");
     return state->refuted || arithmetic_is_finite(state, &state->wiring->statement->typed) ||
            FAIL(&state->error, "the property's own arithmetic may overflow");
 }
@@ -37,7 +40,8 @@ static void assume_comparison(CheckState *state, const Formula *comparison) {
             state_assume(state, value, (Limit){0, false, false});
     } else if (strict && expression_is_exact(expression)) {
         Range x = state_range(state, term_element(state->wiring->graph, expression->terms));
-        state->refuted |= least_product(expression->terms->coefficient, x) + expression->constant >= 0;
+        state->refuted |=
+            least_product(expression->terms->coefficient, x) + expression->constant >= 0;
     }
 }
 
@@ -47,12 +51,21 @@ static void assume_comparisons(CheckState *state, const Formula *conjunction) {
             assume_comparison(state, &conjunction->children[i]);
 }
 
+void cases_assume_region(CheckState *state) {
+    const Statement *statement = state->wiring->statement;
+    for (const Formula *at = statement->problem.property.children; at < statement->cases; at++)
+        if (formula_compares_inputs(at) && !formula_is_input_bound(at) && !state->refuted &&
+            state_enclose_sum(state, statement->named[at->expression.name]))
+            assume_comparison(state, at);
+}
+
 // Rounds to nearest, as the IR's boxes need.
 static bool assume_hull(CheckState *state, const uint32_t *cases, size_t count, Arena *arena) {
     const Box *region = &state->wiring->box;
     Box hull;
     Box box;
-    TRY(box_unbounded(&hull, region->size, arena, &state->error) && box_unbounded(&box, region->size, arena, &state->error));
+    TRY(box_unbounded(&hull, region->size, arena, &state->error) &&
+        box_unbounded(&box, region->size, arena, &state->error));
     hull.empty = true;
     for (size_t k = 0; k < count; k++) {
         const Formula *conjunction = &state->wiring->statement->cases->children[cases[k]];

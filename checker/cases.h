@@ -4,7 +4,9 @@
 
 #include "checker/state.h"
 
-// Shows that the model has a value at each of them, with no overflow. Only then may anything be
+// Assumes the comparisons of inputs alone that all cases share.
+void cases_assume_region(CheckState *state);
+// Shows that the model has a value at each point, with no overflow. Only then may anything be
 // assumed of its outputs.
 bool cases_show_defined(CheckState *state);
 // Assumes that one of these cases holds, which all are left.

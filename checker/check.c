@@ -1,13 +1,12 @@
 // Walks the scopes. A scope is a list of steps that must leave no point. A branch or a set of cases
 // sends some points to an inner scope and keeps just the others, so the scopes cover the region.
 //
-// Every thread walks the outer scopes, in the same order. Each lemma there, and each scope that lies
-// deeper, is checked by the first thread to reach it.
+// Every thread walks the outer scopes, in the same order. Each lemma there, and each scope that
+// lies deeper, is checked by the first thread to reach it.
 #include "checker/check.h"
 
 #include "checker/cases.h"
 #include "checker/lemmas.h"
-
 
 #include <fenv.h>
 #include <inttypes.h>
@@ -98,7 +97,8 @@ static bool take_cases(Walker *walker, ProofCursor *cursor, Arena *arena) {
 
 static bool draw_lines(CheckState *state, ProofCursor *cursor) {
     state_set(state, &state->edition, ++state->editions);
-    for (ProofEntry entry = {0}; read_entry(cursor, state->wiring->statement->name_count, &entry);) {
+    for (ProofEntry entry = {0};
+         read_entry(cursor, state->wiring->statement->name_count, &entry);) {
         if (entry.kind != ENTRY_SLOPE && entry.kind != ENTRY_SLOPES)
             return FAIL(&state->error, "it is no list of slopes");
         DrawnSlopes *slopes = &state->slopes[entry.name];
@@ -113,7 +113,8 @@ static bool draw_lines(CheckState *state, ProofCursor *cursor) {
 static void enclose(CheckState *state, ProofCursor *cursor) {
     const Wiring *wiring = state->wiring;
     uint64_t name = read_below(cursor, wiring->statement->name_count + 1);
-    state_enclose(state, name ? wiring_reader(wiring, (Name)name)->place + 1 : wiring->graph->node_count);
+    state_enclose(state,
+                  name ? wiring_reader(wiring, (Name)name)->place + 1 : wiring->graph->node_count);
 }
 
 static bool take_step(Walker *walker, ProofCursor *cursor) {
@@ -130,7 +131,8 @@ static bool take_step(Walker *walker, ProofCursor *cursor) {
     else if (kind == STEP_CASES)
         ok = take_cases(walker, cursor, &arena);
     else if (kind)
-        ok = lemmas_step(&walker->lemmas, (StepKind)kind, cursor, state->depth > SHARED_DEPTH || takes_task(walker));
+        ok = lemmas_step(&walker->lemmas, (StepKind)kind, cursor,
+                         state->depth > SHARED_DEPTH || takes_task(walker));
     arena_free(&arena);
     if (cursor->damaged || !kind)
         return FAIL(&state->error, "it is damaged, or speaks of another problem's values");
@@ -138,10 +140,12 @@ static bool take_step(Walker *walker, ProofCursor *cursor) {
 }
 
 static bool locate(Walker *walker, ProofScope scope, const uint8_t *step) {
-    static const char *const KINDS[] = {"step", "enclose step", "lines step", "ranges step", "sums step", "trees step", "branch step", "cases step"};
+    static const char *const KINDS[] = {"step",      "enclose step", "lines step",  "ranges step",
+                                        "sums step", "trees step",   "branch step", "cases step"};
     if (!walker->located)
-        error_prefix(&walker->state.error, "the %s at byte %td, in scope %" PRIu64 ", fails: ", KINDS[*step <= STEP_CASES ? *step : 0],
-                     step - walker->shared->file->bytes, scope);
+        error_prefix(&walker->state.error, "the %s at byte %td, in scope %" PRIu64 ", fails: ",
+                     KINDS[*step <= STEP_CASES ? *step : 0], step - walker->shared->file->bytes,
+                     scope);
     walker->located = true;
     return false;
 }
@@ -157,9 +161,11 @@ static bool walk_scope(Walker *walker, ProofScope scope) {
             return FAIL(&state->error, "scope %" PRIu64 " is used twice", scope);
         walker->visited[record] = true;
         ProofScope next = 0;
-        for (ProofCursor cursor = proof_steps(file, record, &next); cursor.at < cursor.end && !state->refuted;) {
+        for (ProofCursor cursor = proof_steps(file, record, &next);
+             cursor.at < cursor.end && !state->refuted;) {
             const uint8_t *step = cursor.at;
-            walker->located = walker->task > walker->shared->failed_at || job_expired(walker->shared->job);
+            walker->located =
+                walker->task > walker->shared->failed_at || job_expired(walker->shared->job);
             TRY(!walker->located || FAIL(&state->error, "the check was stopped before its end"));
             TRY(take_step(walker, &cursor) || locate(walker, scope, step));
         }
@@ -176,7 +182,10 @@ static void walk_proof(void *context, int thread) {
     bool ok = state_open(state, &shared->wiring) && pass_reserve(&walker->lemmas.pass, state);
     walker->visited = NEW(&state->arena, bool, shared->file->record_count);
     fesetround(FE_DOWNWARD);
-    walker->failed = !(ok && arena_ok(&state->arena, &state->error) && walk_scope(walker, shared->start));
+    if (ok)
+        cases_assume_region(state);
+    walker->failed =
+        !(ok && arena_ok(&state->arena, &state->error) && walk_scope(walker, shared->start));
     fesetround(FE_TONEAREST);
     for (size_t first = shared->failed_at; walker->failed && walker->task < first;)
         if (atomic_compare_exchange_weak(&shared->failed_at, &first, walker->task))
@@ -193,13 +202,15 @@ static bool rounds_downwards(void) {
     return below < 1;
 }
 
-static bool check_statement(SharedCheck *shared, const Statement *statement, Arena *arena, Error *error) {
+static bool check_statement(SharedCheck *shared, const Statement *statement, Arena *arena,
+                            Error *error) {
     shared->walkers = NEW(arena, Walker, (size_t)shared->job->threads);
     TRY(wiring_build(&shared->wiring, statement, arena, error));
     if (!rounds_downwards())
         return FAIL(error, "this processor does not round towards minus infinity when asked");
     job_share(shared->job, walk_proof, shared);
-    for (const Walker *walker = shared->walkers; walker < shared->walkers + shared->job->threads; walker++)
+    for (const Walker *walker = shared->walkers; walker < shared->walkers + shared->job->threads;
+         walker++)
         if (walker->failed && walker->task == shared->failed_at) {
             *error = walker->state.error;
             return false;
@@ -207,7 +218,8 @@ static bool check_statement(SharedCheck *shared, const Statement *statement, Are
     return true;
 }
 
-bool proof_check(const ProofFile *file, ProofScope root, const Problem *problem, const Job *job, Error *error) {
+bool proof_check(const ProofFile *file, ProofScope root, const Problem *problem, const Job *job,
+                 Error *error) {
     SharedCheck shared = {file, job, .failed_at = SIZE_MAX};
     size_t record = proof_find(file, root);
     if (record == file->record_count)
@@ -218,7 +230,8 @@ bool proof_check(const ProofFile *file, ProofScope root, const Problem *problem,
         return FAIL(error, "the root scope %" PRIu64 " is damaged", root);
     Statement statement;
     Arena arena = {0};
-    bool ok = statement_make(problem, spells_trees, &statement, error) && check_statement(&shared, &statement, &arena, error);
+    bool ok = statement_make(problem, spells_trees, &statement, error) &&
+              check_statement(&shared, &statement, &arena, error);
     arena_free(&arena);
     graph_free(&statement.problem.graph);
     return ok;

@@ -22,7 +22,8 @@ static double quantum_of_number(double value) {
 
 // Rounding takes a multiple of a power of two to another, unless a weight is rounded too.
 static bool keeps_lattice(const Rounding *rounding) {
-    return rounding->stored.relative == 0 && rounding->stored.absolute == 0 && rounding->run.products <= 1 && rounding->run.bias_additions == 0;
+    return rounding->stored.relative == 0 && rounding->stored.absolute == 0 &&
+           rounding->run.products <= 1 && rounding->run.bias_additions == 0;
 }
 
 static double quantum_of_sum(const CheckState *state, const Block *block, Tap output, double bias) {
@@ -30,12 +31,14 @@ static double quantum_of_sum(const CheckState *state, const Block *block, Tap ou
     for (size_t k = 0; k < block->input_count && quantum >= FINEST_LATTICE; k++) {
         double weight = block->weights[output.weight + block->inputs[k].weight];
         if (weight != 0)
-            quantum = lesser(lowest_bit(weight) * state->quantum[block->inputs[k].element], quantum);
+            quantum =
+                lesser(lowest_bit(weight) * state->quantum[block->inputs[k].element], quantum);
     }
     return quantum;
 }
 
-VECTORIZED static Range sum_terms(const CheckState *state, const Block *block, Tap output, double bias) {
+VECTORIZED static Range sum_terms(const CheckState *state, const Block *block, Tap output,
+                                  double bias) {
     const double *weights = block->weights + output.weight;
     const double *lower = state->lower;
     const double *upper = state->upper;
@@ -53,7 +56,8 @@ VECTORIZED static Range sum_terms(const CheckState *state, const Block *block, T
 }
 
 // The model of errors has a margin that covers any direction of rounding.
-static Enclosure enclose_sum(const CheckState *state, const Node *node, const Block *block, Tap output) {
+static Enclosure enclose_sum(const CheckState *state, const Node *node, const Block *block,
+                             Tap output) {
     RowSum row = node_bias_row(node, output.element - node->first);
     Enclosure sum = {.range = sum_terms(state, block, output, row.lower)};
     if (row.bias_error == 0 && keeps_lattice(&node->rounding))
@@ -65,11 +69,12 @@ static Enclosure enclose_sum(const CheckState *state, const Node *node, const Bl
     sum.noise = row_error(&row, &node->rounding);
     sum.overflows = !row_stays_finite(&row, &node->rounding);
     double end = 0;
-bool exact_lower = block_exact_end(node, block, output, state->lower, state->upper, -1, &end);
-bool exact_upper = block_exact_end(node, block, output, state->lower, state->upper, 1, &end);
-sum.range = (Range){exact_lower ? sum.range.lower : sum.range.lower - sum.noise, exact_upper ? sum.range.upper : -(-sum.range.upper - sum.noise)};
-sum.noise = sum.range.lower == sum.range.upper ? 0 : sum.noise;
-return sum;
+    bool exact_lower = block_exact_end(node, block, output, state->lower, state->upper, -1, &end);
+    bool exact_upper = block_exact_end(node, block, output, state->lower, state->upper, 1, &end);
+    sum.range = (Range){exact_lower ? sum.range.lower : sum.range.lower - sum.noise,
+                        exact_upper ? sum.range.upper : -(-sum.range.upper - sum.noise)};
+    sum.noise = sum.range.lower == sum.range.upper ? 0 : sum.noise;
+    return sum;
 }
 
 static const Enclosure UNDEFINED = {.range = {-INFINITY, INFINITY}};
@@ -82,17 +87,23 @@ static Enclosure enclose_activation(const CheckState *state, const Node *node, s
     if (node_is_staircase(node))
         return (Enclosure){state_levels(state, unit->kind, operand), .quantum = 1};
     if (unit->kind == ACTIVATION_RELU)
-        return (Enclosure){{greater(x.lower, 0), greater(x.upper, 0)}, .quantum = state->quantum[operand]};
+        return (Enclosure){{greater(x.lower, 0), greater(x.upper, 0)},
+                           .quantum = state->quantum[operand]};
     if (unit->kind == ACTIVATION_WITHIN)
-        return x.lower < unit->low || x.upper > unit->high ? UNDEFINED : (Enclosure){x, .quantum = state->quantum[operand]};
+        return x.lower < unit->low || x.upper > unit->high
+                   ? UNDEFINED
+                   : (Enclosure){x, .quantum = state->quantum[operand]};
     double slope = unit->slopes[index];
     bool exact = rounding_is_none(&node->rounding) && !slope_multiplies(fabs(slope));
     Enclosure leaky = {.quantum = exact ? state->quantum[operand] : 0};
-    leaky.overflows = !unit_enclose(node, index, x.lower, x.upper, &leaky.range.lower, &leaky.range.upper);
+    leaky.overflows =
+        !unit_enclose(node, index, x.lower, x.upper, &leaky.range.lower, &leaky.range.upper);
     RowSum row = {0};
     row_add_term(&row, slope, lesser(x.lower, 0), lesser(x.upper, 0));
     // With the rounding of the product at a corner.
-    leaky.noise = exact ? 0 : round_up(row_error(&row, &node->rounding) + DBL_EPSILON * fabs(slope * lesser(x.lower, 0)));
+    leaky.noise = exact ? 0
+                        : round_up(row_error(&row, &node->rounding) +
+                                   DBL_EPSILON * fabs(slope * lesser(x.lower, 0)));
     return leaky;
 }
 
@@ -105,7 +116,8 @@ static Enclosure enclose_curve(CheckState *state, const Node *node, size_t index
     if (!domain_contains(curve_domain(&node->curve), run->format, x))
         return UNDEFINED;
     Enclosure curve = {.range = curve_enclose(&node->curve, run, x)};
-    curve.noise = run->format ? curve_run_error(&node->curve, run, x, arc_of(&node->curve, x).values) : 0;
+    curve.noise =
+        run->format ? curve_run_error(&node->curve, run, x, arc_of(&node->curve, x).values) : 0;
     curve.overflows = run->format && range_magnitude(curve.range) > run->format->largest;
     return curve;
 }
@@ -116,34 +128,38 @@ static Enclosure enclose_products(const CheckState *state, const Node *node, siz
     const Element *pair = node->product.operands + 2 * node->product.terms * index;
     RowSum row = {0};
     Enclosure sum = {.quantum = keeps_lattice(&node->rounding) ? COARSEST_LATTICE : 0};
-for (size_t k = 0; k < node->product.terms; k++, pair += 2) {
-row_add_product(&row, state_range(state, original[pair[0]]), state_range(state, original[pair[1]]));
-sum.quantum = lesser(state->quantum[original[pair[0]]] * state->quantum[original[pair[1]]], sum.quantum);
-}
+    for (size_t k = 0; k < node->product.terms; k++, pair += 2) {
+        row_add_product(&row, state_range(state, original[pair[0]]),
+                        state_range(state, original[pair[1]]));
+        sum.quantum = lesser(state->quantum[original[pair[0]]] * state->quantum[original[pair[1]]],
+                             sum.quantum);
+    }
     sum.range = products_enclose(&row, run, &sum.noise);
-    sum.overflows = run->format && greater(row.positive, row.negative) + sum.noise > run->format->largest;
+    sum.overflows =
+        run->format && greater(row.positive, row.negative) + sum.noise > run->format->largest;
     sum.noise = run->format ? sum.noise : 0;
     return isfinite(row.positive + row.negative) ? sum : UNDEFINED;
 }
 
 // A value that one node reads in two types gets the wider range.
 static void tally_votes(CheckState *state, const Node *node) {
-const Trees *trees = node->ensemble.trees;
-for (int exact = 0; exact < 2; exact++)
-for (size_t f = 0; f < trees->feature_count; f++) {
-Element feature = node->ensemble.features[f];
-Range x = state_feature_range(state, state->wiring->original[feature], trees->types[f]);
-if ((trees->types[f] == FLOAT_64) == exact) {
-state->feature_lower[feature] = x.lower;
-state->feature_upper[feature] = x.upper;
-}
-}
-ensemble_tally(node, state->feature_lower, state->feature_upper, state->tallies);
+    const Trees *trees = node->ensemble.trees;
+    for (int exact = 0; exact < 2; exact++)
+        for (size_t f = 0; f < trees->feature_count; f++) {
+            Element feature = node->ensemble.features[f];
+            Range x = state_feature_range(state, state->wiring->original[feature], trees->types[f]);
+            if ((trees->types[f] == FLOAT_64) == exact) {
+                state->feature_lower[feature] = x.lower;
+                state->feature_upper[feature] = x.upper;
+            }
+        }
+    ensemble_tally(node, state->feature_lower, state->feature_upper, state->tallies);
 }
 
 static Enclosure enclose_votes(const CheckState *state, const Node *node, size_t index) {
     const RowSum *row = &state->tallies[index].row;
-    Enclosure sum = {.noise = row_error(row, &node->rounding), .overflows = !row_stays_finite(row, &node->rounding)};
+    Enclosure sum = {.noise = row_error(row, &node->rounding),
+                     .overflows = !row_stays_finite(row, &node->rounding)};
     row_enclose(row, sum.noise, &sum.range.lower, &sum.range.upper);
     return sum;
 }
@@ -159,7 +175,9 @@ static Enclosure enclose_unit(CheckState *state, const Node *node, size_t index)
         return enclose_votes(state, node, index);
     Range x = state_range(state, node->first + (Element)index);
     const FloatFormat *format = node->rounding.run.format;
-    return node->kind != OP_INPUT ? UNDEFINED : (Enclosure){x, .overflows = format && range_magnitude(x) > format->largest};
+    return node->kind != OP_INPUT
+               ? UNDEFINED
+               : (Enclosure){x, .overflows = format && range_magnitude(x) > format->largest};
 }
 
 // Returns whether the value is finite.
@@ -178,10 +196,20 @@ static bool adopt(CheckState *state, Element value, Enclosure found, bool *overf
 
 static bool enclose_sums(CheckState *state, size_t n, bool *overflows) {
     const Wiring *wiring = state->wiring;
-    for (const Block *block = wiring->blocks + wiring->first_blocks[n]; block < wiring->blocks + wiring->first_blocks[n + 1]; block++)
+    for (const Block *block = wiring->blocks + wiring->first_blocks[n];
+         block < wiring->blocks + wiring->first_blocks[n + 1]; block++)
         for (const Tap *at = block->outputs; at < block->outputs + block->output_count; at++)
-            TRY(adopt(state, at->element, enclose_sum(state, &wiring->graph->nodes[n], block, *at), overflows));
+            TRY(adopt(state, at->element, enclose_sum(state, &wiring->graph->nodes[n], block, *at),
+                      overflows));
     return true;
+}
+
+bool state_enclose_sum(CheckState *state, Element value) {
+    const Wiring *wiring = state->wiring;
+    const Block *block = &wiring->blocks[wiring->block_of[value]];
+    return adopt(state, value,
+                 enclose_sum(state, wiring_node(wiring, value), block, *block->outputs),
+                 &(bool){false});
 }
 
 static bool enclose_units(CheckState *state, const Node *node, bool *overflows) {
@@ -189,7 +217,9 @@ static bool enclose_units(CheckState *state, const Node *node, bool *overflows) 
     fesetround(FE_TONEAREST);
     if (node->kind == OP_ENSEMBLE)
         tally_votes(state, node);
-    double of_votes = node->kind == OP_ENSEMBLE && keeps_lattice(&node->rounding) ? trees_quantum(node->ensemble.trees) : 0;
+    double of_votes = node->kind == OP_ENSEMBLE && keeps_lattice(&node->rounding)
+                          ? trees_quantum(node->ensemble.trees)
+                          : 0;
     for (Element i = 0; finite && i < node->size; i++) {
         Enclosure found = enclose_unit(state, node, i);
         found.quantum = greater(of_votes, found.quantum);
@@ -203,7 +233,8 @@ void state_enclose(CheckState *state, size_t end) {
     for (size_t n = (size_t)state->fresh; n < end && !state->refuted; n++) {
         const Node *node = &state->wiring->graph->nodes[n];
         bool overflows = false;
-        if (!(node_is_linear(node) ? enclose_sums(state, n, &overflows) : enclose_units(state, node, &overflows)))
+        if (!(node_is_linear(node) ? enclose_sums(state, n, &overflows)
+                                   : enclose_units(state, node, &overflows)))
             return;
         state_set(state, &state->fresh, (double)n + 1);
         state_set(state, &state->enclosed, greater((double)n + 1, state->enclosed));

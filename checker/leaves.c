@@ -23,8 +23,11 @@ void leaves_walk(LeafWalk *walk, const TreeNode *at) {
     Range whole = walk->cells[feature];
     double below = -INFINITY;
     for (uint32_t k = 0; k <= at->count; k++) {
-        double cut = k < at->count ? cut_of_feature(walk->graph, feature, walk->trees->cuts[at->first + k]) : INFINITY;
-        Range part = walk->cells[feature] = (Range){greater(below, whole.lower), lesser(cut, whole.upper)};
+        double cut = k < at->count
+                         ? cut_of_feature(walk->graph, feature, walk->trees->cuts[at->first + k])
+                         : INFINITY;
+        Range part = walk->cells[feature] =
+            (Range){greater(below, whole.lower), lesser(cut, whole.upper)};
         if (part.lower < part.upper)
             leaves_walk(walk, split_child(walk->trees, at, k % 2));
         below = cut;

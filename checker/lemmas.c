@@ -2,7 +2,6 @@
 // the second. If those bounds add up to more than zero, no point is left.
 #include "checker/lemmas.h"
 
-
 static bool is_claim(EntryKind kind) {
     return kind == ENTRY_LOWER || kind == ENTRY_UPPER;
 }
@@ -36,7 +35,8 @@ static bool add_entry(Lemmas *lemmas, ProofEntry read, bool computes) {
 static bool read_ranges(Lemmas *lemmas, ProofCursor *cursor, bool computes) {
     CheckState *state = lemmas->pass.state;
     size_t count = 0;
-    for (ProofEntry entry = {0}; read_entry(cursor, state->wiring->statement->name_count, &entry); count++) {
+    for (ProofEntry entry = {0}; read_entry(cursor, state->wiring->statement->name_count, &entry);
+         count++) {
         if (!is_claim(entry.kind) || count == MOST_SUMS)
             return FAIL(&state->error, "it is no list of up to %d claims", MOST_SUMS);
         TRY(add_entry(lemmas, entry, computes));
@@ -44,7 +44,10 @@ static bool read_ranges(Lemmas *lemmas, ProofCursor *cursor, bool computes) {
             lemmas->count--;
             continue;
         }
-        TRY(add_entry(lemmas, (ProofEntry){entry.name, ENTRY_MULTIPLIER, entry.kind == ENTRY_LOWER ? 1 : -1, 0}, computes));
+        TRY(add_entry(
+            lemmas,
+            (ProofEntry){entry.name, ENTRY_MULTIPLIER, entry.kind == ENTRY_LOWER ? 1 : -1, 0},
+            computes));
         lemmas->pass.lanes++;
     }
     return true;
@@ -53,7 +56,8 @@ static bool read_ranges(Lemmas *lemmas, ProofCursor *cursor, bool computes) {
 static bool read_sums(Lemmas *lemmas, ProofCursor *cursor, int count, bool computes) {
     BackwardPass *pass = &lemmas->pass;
     for (; pass->lanes < count; pass->lanes++)
-        for (ProofEntry entry = {0}; read_entry(cursor, pass->state->wiring->statement->name_count, &entry);)
+        for (ProofEntry entry = {0};
+             read_entry(cursor, pass->state->wiring->statement->name_count, &entry);)
             if (entry.kind == ENTRY_SLOPES)
                 return FAIL(&pass->state->error, "a sum has an entry of two slopes");
             else if (entry.kind == ENTRY_SLOPE || entry.kind == ENTRY_SHIFT)
@@ -64,11 +68,14 @@ static bool read_sums(Lemmas *lemmas, ProofCursor *cursor, int count, bool compu
 }
 
 // The least of −Σ m·v. `claim`, unless it is NULL, is taken to be false.
-static double least_multiples(const CheckState *state, const LemmaEntry *first, const LemmaEntry *end, const LemmaEntry *claim) {
+static double least_multiples(const CheckState *state, const LemmaEntry *first,
+                              const LemmaEntry *end, const LemmaEntry *claim) {
     double least = 0;
     for (const LemmaEntry *at = first; at < end; at++)
         if (at->kind == ENTRY_MULTIPLIER)
-            least += least_product(-at->number, claim && claim->value == at->value ? beyond(state, claim) : state_range(state, at->value));
+            least += least_product(-at->number, claim && claim->value == at->value
+                                                    ? beyond(state, claim)
+                                                    : state_range(state, at->value));
     return least;
 }
 
@@ -80,7 +87,9 @@ static double rise_beyond(const BackwardPass *pass, const LemmaEntry *claim) {
             low = (low + high) / 2 + 1;
         else
             high = (low + high) / 2;
-    double c = low < pass->end_count && pass->ends[low].value == claim->value ? pass->ends[low].coefficient.at[claim->lane] : 0;
+    double c = low < pass->end_count && pass->ends[low].value == claim->value
+                   ? pass->ends[low].coefficient.at[claim->lane]
+                   : 0;
     Range whole = state_range(pass->state, claim->value);
     Range part = beyond(pass->state, claim);
     return c > 0 ? c * (part.lower - whole.lower) : -c * (whole.upper - part.upper);
@@ -88,12 +97,16 @@ static double rise_beyond(const BackwardPass *pass, const LemmaEntry *claim) {
 
 static bool refuse_claim(CheckState *state, const LemmaEntry *claim, double least) {
     const Node *node = wiring_node(state->wiring, claim->value);
-    return FAIL(&state->error, "it does not show that value %u, element %u of node '%.200s', is at %s %.17g: the sum comes to %.3g, and not above 0",
-                claim->name, claim->value - node->first, node->name, claim->kind == ENTRY_LOWER ? "least" : "most", claim->number, least);
+    return FAIL(&state->error,
+                "it does not show that value %u, element %u of node '%.200s', is at %s %.17g: the "
+                "sum comes to %.3g, and not above 0",
+                claim->name, claim->value - node->first, node->name,
+                claim->kind == ENTRY_LOWER ? "least" : "most", claim->number, least);
 }
 
 // `least` bounds Σ m·v. A sum with no claim says that no point is left.
-static bool check_sum(const BackwardPass *pass, const LemmaEntry *first, const LemmaEntry *end, double least) {
+static bool check_sum(const BackwardPass *pass, const LemmaEntry *first, const LemmaEntry *end,
+                      double least) {
     CheckState *state = pass->state;
     double total = least + least_multiples(state, first, end, NULL);
     size_t claims[2] = {0};
@@ -105,11 +118,14 @@ static bool check_sum(const BackwardPass *pass, const LemmaEntry *first, const L
             return FAIL(&state->error, "a sum has two claims on values that are not inputs");
         if (is_known(state, claim))
             continue;
-        double if_false = on_input ? total + rise_beyond(pass, claim) : least + least_multiples(state, first, end, claim);
+        double if_false = on_input ? total + rise_beyond(pass, claim)
+                                   : least + least_multiples(state, first, end, claim);
         TRY(if_false > 0 || refuse_claim(state, claim, if_false));
     }
     return claims[0] || claims[1] || total > 0 ||
-           FAIL(&state->error, "it does not show that no point is left: the sum comes to %.3g, and not above 0", total);
+           FAIL(&state->error,
+                "it does not show that no point is left: the sum comes to %.3g, and not above 0",
+                total);
 }
 
 VECTORIZED static void add_least_ends(const BackwardPass *pass, Lanes *least) {
@@ -157,8 +173,10 @@ bool lemmas_step(Lemmas *lemmas, StepKind kind, ProofCursor *cursor, bool comput
     BackwardPass *pass = &lemmas->pass;
     pass->lanes = 0;
     lemmas->count = 0;
-    TRY(kind == STEP_RANGES ? read_ranges(lemmas, cursor, computes)
-                            : read_sums(lemmas, cursor, kind == STEP_SUMS ? (int)read_below(cursor, MOST_SUMS + 1) : 1, computes));
+    TRY(kind == STEP_RANGES
+            ? read_ranges(lemmas, cursor, computes)
+            : read_sums(lemmas, cursor,
+                        kind == STEP_SUMS ? (int)read_below(cursor, MOST_SUMS + 1) : 1, computes));
     TRY(!cursor->damaged && (!computes || !pass->lanes || pass_run(pass)));
     Lanes least = pass->constant;
     if (kind == STEP_TREES)

@@ -1,9 +1,8 @@
-// Bounds a sum over trees and inputs. A message is a step function of one feature, which is added to
-// one tree and taken from that feature. So whatever the messages are, the least leaf of each tree and
-// the least cell of each feature add up to a lower bound.
+// Bounds a sum over trees and inputs. A message is a step function of one feature, which is added
+// to one tree and taken from that feature. So whatever the messages are, the least leaf of each
+// tree and the least cell of each feature add up to a lower bound.
 #include "checker/leaves.h"
 #include "checker/pass.h"
-
 
 #include <fenv.h>
 #include <stdlib.h>
@@ -40,10 +39,12 @@ static bool read_pieces(MessageSum *sum, ProofCursor *cursor, Error *error) {
         Name name = (Name)read_below(cursor, wiring->statement->name_count);
         TRY(!cursor->damaged && state_value(sum->pass->state, name, &piece.feature));
         for (uint64_t k = 0; k < pieces && !cursor->damaged; k++) {
-            double cut = k ? cut_of_feature(wiring->graph, piece.feature, read_double(cursor)) : -INFINITY;
+            double cut =
+                k ? cut_of_feature(wiring->graph, piece.feature, read_double(cursor)) : -INFINITY;
             if (cut < piece.cut)
                 return FAIL(error, "the cuts of a message are out of order");
-            piece = (MessagePiece){tree, piece.feature, cut, read_double(cursor), piece.value, k + 1 == pieces};
+            piece = (MessagePiece){tree,        piece.feature,  cut, read_double(cursor),
+                                   piece.value, k + 1 == pieces};
             if (!GROW(&sum->arena, sum->pieces, sum->capacity, sum->count + 1))
                 return FAIL_MEMORY(error);
             sum->pieces[sum->count++] = piece;
@@ -52,13 +53,14 @@ static bool read_pieces(MessageSum *sum, ProofCursor *cursor, Error *error) {
     return !cursor->damaged;
 }
 
-// Rounds to nearest, as a split does. 
+// Rounds to nearest, as a split does.
 static Range cells_of(const CheckState *state, Element feature, FloatType type) {
     Range x = state_feature_range(state, feature, type);
-if (graph_is_whole(state->wiring->graph, feature))
+    if (graph_is_whole(state->wiring->graph, feature))
         return (Range){x.lower - 1, x.upper};
     const FloatFormat *format = float_format(type);
-    return (Range){float_before(type, format_round(format, x.lower)), format_round(format, x.upper)};
+    return (Range){float_before(type, format_round(format, x.lower)),
+                   format_round(format, x.upper)};
 }
 
 static bool find_cells(MessageSum *sum, const Node *node, Element *features, Error *error) {
@@ -88,11 +90,13 @@ static void visit_leaf(const LeafWalk *walk, const TreeNode *leaf) {
     if (leaf->kind == TREE_FAILURE)
         return;
     double value = 0;
-    for (const Vote *vote = walk->trees->votes + leaf->first; vote < walk->trees->votes + leaf->first + leaf->count; vote++)
+    for (const Vote *vote = walk->trees->votes + leaf->first;
+         vote < walk->trees->votes + leaf->first + leaf->count; vote++)
         value += sum->of_outputs[vote->output] * vote->value;
     double least = DBL_MAX;
     for (const MessagePiece *piece = sum->first; piece < sum->end; piece++) {
-        if (overlaps(walk->cells[piece->feature], piece->cut, piece->is_last ? INFINITY : piece[1].cut))
+        if (overlaps(walk->cells[piece->feature], piece->cut,
+                     piece->is_last ? INFINITY : piece[1].cut))
             least = lesser(piece->value, least);
         value += piece->is_last ? least : 0;
         least = piece->is_last ? DBL_MAX : least;
@@ -113,7 +117,8 @@ static bool add_trees(MessageSum *sum, double *total, Error *error) {
         sum->walk.features = features;
         sum->of_outputs = sum->coefficients + node->first;
         for (size_t t = 0; t < trees->count; t++, tree++) {
-            for (sum->first = sum->end; sum->end < sum->pieces + sum->count && sum->end->tree == tree; sum->end++)
+            for (sum->first = sum->end;
+                 sum->end < sum->pieces + sum->count && sum->end->tree == tree; sum->end++)
                 if (!sum->has_cells[sum->end->feature])
                     return FAIL(error, "a message is about no feature");
             sum->least = DBL_MAX;
@@ -138,8 +143,11 @@ static double least_in_cell(const MessageSum *sum, Element feature, double from,
     if (sum->coefficients[feature] == 0)
         return 0;
     FloatType type = sum->types[feature];
-    Range cell = graph_is_whole(sum->walk.graph, feature) ? (Range){from + 1, to} : (Range){float_floor(type, from), float_after(type, to)};
-    return least_product(sum->coefficients[feature], range_narrow(state_range(state, feature), cell));
+    Range cell = graph_is_whole(sum->walk.graph, feature)
+                     ? (Range){from + 1, to}
+                     : (Range){float_floor(type, from), float_after(type, to)};
+    return least_product(sum->coefficients[feature],
+                         range_narrow(state_range(state, feature), cell));
 }
 
 // An input's own term goes with its messages, if it has any.
@@ -179,16 +187,20 @@ static bool add_all(MessageSum *sum, double *total, Error *error) {
             sum->coefficients[end->value] = 0;
     add_features(sum, total);
     for (const PassEnd *end = pass->ends; end < pass->ends + pass->end_count; end++)
-        *total += least_product(sum->coefficients[end->value], state_range(pass->state, end->value));
+        *total +=
+            least_product(sum->coefficients[end->value], state_range(pass->state, end->value));
     return true;
 }
 
 bool messages_least(BackwardPass *pass, ProofCursor *cursor, bool computes, double *least) {
     CheckState *state = pass->state;
-    MessageSum sum = {.pass = pass, .walk = {state->wiring->graph, .visit = visit_leaf, .context = &sum}};
+    MessageSum sum = {.pass = pass,
+                      .walk = {state->wiring->graph, .visit = visit_leaf, .context = &sum}};
     *least = 0;
-    bool ok = (state->enclosed == (double)state->wiring->graph->node_count || FAIL(&state->error, "some value has no finite range yet")) &&
-              read_pieces(&sum, cursor, &state->error) && (!computes || add_all(&sum, least, &state->error));
+    bool ok = (state->enclosed == (double)state->wiring->graph->node_count ||
+               FAIL(&state->error, "some value has no finite range yet")) &&
+              read_pieces(&sum, cursor, &state->error) &&
+              (!computes || add_all(&sum, least, &state->error));
     arena_free(&sum.arena);
     return ok;
 }

@@ -17,7 +17,8 @@ bool pass_reserve(BackwardPass *pass, CheckState *state) {
         .coefficients = NEW(arena, Coefficient, graph->element_count),
         .waiting = NEW(arena, uint64_t, graph->element_count / 64 + 1),
         .tuned_at = NEW(arena, uint32_t, state->wiring->statement->name_count),
-        .offsets = NEW(arena, CurveOffset, graph_find(graph, OP_CURVE) ? 2 * graph->element_count : 0),
+        .offsets =
+            NEW(arena, CurveOffset, graph_find(graph, OP_CURVE) ? 2 * graph->element_count : 0),
         .rows = NEW(arena, Lanes, largest.most_outputs),
         .row_weights = NEW(arena, uint32_t, largest.most_outputs),
         .columns = NEW(arena, Tap, largest.most_inputs),
@@ -37,12 +38,16 @@ bool pass_tune(BackwardPass *pass, int lane, ProofEntry entry) {
     CheckState *state = pass->state;
     const DrawnSlopes *drawn = drawn_slopes(state, entry.name);
     const Node *node = wiring_reader(state->wiring, entry.name);
-Element index = entry.name - first_operand(state, node);
-if (!drawn || node->kind != OP_ACTIVATION || index >= node->size || node->place >= state->enclosed)
-return FAIL(&state->error, "value %u is no operand of an activation that has lines and a range", entry.name);
-pass_coefficient(pass, node->first + index); // a shift counts even where that is zero
+    Element index = entry.name - first_operand(state, node);
+    if (!drawn || node->kind != OP_ACTIVATION || index >= node->size ||
+        node->place >= state->enclosed)
+        return FAIL(&state->error,
+                    "value %u is no operand of an activation that has lines and a range",
+                    entry.name);
+    pass_coefficient(pass, node->first + index); // a shift counts even where that is zero
     if (!pass->tuned_at[entry.name]) {
-        pass->tuned = arena_grow(&state->arena, pass->tuned, &pass->tuned_capacity, pass->tuned_count + 1, sizeof *pass->tuned);
+        pass->tuned = arena_grow(&state->arena, pass->tuned, &pass->tuned_capacity,
+                                 pass->tuned_count + 1, sizeof *pass->tuned);
         TRY(arena_ok(&state->arena, &state->error));
         TunedSlopes *added = &pass->tuned[pass->tuned_count++];
         added->name = entry.name;
@@ -61,8 +66,9 @@ pass_coefficient(pass, node->first + index); // a shift counts even where that i
     return true;
 }
 
-// Takes a value's coefficient as the low end of its enclosure, and pays for that and for the value's
-// noise. An overflow in either end leaves the constant at −∞ or NaN. Returns whether any is nonzero.
+// Takes a value's coefficient as the low end of its enclosure, and pays for that and for the
+// value's noise. An overflow in either end leaves the constant at −∞ or NaN. Returns whether any is
+// nonzero.
 INLINED bool take(BackwardPass *pass, Element value, Lanes *c) {
     Coefficient *enclosure = &pass->coefficients[value];
     double depth = greater(-pass->state->lower[value], 0);
@@ -89,7 +95,8 @@ INLINED bool is_dead(const CheckState *state, Element value) {
 }
 
 // The high end of a coefficient counts for nothing on a value that is never negative.
-INLINED void add_columns(BackwardPass *pass, const double *weights, size_t rows, const Tap *columns, int count, bool needs_high) {
+INLINED void add_columns(BackwardPass *pass, const double *weights, size_t rows, const Tap *columns,
+                         int count, bool needs_high) {
     Lanes low[COLUMNS_AT_ONCE];
     Lanes minus_high[COLUMNS_AT_ONCE];
 #pragma GCC unroll 4
@@ -143,7 +150,8 @@ INLINED void through_block(BackwardPass *pass, const Node *node, const Block *bl
     size_t rows = 0;
     for (const Tap *at = block->outputs; at < block->outputs + block->output_count; at++) {
         Lanes *c = &pass->rows[rows];
-        if (!(pass->waiting[at->element / 64] >> (at->element % 64) & 1U) || !take(pass, at->element, c))
+        if (!(pass->waiting[at->element / 64] >> (at->element % 64) & 1U) ||
+            !take(pass, at->element, c))
             continue;
         double bias = pass->state->wiring->biases[at->element];
         FOR_LANES(l) {
@@ -173,7 +181,8 @@ INLINED void through_block(BackwardPass *pass, const Node *node, const Block *bl
 }
 
 static void end_at(BackwardPass *pass, Element value, const Lanes *c) {
-    PassEnd *ends = arena_grow(&pass->state->arena, pass->ends, &pass->end_capacity, pass->end_count + 1, sizeof *ends);
+    PassEnd *ends = arena_grow(&pass->state->arena, pass->ends, &pass->end_capacity,
+                               pass->end_count + 1, sizeof *ends);
     if (ends) {
         pass->ends = ends;
         ends[pass->end_count++] = (PassEnd){*c, value};
@@ -187,7 +196,7 @@ INLINED void through_value(BackwardPass *pass, Element value) {
     if (node_is_linear(node))
         through_block(pass, node, &wiring->blocks[wiring->block_of[value]]);
     else if (!take(pass, value, &c) && !pass->tuned_count)
-return;
+        return;
     else if (node->kind == OP_ACTIVATION)
         relax_activation(pass, node, value - node->first, &c);
     else if (node->kind == OP_CURVE)
@@ -202,7 +211,8 @@ return;
 VECTORIZED static void through_graph(BackwardPass *pass) {
     for (size_t word = pass->state->wiring->graph->element_count / 64 + 1; word-- > 0;)
         while (pass->waiting[word])
-            through_value(pass, (Element)(64 * word + 63 - (size_t)__builtin_clzll(pass->waiting[word])));
+            through_value(pass,
+                          (Element)(64 * word + 63 - (size_t)__builtin_clzll(pass->waiting[word])));
 }
 
 bool pass_run(BackwardPass *pass) {

@@ -1,7 +1,7 @@
 // One backward pass, for up to sixteen sums at a time.
 //
-// A sum starts from multiples of some values. Each value is then replaced by a lower bound in terms of
-// its operands, until only inputs and ensembles are left.
+// A sum starts from multiples of some values. Each value is then replaced by a lower bound in terms
+// of its operands, until only inputs and ensembles are left.
 #ifndef MILPC_CHECKER_PASS_H
 #define MILPC_CHECKER_PASS_H
 

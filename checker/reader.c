@@ -68,8 +68,10 @@ static bool read_claim(ProofFile *file, Error *error) {
     *cursor = (ProofCursor){file->bytes + head, file->bytes + file->size, false};
     uint64_t version = read_below(cursor, UINT64_MAX);
     if (!cursor->damaged && version != PROOF_VERSION)
-        return FAIL(error, "the proof has format %" PRIu64 ", and this milpc reads format %d", version, PROOF_VERSION);
-    if ((size_t)(cursor->end - cursor->at) < tail || memcmp(cursor->end - tail, PROOF_END, tail) != 0)
+        return FAIL(error, "the proof has format %" PRIu64 ", and this milpc reads format %d",
+                    version, PROOF_VERSION);
+    if ((size_t)(cursor->end - cursor->at) < tail ||
+        memcmp(cursor->end - tail, PROOF_END, tail) != 0)
         return FAIL(error, "the proof is cut short, or has more after its end");
     cursor->end -= tail;
 
@@ -152,7 +154,8 @@ bool proof_list_records(ProofFile *file, Error *error) {
 }
 
 size_t proof_find(const ProofFile *file, ProofScope scope) {
-    const ProofRecord *found = bsearch(&(ProofRecord){scope, NULL}, file->records, file->record_count, sizeof *found, compare_records);
+    const ProofRecord *found = bsearch(&(ProofRecord){scope, NULL}, file->records,
+                                       file->record_count, sizeof *found, compare_records);
     return found ? (size_t)(found - file->records) : file->record_count;
 }
 

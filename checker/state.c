@@ -4,9 +4,12 @@
 bool state_open(CheckState *state, const Wiring *wiring) {
     const Graph *graph = wiring->graph;
     size_t cases = wiring->statement->cases->child_count;
-    *state = (CheckState){wiring, .edition = 1, .editions = 1, .cases_left = (double)cases, .refuted = wiring->box.empty || cases == 0};
+    *state = (CheckState){wiring, .edition = 1, .editions = 1, .cases_left = (double)cases,
+                          .refuted = wiring->box.empty || cases == 0};
     Arena *arena = &state->arena;
-    double **arrays[] = {&state->lower, &state->upper, &state->open_lower, &state->open_upper, &state->noise, &state->quantum, &state->feature_lower, &state->feature_upper};
+    double **arrays[] = {&state->lower,         &state->upper,        &state->open_lower,
+                         &state->open_upper,    &state->noise,        &state->quantum,
+                         &state->feature_lower, &state->feature_upper};
     for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
         *arrays[k] = NEW(arena, double, graph->element_count);
     state->slopes = NEW(arena, DrawnSlopes, wiring->statement->name_count);
@@ -29,7 +32,8 @@ void state_set(CheckState *state, double *address, double value) {
     if (*address == value || state->arena.exhausted)
         return;
     if (state->depth && state->undo_count == state->undo_capacity) {
-        Undo *grown = arena_grow(&state->arena, state->undo, &state->undo_capacity, state->undo_count + 1, sizeof *grown);
+        Undo *grown = arena_grow(&state->arena, state->undo, &state->undo_capacity,
+                                 state->undo_count + 1, sizeof *grown);
         if (!grown)
             return;
         state->undo = grown;
@@ -59,9 +63,11 @@ Range state_within(const CheckState *state, Element value, Limit limit) {
     Range range = state_range(state, value);
     limit = on_lattice(limit, state->quantum[value]);
     double far = limit.is_upper ? range.lower : range.upper;
-    if (limit.at == far && (limit.strict || (limit.is_upper ? state->open_lower : state->open_upper)[value] != 0))
+    if (limit.at == far &&
+        (limit.strict || (limit.is_upper ? state->open_lower : state->open_upper)[value] != 0))
         return (Range){1, 0};
-    return limit.is_upper ? (Range){range.lower, lesser(limit.at, range.upper)} : (Range){greater(limit.at, range.lower), range.upper};
+    return limit.is_upper ? (Range){range.lower, lesser(limit.at, range.upper)}
+                          : (Range){greater(limit.at, range.lower), range.upper};
 }
 
 void state_assume(CheckState *state, Element value, Limit limit) {
@@ -70,7 +76,9 @@ void state_assume(CheckState *state, Element value, Limit limit) {
     double *end = &(limit.is_upper ? state->upper : state->lower)[value];
     double *open = &(limit.is_upper ? state->open_upper : state->open_lower)[value];
     state->refuted |= range.lower > range.upper;
-    bool gains = limit.at == *end ? limit.strict : limit.is_upper ? limit.at < *end : limit.at > *end;
+    bool gains = limit.at == *end ? limit.strict
+                 : limit.is_upper ? limit.at < *end
+                                  : limit.at > *end;
     if (state->refuted || !gains)
         return;
     state_set(state, end, limit.at);
@@ -82,7 +90,8 @@ void state_assume_box(CheckState *state, const Box *box) {
     const Graph *graph = state->wiring->graph;
     for (size_t i = 0; i < box->size; i++) {
         Element input = graph->variables[ROLE_INPUT][i];
-        Range side = graph_is_whole(graph, input) ? (Range){box->lower[i], box->upper[i]} : box_as_run(graph, box, i);
+        Range side = graph_is_whole(graph, input) ? (Range){box->lower[i], box->upper[i]}
+                                                  : box_as_run(graph, box, i);
         state_assume(state, input, (Limit){side.lower, false, false});
         state_assume(state, input, (Limit){side.upper, true, false});
     }
@@ -90,15 +99,17 @@ void state_assume_box(CheckState *state, const Box *box) {
 
 bool state_value(CheckState *state, Name name, Element *value) {
     *value = wiring_value(state->wiring, name);
-    return state->wiring->node_of[*value] < state->enclosed ||
+    return (isfinite(state->lower[*value]) && isfinite(state->upper[*value])) ||
            FAIL(&state->error, "value %u has no finite range yet", name);
 }
 
 // Over the reals, float64 compares exactly.
 Range state_feature_range(const CheckState *state, Element feature, FloatType type) {
-Range x = state_range(state, feature);
-return (Range){state->open_lower[feature] != 0 ? nextafter(x.lower, INFINITY) : x.lower,
-state->open_upper[feature] != 0 && type != FLOAT_64 ? nextafter(x.upper, -INFINITY) : x.upper};
+    Range x = state_range(state, feature);
+    return (Range){state->open_lower[feature] != 0 ? nextafter(x.lower, INFINITY) : x.lower,
+                   state->open_upper[feature] != 0 && type != FLOAT_64
+                       ? nextafter(x.upper, -INFINITY)
+                       : x.upper};
 }
 
 // At x, or just beside it: on the left if `beside` is negative, and on the right if it is positive.

@@ -16,12 +16,12 @@ typedef struct {
     const Statement *statement;
     const Graph *graph;
     Box box;
-    Element *original;     // per element: what it is a plain copy of, or itself
-    uint32_t *node_of;     // per element
-    uint32_t *block_of;    // per element of a linear node
-    double *biases; // likewise
-size_t *first_blocks;  // per node, and one more
-    Block *blocks;         // they read originals
+    Element *original;    // per element: what it is a plain copy of, or itself
+    uint32_t *node_of;    // per element
+    uint32_t *block_of;   // per element of a linear node
+    double *biases;       // likewise
+    size_t *first_blocks; // per node, and one more
+    Block *blocks;        // they read originals
 } Wiring;
 
 bool wiring_build(Wiring *wiring, const Statement *statement, Arena *arena, Error *error);
@@ -56,8 +56,8 @@ typedef struct {
     double *lower, *upper, *open_lower, *open_upper;
     double *noise;   // how far it may lie from what its operands give
     double *quantum; // a power of two that divides it, or 0
-    // How many nodes, from the first, have finite ranges; cannot overflow; have seen their operands'
-    // latest ranges.
+    // How many nodes, from the first, have finite ranges; cannot overflow; have seen their
+    // operands' latest ranges.
     double enclosed, safe, fresh;
     DrawnSlopes *slopes; // per name
     double edition, editions;
@@ -69,8 +69,8 @@ typedef struct {
     Undo *undo;
     size_t undo_count, undo_capacity;
     // For an ensemble.
-Tally *tallies;
-double *feature_lower, *feature_upper;
+    Tally *tallies;
+    double *feature_lower, *feature_upper;
 } CheckState;
 
 // Starts from the statement's box.
@@ -86,7 +86,9 @@ void state_assume(CheckState *state, Element value, Limit limit);
 void state_assume_box(CheckState *state, const Box *box);
 // Narrows the nodes before `end` by intervals. Stops at one that may leave its domain.
 void state_enclose(CheckState *state, size_t end);
-// The value of a name, which must have been enclosed.
+// Out of turn, for a sum of inputs.
+bool state_enclose_sum(CheckState *state, Element value);
+// The value of a name, which must have been enclosed. So has all that it depends on.
 bool state_value(CheckState *state, Name name, Element *value);
 
 static inline Range state_range(const CheckState *state, Element value) {

@@ -1,5 +1,5 @@
-// A pass's way through units. Whatever coefficient p it hands to an operand x, c·f(x) is at least p·x
-// plus the least of c·f(x) − p·x over the operand's range. So no slope can make a bound false.
+// A pass's way through units. Whatever coefficient p it hands to an operand x, c·f(x) is at least
+// p·x plus the least of c·f(x) − p·x over the operand's range. So no slope can make a bound false.
 #include "checker/pass.h"
 #include "ir/curves/arc.h"
 #include "ir/units/unit.h"
@@ -29,12 +29,14 @@ static void add_riser(Corners *corners, ActivationKind kind, double level) {
     add_corner(corners, x, level);
 }
 
-static void find_corners(const CheckState *state, const Node *node, Element index, Element operand, Corners *corners) {
+static void find_corners(const CheckState *state, const Node *node, Element index, Element operand,
+                         Corners *corners) {
     const Activation *unit = &node->activation;
     Range x = state_range(state, operand);
     corners->count = 0;
     if (unit->kind == ACTIVATION_RELU || !node_is_staircase(node)) {
-        double left = unit->kind == ACTIVATION_LEAKY ? unit->slopes[index] : unit->kind == ACTIVATION_WITHIN;
+        double left =
+            unit->kind == ACTIVATION_LEAKY ? unit->slopes[index] : unit->kind == ACTIVATION_WITHIN;
         add_corner(corners, x.lower, x.lower < 0 ? left * x.lower : x.lower);
         add_corner(corners, x.upper, x.upper < 0 ? left * x.upper : x.upper);
         if (x.lower < 0 && x.upper > 0)
@@ -70,7 +72,8 @@ INLINED void hand_over(BackwardPass *pass, Element operand, const Lanes *p) {
 }
 
 // Where nothing is handed over, the unit's own range may say more.
-INLINED void add_least(BackwardPass *pass, Element value, const Lanes *c, const Lanes *p, const Lanes *least) {
+INLINED void add_least(BackwardPass *pass, Element value, const Lanes *c, const Lanes *p,
+                       const Lanes *least) {
     Range y = state_range(pass->state, value);
     FOR_LANES(l) {
         double by_range = least_product(c->at[l], y);
@@ -78,7 +81,8 @@ INLINED void add_least(BackwardPass *pass, Element value, const Lanes *c, const 
     }
 }
 
-VECTORIZED static void through_activation(BackwardPass *pass, const Node *node, Element index, const Lanes *c) {
+VECTORIZED static void through_activation(BackwardPass *pass, const Node *node, Element index,
+                                          const Lanes *c) {
     const CheckState *state = pass->state;
     Name name = first_operand(state, node) + index;
     Element operand = state->wiring->original[node->activation.source + index];
@@ -125,7 +129,8 @@ static double residual_at(const Curve *curve, const CurveOffset *line, int side,
     double y = curve_at(curve, x).value;
     double reach = range_magnitude(line->x);
     double size = fabs(y) + (fabs(line->slope) + curve_row(curve)->slope_cancels) * reach / 2;
-    double residual = side * (y - line->slope * x) - CURVE_ERROR * size - UNDERFLOW_SLACK * (1 + reach);
+    double residual =
+        side * (y - line->slope * x) - CURVE_ERROR * size - UNDERFLOW_SLACK * (1 + reach);
     return isnan(residual) ? -INFINITY : residual;
 }
 
@@ -138,7 +143,8 @@ static double least_inside(const Curve *curve, const CurveOffset *line, int side
         double tilt = side * (tangent.slope - line->slope);
         *(tilt > 0 ? &part.upper : &part.lower) = x;
         double drop = fabs(tilt) * (part.upper - part.lower);
-        if (step + 1 == MOST_HALVINGS || !(drop > CURVE_ERROR / 64 * (fabs(tangent.value) + fabs(line->slope * x)))) {
+        if (step + 1 == MOST_HALVINGS ||
+            !(drop > CURVE_ERROR / 64 * (fabs(tangent.value) + fabs(line->slope * x)))) {
             least = residual_at(curve, line, side, x) - drop;
             break;
         }
@@ -168,7 +174,8 @@ static double least_residual(const Curve *curve, const CurveOffset *line, int si
 }
 
 static double curve_offset(const Curve *curve, CurveOffset *line, Range x, double slope, int side) {
-    if (!line->known || line->slope != slope || line->x.lower != x.lower || line->x.upper != x.upper) {
+    if (!line->known || line->slope != slope || line->x.lower != x.lower ||
+        line->x.upper != x.upper) {
         *line = (CurveOffset){x, slope, 0, true};
         fesetround(FE_TONEAREST);
         line->offset = least_residual(curve, line, side);
@@ -192,7 +199,9 @@ void relax_curve(BackwardPass *pass, const Node *node, Element index, const Lane
         double slope = slopes.at[l] = !drawn ? 0 : above ? drawn->above : drawn->below;
         sum->low.at[l] += c->at[l] * slope;
         sum->minus_high.at[l] += -c->at[l] * slope;
-        least.at[l] = fabs(c->at[l]) * curve_offset(&node->curve, &pass->offsets[2 * (size_t)value + above], state_range(state, operand), slope, above ? -1 : 1);
+        least.at[l] =
+            fabs(c->at[l]) * curve_offset(&node->curve, &pass->offsets[2 * (size_t)value + above],
+                                          state_range(state, operand), slope, above ? -1 : 1);
     }
     add_least(pass, value, c, &slopes, &least);
 }
@@ -200,7 +209,8 @@ void relax_curve(BackwardPass *pass, const Node *node, Element index, const Lane
 // Without lines, a factor's slope is the middle of the other's range.
 INLINED void hand_to_factor(BackwardPass *pass, Name name, Range other, const Lanes *c, Lanes *p) {
     const DrawnSlopes *drawn = drawn_slopes(pass->state, name);
-    DrawnSlopes slopes = drawn ? *drawn : (DrawnSlopes){range_middle(other), range_middle(other), 0};
+    DrawnSlopes slopes =
+        drawn ? *drawn : (DrawnSlopes){range_middle(other), range_middle(other), 0};
     FOR_LANES(l) {
         p->at[l] = c->at[l] * (c->at[l] < 0 ? slopes.above : slopes.below);
     }
@@ -208,7 +218,8 @@ INLINED void hand_to_factor(BackwardPass *pass, Name name, Range other, const La
 }
 
 // c·x·y − p·x − q·y is least at a corner of the factors' box.
-VECTORIZED static void through_products(BackwardPass *pass, const Node *node, Element index, const Lanes *c) {
+VECTORIZED static void through_products(BackwardPass *pass, const Node *node, Element index,
+                                        const Lanes *c) {
     const CheckState *state = pass->state;
     Name name = first_operand(state, node) + (Name)(2 * node->product.terms * index);
     for (size_t k = 0; k < node->product.terms; k++, name += 2) {
@@ -227,7 +238,8 @@ VECTORIZED static void through_products(BackwardPass *pass, const Node *node, El
             double y = corner & 2U ? right.upper : right.lower;
             Range product = {x * y, -(-x * y)};
             FOR_LANES(l) {
-                least.at[l] = lesser(least_product(c->at[l], product) + -p.at[l] * x + -q.at[l] * y, least.at[l]);
+                least.at[l] = lesser(least_product(c->at[l], product) + -p.at[l] * x + -q.at[l] * y,
+                                     least.at[l]);
             }
         }
         FOR_LANES(l) {

@@ -12,10 +12,13 @@ static bool add_blocks(Wiring *wiring, size_t n, Block *scratch, Arena *arena) {
         for (Tap *input = block->inputs; input < block->inputs + block->input_count; input++)
             input->element = wiring->original[input->element];
         for (const Tap *at = block->outputs; at < block->outputs + block->output_count; at++) {
-wiring->block_of[at->element] = (uint32_t)b;
-wiring->biases[at->element] = node_operator(node)->bias(node, at->element - node->first);
-}
-        if (block->output_count == 1 && block->input_count == 1 && node_row_copies(node, block->outputs->element - node->first, block->weights[block->outputs->weight + block->inputs->weight]))
+            wiring->block_of[at->element] = (uint32_t)b;
+            wiring->biases[at->element] =
+                node_operator(node)->bias(node, at->element - node->first);
+        }
+        if (block->output_count == 1 && block->input_count == 1 &&
+            node_row_copies(node, block->outputs->element - node->first,
+                            block->weights[block->outputs->weight + block->inputs->weight]))
             wiring->original[block->outputs->element] = block->inputs->element;
     }
     return true;
@@ -23,15 +26,22 @@ wiring->biases[at->element] = node_operator(node)->bias(node, at->element - node
 
 bool wiring_build(Wiring *wiring, const Statement *statement, Arena *arena, Error *error) {
     const Graph *graph = &statement->problem.graph;
-    *wiring = (Wiring){statement, graph, .original = NEW(arena, Element, graph->element_count),
-                       NEW(arena, uint32_t, graph->element_count), NEW(arena, uint32_t, graph->element_count),
-                       NEW(arena, double, graph->element_count), NEW(arena, size_t, graph->node_count + 1)};
+    *wiring = (Wiring){statement,
+                       graph,
+                       .original = NEW(arena, Element, graph->element_count),
+                       NEW(arena, uint32_t, graph->element_count),
+                       NEW(arena, uint32_t, graph->element_count),
+                       NEW(arena, double, graph->element_count),
+                       NEW(arena, size_t, graph->node_count + 1)};
     Block scratch;
     TRY(block_reserve(graph, arena, &scratch, error) &&
-        box_of_formula(&wiring->box, &statement->problem.property, graph->variable_count[ROLE_INPUT], arena, error));
+        box_of_formula(&wiring->box, &statement->problem.property,
+                       graph->variable_count[ROLE_INPUT], arena, error));
     for (uint32_t n = 0; n < graph->node_count; n++) {
         const Node *node = &graph->nodes[n];
-        wiring->first_blocks[n + 1] = wiring->first_blocks[n] + (node_is_linear(node) ? node_operator(node)->layout(node).count : 0);
+        wiring->first_blocks[n + 1] =
+            wiring->first_blocks[n] +
+            (node_is_linear(node) ? node_operator(node)->layout(node).count : 0);
         for (Element e = node->first; e < node->first + node->size; e++) {
             wiring->original[e] = e;
             wiring->node_of[e] = n;
@@ -44,13 +54,13 @@ bool wiring_build(Wiring *wiring, const Statement *statement, Arena *arena, Erro
 }
 
 const Node *wiring_reader(const Wiring *wiring, Name name) {
-size_t low = 0;
-for (size_t high = wiring->graph->node_count - 1; low < high;) {
-size_t middle = (low + high + 1) / 2;
-if (wiring->statement->first_names[middle] <= name)
-low = middle;
-else
-high = middle - 1;
-}
-return &wiring->graph->nodes[low];
+    size_t low = 0;
+    for (size_t high = wiring->graph->node_count - 1; low < high;) {
+        size_t middle = (low + high + 1) / 2;
+        if (wiring->statement->first_names[middle] <= name)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return &wiring->graph->nodes[low];
 }

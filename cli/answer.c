@@ -1,8 +1,8 @@
 #include "cli/answer.h"
 
 #include "cli/outputs.h"
-#include "cli/watch.h"
 #include "cli/provenance.h"
+#include "cli/watch.h"
 
 #include <stdlib.h>
 
@@ -25,17 +25,19 @@ void print_answer(const milpc_answer *answer) {
     print_vector("y", answer->y);
 }
 
-Status print_answer_json(json_t *head, const Arguments *arguments, const milpc_problem *problem, const milpc_answer *answer) {
+Status print_answer_json(json_t *head, const Arguments *arguments, const milpc_problem *problem,
+                         const milpc_answer *answer) {
     json_t *tail =
         json_pack("{ss ss? sI sf so so sb}", "method", answer->method, "reason", answer->reason,
                   "subproblems", (json_int_t)answer->subproblems, "seconds", watch_seconds(), "x",
                   json_vector(answer->x), "y", json_vector(answer->y), "proof", answer->has_proof);
-    if (json_object_update_new(head, tail) == 0)
-        {
-// CBC proves nothing about executions, though its counterexamples are run.
-bool by_cbc = number_of(arguments, OPTION_METHOD) == MILPC_METHOD_MILP && answer->outcome != MILPC_SOLVED;
-return print_json_with_provenance(head, arguments, problem, by_cbc || arguments->command == &OPTIMIZE_COMMAND);
-}
+    if (json_object_update_new(head, tail) == 0) {
+        // CBC proves nothing about executions, though its counterexamples are run.
+        bool by_cbc = number_of(arguments, OPTION_METHOD) == MILPC_METHOD_MILP &&
+                      answer->outcome != MILPC_SOLVED;
+        return print_json_with_provenance(head, arguments, problem,
+                                          by_cbc || arguments->command == &OPTIMIZE_COMMAND);
+    }
     json_decref(head);
     return print_json(NULL);
 }

@@ -16,7 +16,8 @@ void print_reason(const milpc_answer *answer);
 // The lines for the method and the point.
 void print_answer(const milpc_answer *answer);
 // Adds the same to the command's own keys in `head`, then prints and releases it.
-Status print_answer_json(json_t *head, const Arguments *arguments, const milpc_problem *problem, const milpc_answer *answer);
+Status print_answer_json(json_t *head, const Arguments *arguments, const milpc_problem *problem,
+                         const milpc_answer *answer);
 // Does what --result asks, with the text that `print` writes.
 Status save_result(const Arguments *arguments, void (*print)(FILE *stream, const void *content),
                    const void *content);

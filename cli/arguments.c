@@ -126,7 +126,8 @@ static Status parse_options(int count, char **words, Arguments *arguments) {
     opterr = 0;
     for (int found; status && (found = getopt_long(count, words, letters, longs, NULL)) != -1;)
         if (found == FIRST_LONG_OPTION + OPTION_RESULT ||
-            found == FIRST_LONG_OPTION + OPTION_WITNESS || found == FIRST_LONG_OPTION + OPTION_PROOF)
+            found == FIRST_LONG_OPTION + OPTION_WITNESS ||
+            found == FIRST_LONG_OPTION + OPTION_PROOF)
             arguments->values[found - FIRST_LONG_OPTION].text = optarg;
     words[0] = name;
     return status;

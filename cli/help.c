@@ -13,13 +13,16 @@ const Definition GLOSSARY[] = {
     {"REGION", "A VNN-LIB file, or --box=LO:HI, or --center FILE --eps E [--clip=LO:HI] [--label "
                "K]. Every assertion is a constraint."},
     {"OBJECTIVE", "--minimize EXPR or --maximize EXPR, linear in X and Y."},
-    {"Provenance", "With --json, verify, optimize, radius, bounds and compile also give version; meaning, which is execution or reals; files, with the role, path and sha256 of each "
-"model, file of external data and property; and the options that state the question."},
-{"Exit status",
+    {"Provenance",
+     "With --json, verify, optimize, radius, bounds and compile also give version; meaning, which "
+     "is execution or reals; files, with the role, path and sha256 of each "
+     "model, file of external data and property; and the options that state the question."},
+    {"Exit status",
      "0 for any answer, 1 for refused input or a failure, 2 for wrong usage, 130 after Ctrl-C, "
      "which still reports the best result so far, and 143 after SIGTERM. "
      "Results go to stdout, all else to stderr. An output file appears whole or not "
-     "at all, and never replaces an input or a model's external data. The --result, --witness and --proof "
+     "at all, and never replaces an input or a model's external data. The --result, --witness and "
+     "--proof "
      "of an earlier run are removed at the start."},
     {NULL, NULL},
 };
@@ -82,7 +85,8 @@ static bool usage_mentions(const Command *command, const char *term) {
 
 void print_help(const Command *command) {
     for (size_t i = 0; i < MAX_USAGES && command->usages[i]; i++)
-        printf("%-6s %s%s %s\n", i ? "" : "Usage:", COMMAND_PREFIX, command->name, command->usages[i]);
+        printf("%-6s %s%s %s\n", i ? "" : "Usage:", COMMAND_PREFIX, command->name,
+               command->usages[i]);
     putchar('\n');
     print_wrapped(stdout, command->description, 0);
     const char *gap = "\n";

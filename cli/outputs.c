@@ -66,9 +66,10 @@ static bool holds_an_answer(OptionId id, const char *path) {
     static const char *const RESULTS[] = {"sat",   "unsat", "unknown", "timeout",
                                           "error", "MPE",   NULL};
     static const char *const WITNESSES[] = {"\x93NUMPY", NULL};
-static const char *const PROOFS[] = {"milpc proof\n", NULL};
-static const char *const *const STARTS[OPTION_COUNT] = {[OPTION_RESULT] = RESULTS, [OPTION_WITNESS] = WITNESSES, [OPTION_PROOF] = PROOFS};
-FILE *stream = STARTS[id] && is_removable(path) ? fopen(path, "rbe") : NULL;
+    static const char *const PROOFS[] = {"milpc proof\n", NULL};
+    static const char *const *const STARTS[OPTION_COUNT] = {
+        [OPTION_RESULT] = RESULTS, [OPTION_WITNESS] = WITNESSES, [OPTION_PROOF] = PROOFS};
+    FILE *stream = STARTS[id] && is_removable(path) ? fopen(path, "rbe") : NULL;
     if (!stream)
         return false;
     char start[16] = "";
@@ -105,13 +106,15 @@ Status prepare_outputs(const Arguments *arguments) {
             prepare_output(arguments, id))
             status = STATUS_FAILED;
     static const OptionId ANSWERS[] = {OPTION_RESULT, OPTION_WITNESS, OPTION_PROOF};
-for (size_t k = 0; k < 3 && !status; k++) {
-OptionId a = ANSWERS[k / 2];
-OptionId b = ANSWERS[k ? 2 : 1];
-if (is_given(arguments, a) && is_given(arguments, b) && milpc_check_output(text_of(arguments, a), text_of(arguments, b), NULL))
-return usage_error(arguments, "--%s and --%s name the same file", OPTIONS[a].name, OPTIONS[b].name);
-}
-return status;
+    for (size_t k = 0; k < 3 && !status; k++) {
+        OptionId a = ANSWERS[k / 2];
+        OptionId b = ANSWERS[k ? 2 : 1];
+        if (is_given(arguments, a) && is_given(arguments, b) &&
+            milpc_check_output(text_of(arguments, a), text_of(arguments, b), NULL))
+            return usage_error(arguments, "--%s and --%s name the same file", OPTIONS[a].name,
+                               OPTIONS[b].name);
+    }
+    return status;
 }
 
 static bool spares_other_words(const char *output, int count, char **words) {

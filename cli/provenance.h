@@ -6,8 +6,9 @@
 
 #include <jansson.h>
 
-// Adds the version, the meaning, the files' hashes and the options that state the question. Then prints
-// and releases the object, which may be NULL as for `print_json`.
-Status print_json_with_provenance(json_t *object, const Arguments *arguments, const milpc_problem *problem, bool over_reals);
+// Adds the version, the meaning, the files' hashes and the options that state the question. Then
+// prints and releases the object, which may be NULL as for `print_json`.
+Status print_json_with_provenance(json_t *object, const Arguments *arguments,
+                                  const milpc_problem *problem, bool over_reals);
 
 #endif

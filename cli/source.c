@@ -1,6 +1,5 @@
 #include "cli/source.h"
 
-
 #include "cli/indices.h"
 #include "cli/print.h"
 
@@ -184,7 +183,7 @@ static void pieces_free(SourceParts *pieces) {
 }
 
 Status with_networks(const Arguments *arguments, RegionNeed need,
-                    Status (*question)(const Arguments *arguments, const milpc_problem *problem)) {
+                     Status (*question)(const Arguments *arguments, const milpc_problem *problem)) {
     SourceParts pieces = {0};
     milpc_problem *problem = NULL;
     Status status = check_operands(arguments);

@@ -3,8 +3,8 @@
 #define MILPC_CLI_SOURCE_H
 
 #include "cli/command.h"
-#include "milpc.h"
 #include "cli/field.h"
+#include "milpc.h"
 
 typedef enum {
     REGION_OPTIONAL,
@@ -19,9 +19,10 @@ typedef Status ProblemQuestion(const Arguments *arguments, const milpc_problem *
 Status with_networks(const Arguments *arguments, RegionNeed need, ProblemQuestion *question);
 
 // The same, for a command that a user might also give a random field.
-static inline Status with_problem(const Arguments *arguments, RegionNeed need, ProblemQuestion *question) {
-Status status = refuse_field(arguments);
-return status ? status : with_networks(arguments, need, question);
+static inline Status with_problem(const Arguments *arguments, RegionNeed need,
+                                  ProblemQuestion *question) {
+    Status status = refuse_field(arguments);
+    return status ? status : with_networks(arguments, need, question);
 }
 
 milpc_objective objective_of(const Arguments *arguments);

@@ -200,7 +200,7 @@ milpc_options watch_options(const Arguments *arguments) {
     options.scaled = is_given(arguments, OPTION_SCALED);
     options.tolerance = number_of(arguments, OPTION_TOLERANCE);
     options.prefix = text_of(arguments, OPTION_PREFIX);
-options.proof = text_of(arguments, OPTION_PROOF);
+    options.proof = text_of(arguments, OPTION_PROOF);
     if (is_given(arguments, OPTION_GAP))
         options.gap = number_of(arguments, OPTION_GAP);
     if (is_given(arguments, OPTION_TIMEOUT))

@@ -174,6 +174,8 @@ static double widen_lower(const FloatFormat *format, double lower) {
 }
 
 Range box_as_run(const Graph *graph, const Box *box, size_t index) {
-    const FloatFormat *format = graph_owner(graph, graph->variables[ROLE_INPUT][index])->rounding.run.format;
-    return (Range){widen_lower(format, box->lower[index]), -widen_lower(format, -box->upper[index])};
+    const FloatFormat *format =
+        graph_owner(graph, graph->variables[ROLE_INPUT][index])->rounding.run.format;
+    return (Range){widen_lower(format, box->lower[index]),
+                   -widen_lower(format, -box->upper[index])};
 }

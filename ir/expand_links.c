@@ -1,8 +1,8 @@
 #include "ir/curves/curve.h"
-#include "ir/product.h"
-#include "ir/softmax.h"
 #include "ir/link.h"
+#include "ir/product.h"
 #include "ir/rewrite.h"
+#include "ir/softmax.h"
 
 static bool add_quotients(Graph *graph, Node *node, Error *error) {
     LinkFunction link = node->link;
@@ -60,5 +60,6 @@ static bool copy_expanding(Rewrite *rewrite, Error *error) {
 }
 
 bool links_expand(Problem *problem, Error *error) {
-    return !graph_find(&problem->graph, OP_LINK) || rewrite_graph(problem, copy_expanding, NULL, error);
+    return !graph_find(&problem->graph, OP_LINK) ||
+           rewrite_graph(problem, copy_expanding, NULL, error);
 }

@@ -27,4 +27,3 @@ bool graph_cover_folded_scales(Graph *graph, Error *error) {
     }
     return true;
 }
-

@@ -184,8 +184,8 @@ typedef struct {
     Shape shape;
     Element first; // set by `graph_add`, like `size`
     size_t size;
- uint32_t place; // among the nodes of a proof's statement, of the one whose values it has
- // Of a node that does arithmetic. An input's format is the type that it is rounded to.
+    uint32_t place; // among the nodes of a proof's statement, of the one whose values it has
+    // Of a node that does arithmetic. An input's format is the type that it is rounded to.
     Rounding rounding;
     union {
         const bool *whole; // per element of an input, whether it is a whole number; or NULL

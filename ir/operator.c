@@ -103,9 +103,9 @@ RowSum node_bias_row(const Node *node, size_t index) {
 }
 
 bool node_row_copies(const Node *node, size_t index, double weight) {
-TRY(weight == 1 && rounding_is_plain(&node->rounding));
-RowSum bias = node_bias_row(node, index);
-return bias.count == 0 && bias.bias_error == 0;
+    TRY(weight == 1 && rounding_is_plain(&node->rounding));
+    RowSum bias = node_bias_row(node, index);
+    return bias.count == 0 && bias.bias_error == 0;
 }
 
 RowSum block_row(const Block *block, Tap output, const double *lower, const double *upper) {
@@ -121,8 +121,8 @@ RowSum block_row(const Block *block, Tap output, const double *lower, const doub
 
 // Rounding is monotone, so no execution passes a corner whose sum is exact. A weight with a
 // relative error keeps its sign, which is enough where the corner is zero.
-bool block_exact_end(const Node *node, const Block *block, Tap output, const double *lower, const double *upper,
-                      double side, double *end) {
+bool block_exact_end(const Node *node, const Block *block, Tap output, const double *lower,
+                     const double *upper, double side, double *end) {
     const Rounding *rounding = &node->rounding;
     const FloatFormat *format =
         rounding->run.format ? rounding->run.format : float_format(FLOAT_64);

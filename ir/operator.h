@@ -70,7 +70,8 @@ RowSum block_row(const Block *block, Tap output, const double *lower, const doub
 
 // Finds the least value of that output, bias included, or with `side` 1 the greatest, if every
 // execution reaches it without rounding.
-bool block_exact_end(const Node *node, const Block *block, Tap output, const double *lower, const double *upper, double side, double *end);
+bool block_exact_end(const Node *node, const Block *block, Tap output, const double *lower,
+                     const double *upper, double side, double *end);
 
 // At least the multiplications of one evaluation.
 double graph_products(const Graph *graph);

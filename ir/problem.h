@@ -40,7 +40,7 @@ typedef struct Prover Prover;
 // Everything here lives in the graph's arena. A pass replaces arrays and never writes to old ones,
 // unless they are bounds.
 typedef struct Problem {
- Graph graph;
+    Graph graph;
     Formula property;
     Sense sense;
     Expression objective;
@@ -49,14 +49,14 @@ typedef struct Problem {
     const Graph *imported;
     // For an optimum, the same in its own types, where runs must take its side of each jump.
     const Graph *typed;
-// While a proof is written: where its steps go, and the problem before it was spelled out, on
-// which points are replayed. Otherwise NULL.
-Prover *prover;
-const struct Problem *stated;
+    // While a proof is written: where its steps go, and the problem before it was spelled out, on
+    // which points are replayed. Otherwise NULL.
+    Prover *prover;
+    const struct Problem *stated;
 } Problem;
 
 static inline const Problem *problem_stated(const Problem *problem) {
-return problem->stated ? problem->stated : problem;
+    return problem->stated ? problem->stated : problem;
 }
 
 static inline const Graph *problem_imported(const Problem *problem) {

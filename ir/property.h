@@ -23,7 +23,7 @@ typedef struct {
     // `relative_error` times the sum of its terms' sizes.
     double constant_error, relative_error;
     double largest_variable; // beyond this, the typed arithmetic that it spells may overflow; or 0
- uint32_t name; // of its value, in a proof's statement
+    uint32_t name;           // of its value, in a proof's statement
 } Expression;
 
 typedef enum {

@@ -23,7 +23,8 @@ static bool count_readers(Rewrite *rewrite, Error *error) {
     return true;
 }
 
-bool rewrite_graph(Problem *problem, bool (*copy_nodes)(Rewrite *rewrite, Error *error), void *context, Error *error) {
+bool rewrite_graph(Problem *problem, bool (*copy_nodes)(Rewrite *rewrite, Error *error),
+                   void *context, Error *error) {
     Rewrite rewrite = {.old = problem->graph, .graph = &problem->graph, .context = context};
     problem->graph = (Graph){.arena = rewrite.old.arena};
     problem->bounds = (Bounds){0};
@@ -45,7 +46,7 @@ bool rewrite_redirect(Rewrite *rewrite, Node *node, Error *error) {
 
 bool rewrite_add(Rewrite *rewrite, const Node *old, Node *node, Error *error) {
     node->place = old->place;
-TRY(graph_add(rewrite->graph, node, error));
+    TRY(graph_add(rewrite->graph, node, error));
     for (Element i = 0; i < old->size; i++)
         rewrite->map[old->first + i] = node->first + i;
     return true;
@@ -68,10 +69,10 @@ const Node *rewrite_private_operand(const Rewrite *rewrite, const Node *node) {
 }
 
 const bool *rewrite_find_needed(Rewrite *rewrite) {
-const Graph *old = &rewrite->old;
-bool *needed = NEW(&rewrite->scratch, bool, old->node_count);
+    const Graph *old = &rewrite->old;
+    bool *needed = NEW(&rewrite->scratch, bool, old->node_count);
     if (!needed)
-return NULL;
+        return NULL;
     for (size_t p = 0; p < old->port_count; p++)
         needed[graph_owner(old, old->ports[p].first) - old->nodes] = true;
     for (size_t n = old->node_count; n-- > 0;) {

@@ -11,11 +11,12 @@ typedef struct {
     Element *map;    // from old elements to new
     size_t *readers; // per old node, how many nodes and ports read it
     Arena scratch;
- void *context; // the caller's
+    void *context; // the caller's
 } Rewrite;
 
 // Replaces the problem's graph by what `copy_nodes` builds, and carries the ports over.
-bool rewrite_graph(Problem *problem, bool (*copy_nodes)(Rewrite *rewrite, Error *error), void *context, Error *error);
+bool rewrite_graph(Problem *problem, bool (*copy_nodes)(Rewrite *rewrite, Error *error),
+                   void *context, Error *error);
 // Per old node, whether a port or a failing table depends on it. NULL on failure.
 const bool *rewrite_find_needed(Rewrite *rewrite);
 // Makes a node read the new graph's elements.

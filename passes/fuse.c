@@ -1,8 +1,8 @@
 // Merges linear nodes. Each merge leaves the absorbed node unread, for `pass_prune`, and gives the
 // result the errors of both and its own.
 #include "ir/operator.h"
-#include "passes/passes.h"
 #include "ir/rewrite.h"
+#include "passes/passes.h"
 
 // Merging dense layers is a matrix product; beyond this many operations it is not worth its time.
 #define LARGEST_PRODUCT 1e8
@@ -104,7 +104,8 @@ static bool can_absorb(const Node *node, const Node *operand) {
 }
 
 // A bias Add or a BatchNormalization goes into the layer before it.
-static bool absorb_scaling(Node *node, const Node *operand, bool proves, Arena *arena, Error *error) {
+static bool absorb_scaling(Node *node, const Node *operand, bool proves, Arena *arena,
+                           Error *error) {
     Node merged = *operand;
     Channels channels = channels_of(&merged);
     if (!can_absorb(node, operand) || !scales_channels(node, operand, &channels))
@@ -136,9 +137,9 @@ static bool absorb_scaling(Node *node, const Node *operand, bool proves, Arena *
     if (run->format) {
         run->bias_sizes = sizes;
         run->products += node->rounding.run.products;
-// A checker has the two apart, and must find no greater error there.
-if (proves)
-run->products += APART_ROUNDINGS + (unsigned)node->rounding.run.fused_additions;
+        // A checker has the two apart, and must find no greater error there.
+        if (proves)
+            run->products += APART_ROUNDINGS + (unsigned)node->rounding.run.fused_additions;
         run->bias_additions += (size_t)two_biases + node->rounding.run.bias_additions;
         // The scaling's own gain applies to what the layer before has already gained.
         run->early_gain =
@@ -284,7 +285,7 @@ static bool bypass_short_rows(const Graph *graph, Node *node, Arena *arena, Erro
 
 static bool copy_fusing(Rewrite *rewrite, Error *error) {
     Arena *arena = &rewrite->graph->arena;
-bool proves = rewrite->context; // then intervals must get no tighter
+    bool proves = rewrite->context; // then intervals must get no tighter
     for (size_t n = 0; n < rewrite->old.node_count; n++) {
         const Node *old = &rewrite->old.nodes[n];
         const Node *operand = rewrite_private_operand(rewrite, old);
@@ -294,7 +295,7 @@ bool proves = rewrite->context; // then intervals must get no tighter
         TRY(rewrite_redirect(rewrite, &node, error));
         if (node.kind == OP_AFFINE && (before == OP_DENSE || before == OP_CONV))
             TRY(absorb_scaling(&node, operand, proves, arena, error));
-else if (node.kind == OP_DENSE && before == OP_DENSE && !proves)
+        else if (node.kind == OP_DENSE && before == OP_DENSE && !proves)
             TRY(merge_dense(&node, operand, arena, error));
         else if (node.kind == OP_AFFINE)
             TRY(bypass_short_rows(rewrite->graph, &node, arena, error));
@@ -304,5 +305,6 @@ else if (node.kind == OP_DENSE && before == OP_DENSE && !proves)
 }
 
 bool pass_fuse(Problem *problem, const Job *job, Error *error) {
-    return rewrite_graph(problem, copy_fusing, problem->prover, error) && pass_prune(problem, job, error) && graph_cover_folded_scales(&problem->graph, error);
+    return rewrite_graph(problem, copy_fusing, problem->prover, error) &&
+           pass_prune(problem, job, error) && graph_cover_folded_scales(&problem->graph, error);
 }

@@ -1,6 +1,6 @@
+#include "ir/rewrite.h"
 #include "ir/units/unit.h"
 #include "passes/passes.h"
-#include "ir/rewrite.h"
 
 // A maximum commutes with a function that is increasing and the same for every element.
 static const Node *movable_activation(const Rewrite *rewrite, const Node *node) {

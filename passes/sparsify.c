@@ -1,7 +1,7 @@
 // Pruned layers, and those that spell out a wiring or several networks side by side, are nearly all
 // zeros. As sparse maps, they let a backward pass visit only what a neuron depends on.
-#include "passes/passes.h"
 #include "ir/rewrite.h"
+#include "passes/passes.h"
 
 // A term of a sparse map takes about as long as this many weights of a dense one.
 enum { TERM_COST = 12 };

@@ -102,8 +102,8 @@ bool cases_split(Cases *cases, const Formula *property, Error *error) {
          multiply_disjunctions(cases, property, MOST_JOINT_CASES, true, &product);
     cases->items = product.items;
     cases->count = product.count;
-for (size_t k = 0; ok && k < cases->count; k++)
-cases->items[k].number = k;
+    for (size_t k = 0; ok && k < cases->count; k++)
+        cases->items[k].number = k;
     return ok || FAIL_MEMORY(error);
 }
 

@@ -3,13 +3,13 @@
 #ifndef MILPC_SEARCH_CASES_H
 #define MILPC_SEARCH_CASES_H
 
-#include "ir/problem.h"
 #include "ir/box.h"
+#include "ir/problem.h"
 
 typedef struct {
     const uint32_t *conjuncts; // indices into Cases.formulas
     size_t count;
-size_t number; // its place before any were removed
+    size_t number; // its place before any were removed
 } Case;
 
 typedef struct {

@@ -1,10 +1,10 @@
 #include "search/domains.h"
 
+#include "frontend/scores.h"
 #include "ir/curves/curve.h"
 #include "ir/operator.h"
 #include "passes/bounds/intervals.h"
 #include "passes/passes.h"
-#include "frontend/scores.h"
 #include "search/search.h"
 #include "search/tighten/tighten.h"
 #include "support/tuning.h"
@@ -39,7 +39,8 @@ static bool keep_input_constraints(const Formula *formula, Formula *kept, Arena 
 // elements' numbers, and has bounds of its own. Free its graph, even after a failure.
 static bool open_prefix(const Problem *problem, const Node *node, Problem *prefix, Error *error) {
     const Graph *graph = &problem->graph;
-    *prefix = (Problem){.graph = graph_borrow(graph), .bounds = problem->bounds, .prover = problem->prover};
+    *prefix = (Problem){
+        .graph = graph_borrow(graph), .bounds = problem->bounds, .prover = problem->prover};
     Arena *arena = &prefix->graph.arena;
     Bounds *bounds = &prefix->bounds;
     bool *cut = tail_mark(graph, arena);
@@ -99,11 +100,11 @@ static bool is_inside(const Node *node, const Bounds *bounds, Element x) {
 // Stops at the first argument that stays in doubt.
 static bool tighten_prefix(Problem *prefix, const Node *node, const Job *job, Error *error) {
     TRY(tighten_bounds(prefix, LEVEL_CROWN, job, error));
-for (size_t i = 0; node_domain(node) != DOMAIN_ALL && i < node->size; i++) {
-Element x = node_argument(node, i);
-// A proof may assume no case yet, so its search is that of the ladder.
-if (prefix->prover && !is_inside(node, &prefix->bounds, x))
-return tighten_bounds(prefix, LEVEL_MILP, job, error);
+    for (size_t i = 0; node_domain(node) != DOMAIN_ALL && i < node->size; i++) {
+        Element x = node_argument(node, i);
+        // A proof may assume no case yet, so its search is that of the ladder.
+        if (prefix->prover && !is_inside(node, &prefix->bounds, x))
+            return tighten_bounds(prefix, LEVEL_MILP, job, error);
         TRY(is_inside(node, &prefix->bounds, x) || prove_sign(prefix, x, 1, job, error));
         TRY(is_inside(node, &prefix->bounds, x) || node_domain(node) != DOMAIN_NOT_ZERO ||
             prove_sign(prefix, x, -1, job, error));

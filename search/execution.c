@@ -34,13 +34,13 @@ static bool check_nothing_overflows(const Problem *problem, Error *error) {
 bool execution_prove(Problem *problem, const SearchSettings *settings, const Job *job,
                      Answer *answer, Error *error) {
     // A written proof must show that first.
-bool tightens = graph_is_network(&problem->graph);
-if (problem->prover && tightens && !check_nothing_overflows(problem, error))
-TRY(tighten_bounds(problem, LEVEL_AUTO, job, error));
-TRY(search_solve(problem, settings, job, answer, error));
-if (answer->outcome != OUTCOME_INFEASIBLE || check_nothing_overflows(problem, error))
-return true;
-TRY(!tightens || problem->prover || tighten_bounds(problem, LEVEL_AUTO, job, error));
+    bool tightens = graph_is_network(&problem->graph);
+    if (problem->prover && tightens && !check_nothing_overflows(problem, error))
+        TRY(tighten_bounds(problem, LEVEL_AUTO, job, error));
+    TRY(search_solve(problem, settings, job, answer, error));
+    if (answer->outcome != OUTCOME_INFEASIBLE || check_nothing_overflows(problem, error))
+        return true;
+    TRY(!tightens || problem->prover || tighten_bounds(problem, LEVEL_AUTO, job, error));
     if (check_nothing_overflows(problem, error))
         return true;
     if (job_expired(job))

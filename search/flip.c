@@ -1,7 +1,7 @@
 #include "search/flip.h"
 
-#include "ir/replay.h"
 #include "ir/box.h"
+#include "ir/replay.h"
 #include "support/tuning.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef MILPC_SEARCH_GRAPH_ATTACK_H
 #define MILPC_SEARCH_GRAPH_ATTACK_H
 
-#include "ir/problem.h"
 #include "ir/box.h"
+#include "ir/problem.h"
 #include "support/job.h"
 
 // Sets `found` to a counterexample in a finite inner box, as an Answer's values, or to NULL.

@@ -1,8 +1,8 @@
 #include "search/ladder.h"
 
+#include "frontend/scores.h"
 #include "ir/operator.h"
 #include "passes/bounds/intervals.h"
-#include "frontend/scores.h"
 #include "search/ensemble/ensemble.h"
 #include "support/tuning.h"
 

@@ -1,7 +1,7 @@
 #include "search/polish.h"
 
-#include "ir/replay.h"
 #include "ir/box.h"
+#include "ir/replay.h"
 #include "support/rounding.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 // The nearest point that meets a property. Bounds are only good over a small ball, so verifications
 // of growing and then bisected balls close in on the radius before one optimization settles it.
 // Where rounding leaves a stretch of radii undecided, the search ends at its two edges.
+#include "frontend/ball.h"
 #include "ir/box.h"
 #include "passes/passes.h"
-#include "frontend/ball.h"
 #include "search/domains.h"
 #include "search/ensemble/ensemble.h"
 #include "search/execution.h"

@@ -3,12 +3,12 @@
 
 #include "passes/bounds/intervals.h"
 #include "passes/bounds/strict.h"
+#include "passes/proof/trace.h"
 #include "search/ensemble/ensemble.h"
 #include "search/groups.h"
 #include "search/portfolio/portfolio.h"
 #include "search/sieve.h"
 #include "support/rounding.h"
-#include "passes/proof/trace.h"
 
 #include <stdlib.h>
 
@@ -72,7 +72,8 @@ static Goal make_goal(Solve *solve, GroupSearch *query, const Case *item) {
     Circuit *circuit = &query->translation.circuit;
     size_t conjuncts = cases->shared_count + item->count;
     Wire *wires = NEW(&circuit->arena, Wire, 2 * conjuncts + 2);
-    Goal goal = {.wires = wires, .incumbent = &solve->record.incumbent, .case_number = item->number};
+    Goal goal = {
+        .wires = wires, .incumbent = &solve->record.incumbent, .case_number = item->number};
     for (int margins = 1; wires && margins >= 0; margins--) {
         for (size_t k = 0; k < conjuncts; k++) {
             size_t index = k < item->count ? item->conjuncts[k] : k - item->count;
@@ -113,7 +114,8 @@ static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, 
                              goals,
                              group->count,
                              &solve->record,
-                             .attack = solve->settings->attack, .covers_execution = graph_covers_execution(&problem->graph)};
+                             .attack = solve->settings->attack,
+                             .covers_execution = graph_covers_execution(&problem->graph)};
     query->objective = problem->sense == SENSE_NONE
                            ? circuit_add_constant(circuit, (Range){-1, -1})
                            : translate_expression(&query->translation, &problem->objective,
@@ -121,36 +123,38 @@ static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, 
     for (size_t k = 0; k < group->count; k++)
         goals[k] = make_goal(solve, query, &cases->items[group->members[k]]);
     for (size_t k = 0; k < cases->shared_count; k++)
-        if (!mentions_outputs(cases->formulas[k]) && !(problem->prover && cases->formulas[k]->kind == FORMULA_BELOW))
+        if (!mentions_outputs(cases->formulas[k]) &&
+            !(problem->prover && cases->formulas[k]->kind == FORMULA_BELOW))
             append_wires(solve, query, k, constraints, &portfolio->constraint_count);
     return true;
 }
 
 // The group's own chain, from `start`, becomes the scope of its cases if it has closed them all.
-static bool prove_group(Solve *solve, const Group *group, ProofScope outer, ProofScope start, Arena *arena, Error *error) {
-Prover *prover = solve->problem->prover;
-size_t *numbers = NEW(arena, size_t, group->count);
-TRY(arena_ok(arena, error));
-for (size_t k = 0; k < group->count; k++)
-numbers[k] = solve->cases.items[group->members[k]].number;
-prover->chain = outer;
-if (group->open_count == 0)
-prover_refute_cases(prover, numbers, group->count, start);
-return true;
+static bool prove_group(Solve *solve, const Group *group, ProofScope outer, ProofScope start,
+                        Arena *arena, Error *error) {
+    Prover *prover = solve->problem->prover;
+    size_t *numbers = NEW(arena, size_t, group->count);
+    TRY(arena_ok(arena, error));
+    for (size_t k = 0; k < group->count; k++)
+        numbers[k] = solve->cases.items[group->members[k]].number;
+    prover->chain = outer;
+    if (group->open_count == 0)
+        prover_refute_cases(prover, numbers, group->count, start);
+    return true;
 }
 
 // Those that are in no group have an empty box.
 static bool prove_empty_cases(Solve *solve, const Group *groups, size_t count, Error *error) {
-Cases *cases = &solve->cases;
-bool *grouped = NEW(&cases->arena, bool, cases->count);
-TRY(arena_ok(&cases->arena, error));
-for (const Group *group = groups; group < groups + count; group++)
-for (size_t k = 0; k < group->count; k++)
-grouped[group->members[k]] = true;
-for (size_t k = 0; k < cases->count; k++)
-if (!grouped[k])
-prover_refute_cases(solve->problem->prover, &cases->items[k].number, 1, 0);
-return true;
+    Cases *cases = &solve->cases;
+    bool *grouped = NEW(&cases->arena, bool, cases->count);
+    TRY(arena_ok(&cases->arena, error));
+    for (const Group *group = groups; group < groups + count; group++)
+        for (size_t k = 0; k < group->count; k++)
+            grouped[group->members[k]] = true;
+    for (size_t k = 0; k < cases->count; k++)
+        if (!grouped[k])
+            prover_refute_cases(solve->problem->prover, &cases->items[k].number, 1, 0);
+    return true;
 }
 
 static bool search_group(Solve *solve, Group *group, bool branch, const Job *job, Error *error) {
@@ -162,8 +166,8 @@ static bool search_group(Solve *solve, Group *group, bool branch, const Job *job
     Bounds bounds = problem->bounds;
     GroupSearch query = {0};
     solve->record.translation = &query.translation;
-ProofScope start = problem->prover ? proof_new_scope(problem->prover) : 0;
-ProofScope outer = problem->prover ? atomic_exchange(&problem->prover->chain, start) : 0;
+    ProofScope start = problem->prover ? proof_new_scope(problem->prover) : 0;
+    ProofScope outer = problem->prover ? atomic_exchange(&problem->prover->chain, start) : 0;
     solve->remainder.waiting_cases -= group->open_count;
     bool ok = (is_whole_region(&solve->region, &solve->box) ||
                intervals_over_box(problem, &solve->box, &arena, &bounds, error)) &&
@@ -172,7 +176,7 @@ ProofScope outer = problem->prover ? atomic_exchange(&problem->prover->chain, st
               portfolio_search(&query.portfolio, branch, job, &solve->remainder, error);
     solve->remainder.waiting_cases += group->open_count = solve->remainder.open_cases;
     solve->record.translation = NULL;
-ok = ok && (!problem->prover || prove_group(solve, group, outer, start, &arena, error));
+    ok = ok && (!problem->prover || prove_group(solve, group, outer, start, &arena, error));
     circuit_free(&query.translation.circuit);
     arena_free(&arena);
     if (solve->record.failed)
@@ -239,7 +243,8 @@ static bool search_groups(Solve *solve, const Job *job, Error *error) {
                                                  &solve->remainder.processed, error)));
     if (cases->count < stated)
         solve->remainder.method = "crown";
-    TRY(groups_find(cases, &solve->region, &solve->box, &groups, &count, error) && (!solve->problem->prover || prove_empty_cases(solve, groups, count, error)));
+    TRY(groups_find(cases, &solve->region, &solve->box, &groups, &count, error) &&
+        (!solve->problem->prover || prove_empty_cases(solve, groups, count, error)));
     bool branch = !solve->settings->no_branching;
     Remainder *remainder = &solve->remainder;
     for (Group *group = groups; group < groups + count; group++)
@@ -344,12 +349,13 @@ static bool optimize(const Problem *problem, const SearchSettings *settings, con
 bool search_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
                   Answer *answer, Error *error) {
     *answer = (Answer){.objective = NAN, .bound = NAN};
-    if (problem->prover ? graph_find(&problem->graph, OP_ENSEMBLE) != NULL : ensemble_search_suits(&problem->graph)) {
+    if (problem->prover ? graph_find(&problem->graph, OP_ENSEMBLE) != NULL
+                        : ensemble_search_suits(&problem->graph)) {
         // What it refuses, the circuit takes, though far more slowly.
         if (ensemble_solve(problem, settings, job, answer, error))
             return true;
         TRY(graph_has_circuit(&problem->graph) && !settings->center && !problem->prover);
-}
+    }
     return problem->sense == SENSE_NONE
                ? search_as_it_is(problem, settings, (Spread){0}, job, answer, error)
                : optimize(problem, settings, job, answer, error);

@@ -2,10 +2,10 @@
 #ifndef MILPC_SEARCH_SEARCH_H
 #define MILPC_SEARCH_SEARCH_H
 
+#include "frontend/ball.h"
 #include "ir/problem.h"
 #include "search/answer.h"
 #include "support/job.h"
-#include "frontend/ball.h"
 
 typedef struct {
     bool attack;       // also look for points by gradients and sampling
@@ -24,8 +24,6 @@ typedef struct {
 // goes through `execution_prove`.
 bool search_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
                   Answer *answer, Error *error);
-
-
 
 // Finds the point nearest to `center`, a value per input, that meets the property. The answer's
 // objective is its distance, and its bound is proven. The property need not bound the inputs, and

@@ -13,7 +13,7 @@ typedef struct {
     size_t wire_count;
     size_t waiting, spent; // boxes
     bool refuted;
-ProofScope scope;
+    ProofScope scope;
 } SievedCase;
 
 typedef struct {
@@ -36,13 +36,11 @@ typedef struct {
     LaneRelaxation relaxation;
     Box box;
     Trace trace;
-SievedCase **owners;
-ProofScope scopes[STACKED_BOXES]; // per box
-    Range *sides; // per box and input wire
+    SievedCase **owners;
+    ProofScope scopes[STACKED_BOXES]; // per box
+    Range *sides;                     // per box and input wire
     size_t count;
 } SieveStack;
-
-
 
 static Range *box_at(const SieveStack *stack, size_t place) {
     return stack->sides + place * stack->cone.circuit->input_count;
@@ -61,8 +59,9 @@ static bool push_case(BoxSieve *sieve, SieveStack *stack, size_t index) {
             sides[wire] = box_as_run(graph, &stack->box, i);
     }
     if (stack->trace.prover)
-stack->scopes[stack->count] = sieve->items[index].scope = proof_new_scope(stack->trace.prover);
-stack->owners[stack->count++] = &sieve->items[index];
+        stack->scopes[stack->count] = sieve->items[index].scope =
+            proof_new_scope(stack->trace.prover);
+    stack->owners[stack->count++] = &sieve->items[index];
     sieve->items[index].waiting = 1;
     return true;
 }
@@ -86,8 +85,8 @@ static void bound_boxes(const BoxSieve *sieve, SieveStack *stack, size_t first, 
             relaxation_narrow(relaxation, l, input->element,
                               box_at(stack, first + (size_t)l)[input->weight]);
     relaxation_draw(relaxation);
-memcpy(relaxation->scopes, stack->scopes + first, (size_t)lanes * sizeof(ProofScope));
-relaxation_prove_ranges(relaxation);
+    memcpy(relaxation->scopes, stack->scopes + first, (size_t)lanes * sizeof(ProofScope));
+    relaxation_prove_ranges(relaxation);
     for (size_t k = 0; k < SIEVE_WIRES; k++) {
         Restriction wires[LANES];
         bool any = false;
@@ -102,19 +101,20 @@ relaxation_prove_ranges(relaxation);
         }
         Lagrangian lagrangian = any ? lagrangian_of(relaxation) : (Lagrangian){0};
         for (int l = 0; l < lanes; l++) {
-if (relaxation->trace && !closed[l] && lagrangian.least.at[l] > 0) {
-trace_enter(relaxation->trace, relaxation->scopes[l]);
-relaxation_trace_sum(relaxation, l);
-trace_end_list(relaxation->trace);
-trace_leave(relaxation->trace);
-}
-closed[l] |= lagrangian.least.at[l] > 0;
-}
+            if (relaxation->trace && !closed[l] && lagrangian.least.at[l] > 0) {
+                trace_enter(relaxation->trace, relaxation->scopes[l]);
+                relaxation_trace_sum(relaxation, l);
+                trace_end_list(relaxation->trace);
+                trace_leave(relaxation->trace);
+            }
+            closed[l] |= lagrangian.least.at[l] > 0;
+        }
     }
 }
 
 // Halves the side that is widest for the region. Both halves go on top.
-static bool halve(const BoxSieve *sieve, SieveStack *stack, SievedCase *owner, const Range *sides, ProofScope scope) {
+static bool halve(const BoxSieve *sieve, SieveStack *stack, SievedCase *owner, const Range *sides,
+                  ProofScope scope) {
     size_t inputs = stack->cone.circuit->input_count;
     size_t best = 0;
     double widest = 0;
@@ -128,9 +128,10 @@ static bool halve(const BoxSieve *sieve, SieveStack *stack, SievedCase *owner, c
     }
     TRY(widest > 0 && stack->count + 2 <= STACKED_BOXES && owner->spent < SIEVE_BOXES);
     double middle = range_middle(sides[best]);
-trace_enter(&stack->trace, scope);
-trace_split(&stack->trace, wire_name(&sieve->bounds, (Wire)best).value, (Cut){middle, middle}, stack->scopes + stack->count);
-for (int half = 0; half < 2; half++) {
+    trace_enter(&stack->trace, scope);
+    trace_split(&stack->trace, wire_name(&sieve->bounds, (Wire)best).value, (Cut){middle, middle},
+                stack->scopes + stack->count);
+    for (int half = 0; half < 2; half++) {
         Range *part = memcpy(box_at(stack, stack->count), sides, inputs * sizeof *sides);
         *(half ? &part[best].lower : &part[best].upper) = middle;
         stack->owners[stack->count++] = owner;
@@ -157,7 +158,8 @@ static void sieve_batch(BoxSieve *sieve, SieveStack *stack) {
             continue;
         if (closed[l]) {
             sieve->refuted += owner->refuted = --owner->waiting == 0;
-        } else if (!halve(sieve, stack, owner, box_at(stack, STACKED_BOXES + l), stack->relaxation.scopes[l])) {
+        } else if (!halve(sieve, stack, owner, box_at(stack, STACKED_BOXES + l),
+                          stack->relaxation.scopes[l])) {
             owner->spent = SIEVE_BOXES + 1;
             sieve->abandoned++;
         }
@@ -170,7 +172,8 @@ static void sieve_on_thread(void *shared, int thread) {
     SieveStack stack = {.trace.prover = sieve->translation.circuit.prover};
     Error ignored;
     cone_reserve(&stack.cone, &sieve->bounds, &stack.arena);
-    relaxation_reserve(&stack.relaxation, &stack.cone, &stack.trace, sieve->generators, &stack.arena);
+    relaxation_reserve(&stack.relaxation, &stack.cone, &stack.trace, sieve->generators,
+                       &stack.arena);
     stack.owners = NEW(&stack.arena, SievedCase *, STACKED_BOXES);
     stack.sides =
         NEW(&stack.arena, Range, (STACKED_BOXES + LANES) * stack.cone.circuit->input_count);
@@ -188,7 +191,7 @@ static void sieve_on_thread(void *shared, int thread) {
                                               NAN, sieve->cases->count - sieve->refuted});
     }
     arena_free(&stack.arena);
-trace_free(&stack.trace);
+    trace_free(&stack.trace);
 }
 
 // The most inputs that vary in any of a few cases; 0 unless they have boxes of their own.
@@ -244,8 +247,9 @@ static bool run_sieve(BoxSieve *sieve, const Problem *problem, Cases *cases, Are
     for (size_t index = 0; index < cases->count; index++)
         if (!sieve->items[index].refuted)
             cases->items[kept++] = cases->items[index];
-else if (problem->prover)
-prover_refute_cases(problem->prover, &cases->items[index].number, 1, sieve->items[index].scope);
+        else if (problem->prover)
+            prover_refute_cases(problem->prover, &cases->items[index].number, 1,
+                                sieve->items[index].scope);
     cases->count = kept;
     return true;
 }

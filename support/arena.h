@@ -25,6 +25,7 @@ void arena_free(Arena *arena);
 #define NEW(arena, Type, count) ((Type *)arena_allocate(arena, count, sizeof(Type)))
 #define COPY(arena, Type, items, count) ((Type *)arena_copy(arena, items, count, sizeof(Type)))
 // Whether the array now has room for `needed`. It is NULL if not.
-#define GROW(arena, array, capacity, needed) (((array) = arena_grow(arena, array, &(capacity), needed, sizeof *(array))) != NULL)
+#define GROW(arena, array, capacity, needed)                                                       \
+    (((array) = arena_grow(arena, array, &(capacity), needed, sizeof *(array))) != NULL)
 
 #endif

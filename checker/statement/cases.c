@@ -7,7 +7,11 @@
 // Of several `or`s together. Part of the format.
 enum { MOST_MULTIPLIED_CASES = 256 };
 
-#define ORDER_BY(a, b) do { if ((a) != (b)) return (a) < (b) ? -1 : 1; } while (0)
+#define ORDER_BY(a, b)                                                                             \
+    do {                                                                                           \
+        if ((a) != (b))                                                                            \
+            return (a) < (b) ? -1 : 1;                                                             \
+    } while (0)
 
 static int compare_formulas(const void *first, const void *second) {
     const Formula *a = first;
@@ -31,8 +35,8 @@ static int compare_formulas(const void *first, const void *second) {
     return order;
 }
 
-// Counts the parts of an `and` or an `or`, through those of its own kind. Lists them unless `parts` is
-// NULL.
+// Counts the parts of an `and` or an `or`, through those of its own kind. Lists them unless `parts`
+// is NULL.
 static size_t list_parts(const Formula *formula, FormulaKind kind, Formula *parts) {
     if (formula->kind != kind && formula->child_count != 1) {
         if (parts)
@@ -64,18 +68,23 @@ bool formula_tidy(const Formula *formula, Arena *arena, Formula *tidy, Error *er
 const Node PROPERTY_NODE = {.name = "property", .origin = "property"};
 
 // A bound on an input also admits what the input's type rounds it to.
-static bool spell_expression(Graph *graph, const Formula *formula, double sign, Element *value, Error *error) {
+static bool spell_expression(Graph *graph, const Formula *formula, double sign, Element *value,
+                             Error *error) {
     const Expression *expression = &formula->expression;
     Inexact bias = {sign * expression->constant, expression->constant_error};
     SumList sums = {.graph = graph};
-    for (const Term *term = expression->terms; term < expression->terms + expression->count; term++) {
-        const FloatFormat *format = graph_owner(graph, term_element(graph, term))->rounding.run.format;
+    for (const Term *term = expression->terms; term < expression->terms + expression->count;
+         term++) {
+        const FloatFormat *format =
+            graph_owner(graph, term_element(graph, term))->rounding.run.format;
         if (format && formula_is_input_bound(formula))
-            bias.error += 2 * (format->unit * inexact_greatest_size(bias) + format->smallest * fabs(term->coefficient));
+            bias.error += 2 * (format->unit * inexact_greatest_size(bias) +
+                               format->smallest * fabs(term->coefficient));
         sums_term(&sums, term_element(graph, term), sign * term->coefficient);
     }
     *value = sums_end(&sums, bias);
-    return sums_add(&sums, &PROPERTY_NODE, (Rounding){.stored.relative = expression->relative_error}, error);
+    return sums_add(&sums, &PROPERTY_NODE,
+                    (Rounding){.stored.relative = expression->relative_error}, error);
 }
 
 // A value that is not positive wherever the formula holds.
@@ -85,7 +94,8 @@ static bool spell_formula(Graph *graph, const Formula *formula, Element *value, 
     uint32_t starts[] = {0, equation ? 2 : (uint32_t)formula->child_count};
     if (starts[1] == 0) {
         Formula constant = {.expression.constant = -sign};
-        return spell_expression(graph, formula_is_comparison(formula) ? formula : &constant, 1, value, error);
+        return spell_expression(graph, formula_is_comparison(formula) ? formula : &constant, 1,
+                                value, error);
     }
     Element *parts = NEW(&graph->arena, Element, starts[1]);
     TRY(arena_ok(&graph->arena, error));
@@ -109,7 +119,8 @@ static bool limit_cases(Graph *graph, Formula *formula, size_t *cases, Error *er
         else if (*cases <= 1 || own <= 1 || *cases * own <= MOST_MULTIPLIED_CASES)
             *cases *= own;
         else
-            TRY(spell_formula(graph, child, &value, error) && spell_comparison(graph, value, child, error));
+            TRY(spell_formula(graph, child, &value, error) &&
+                spell_comparison(graph, value, child, error));
     }
     return true;
 }
@@ -130,14 +141,16 @@ static bool add_box(Problem *problem, const Box *box, Error *error) {
     if (box->empty)
         parts[count++] = (Formula){.kind = FORMULA_OR};
     parts[count++] = problem->property;
-    return formula_tidy(&(Formula){FORMULA_AND, .children = parts, .child_count = count}, arena, &problem->property, error);
+    return formula_tidy(&(Formula){FORMULA_AND, .children = parts, .child_count = count}, arena,
+                        &problem->property, error);
 }
 
 bool formula_limit_cases(Problem *problem, Error *error) {
     Graph *graph = &problem->graph;
     size_t nodes = graph->node_count;
     Box box;
-    return box_of_formula(&box, &problem->property, graph->variable_count[ROLE_INPUT], &graph->arena, error) &&
+    return box_of_formula(&box, &problem->property, graph->variable_count[ROLE_INPUT],
+                          &graph->arena, error) &&
            limit_cases(graph, &problem->property, &(size_t){0}, error) &&
            (graph->node_count == nodes || add_box(problem, &box, error));
 }
@@ -176,14 +189,16 @@ static bool expand(const Formula *formula, Arena *arena, CaseList *list);
 // Adds `start` with each choice from the `or`s of an `and`. The last varies fastest.
 static bool multiply(const Formula *formula, const Formula *start, Arena *arena, CaseList *list) {
     CaseList product = {(Formula *)start, 1, 1};
-    for (const Formula *child = formula->children; child < formula->children + formula->child_count; child++) {
+    for (const Formula *child = formula->children; child < formula->children + formula->child_count;
+         child++) {
         CaseList factor = {0};
         CaseList next = {0};
         if (formula_is_comparison(child))
             continue;
         TRY(expand(child, arena, &factor));
         for (size_t k = 0; k < product.count * factor.count; k++)
-            TRY(add_case(&next, &product.at[k / factor.count], &factor.at[k % factor.count], arena));
+            TRY(add_case(&next, &product.at[k / factor.count], &factor.at[k % factor.count],
+                         arena));
         product = next;
     }
     TRY(GROW(arena, list->at, list->capacity, list->count + product.count + 1));
@@ -207,9 +222,11 @@ bool formula_list_cases(Problem *problem, Error *error) {
     Arena *arena = &problem->graph.arena;
     Formula shared;
     CaseList list = {0};
-    if (!take_comparisons(&problem->property, arena, &shared) || !multiply(&problem->property, &ALWAYS, arena, &list))
+    if (!take_comparisons(&problem->property, arena, &shared) ||
+        !multiply(&problem->property, &ALWAYS, arena, &list))
         return FAIL_MEMORY(error);
-    ((Formula *)shared.children)[shared.child_count++] = (Formula){FORMULA_OR, .children = list.at, .child_count = list.count};
+    ((Formula *)shared.children)[shared.child_count++] =
+        (Formula){FORMULA_OR, .children = list.at, .child_count = list.count};
     problem->property = shared;
     return true;
 }

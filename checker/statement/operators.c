@@ -1,10 +1,11 @@
 // Maxima, clamps, selections and quotients, each by its definition in sums and units.
 #include "checker/statement/spelling.h"
-#include "ir/rewrite.h"
 #include "ir/operator.h"
+#include "ir/rewrite.h"
 
 // max(a, b) = a + relu(b − a), between the players `span` apart.
-static bool play_round(SumList *sums, const Node *like, Element *players, const uint32_t *starts, size_t groups, size_t span, double sign, Error *error) {
+static bool play_round(SumList *sums, const Node *like, Element *players, const uint32_t *starts,
+                       size_t groups, size_t span, double sign, Error *error) {
     for (size_t g = 0; g < groups; g++)
         for (size_t k = starts[g]; k + span < starts[g + 1]; k += 2 * span) {
             sums_term(sums, players[k + span], sign);
@@ -22,19 +23,22 @@ static bool play_round(SumList *sums, const Node *like, Element *players, const 
     return sums_add(sums, like, (Rounding){0}, error);
 }
 
-bool spell_extremes(Graph *graph, const Node *like, Element *players, const uint32_t *starts, size_t groups, double sign, Error *error) {
+bool spell_extremes(Graph *graph, const Node *like, Element *players, const uint32_t *starts,
+                    size_t groups, double sign, Error *error) {
     size_t largest = 0;
     for (size_t g = 0; g < groups; g++)
         largest = starts[g + 1] - starts[g] > largest ? starts[g + 1] - starts[g] : largest;
     for (size_t span = 1; span < largest; span *= 2)
-        TRY(play_round(&(SumList){.graph = graph}, like, players, starts, groups, span, sign, error));
+        TRY(play_round(&(SumList){.graph = graph}, like, players, starts, groups, span, sign,
+                       error));
     return true;
 }
 
 static bool spell_max(Graph *graph, const Node *node, Error *error) {
     const Max *max = &node->max;
     Element *players = COPY(&graph->arena, Element, max->candidates, max->starts[node->size]);
-    TRY(arena_ok(&graph->arena, error) && spell_extremes(graph, node, players, max->starts, node->size, 1, error));
+    TRY(arena_ok(&graph->arena, error) &&
+        spell_extremes(graph, node, players, max->starts, node->size, 1, error));
     SumList sums = {.graph = graph};
     for (size_t i = 0; i < node->size; i++) {
         sums_term(&sums, players[max->starts[i]], 1);
@@ -65,7 +69,8 @@ static bool spell_clamp(Graph *graph, const Node *node, Error *error) {
 }
 
 // Multiplies each element's first operand by the graph's last elements.
-static bool add_products(Graph *graph, Node node, const Element *operands, size_t stride, Error *error) {
+static bool add_products(Graph *graph, Node node, const Element *operands, size_t stride,
+                         Error *error) {
     Element *pairs = NEW(&graph->arena, Element, 2 * node.size);
     TRY(arena_ok(&graph->arena, error));
     for (size_t i = 0; i < node.size; i++) {
@@ -86,7 +91,8 @@ static bool spell_select(Graph *graph, const Node *node, Error *error) {
         sums_term(&sums, operands[3 * i + 2], -1);
         sums_end(&sums, (Inexact){0});
     }
-    TRY(sums_add(&sums, node, (Rounding){0}, error) && add_products(graph, *node, operands, 3, error));
+    TRY(sums_add(&sums, node, (Rounding){0}, error) &&
+        add_products(graph, *node, operands, 3, error));
     for (size_t i = 0; i < node->size; i++) {
         sums_term(&sums, operands[3 * i + 2], 1);
         sums_term(&sums, (Element)(graph->element_count - node->size + i), 1);
@@ -100,7 +106,11 @@ static bool spell_quotient(Graph *graph, const Node *node, Error *error) {
     SumList sums = {.graph = graph};
     for (size_t i = 0; i < node->size; i++)
         add_run(&sums, node->product.operands[2 * i + 1], 1, 1, (Inexact){0});
-    Node reciprocal = {OP_CURVE, node->name, node->origin, node->shape, .rounding.run.format = node->rounding.run.format,
+    Node reciprocal = {OP_CURVE,
+                       node->name,
+                       node->origin,
+                       node->shape,
+                       .rounding.run.format = node->rounding.run.format,
                        .curve = {(Element)graph->element_count, CURVE_RECIPROCAL}};
     return sums_add(&sums, node, (Rounding){0}, error) && graph_add(graph, &reciprocal, error) &&
            add_products(graph, *node, node->product.operands, 2, error);
@@ -121,13 +131,15 @@ static bool spell_node(Graph *graph, Node *node, Error *error) {
 
 // Trees split on an input itself, whole or not, and not on a copy of it.
 static bool bypass_copies(Graph *graph, Ensemble *ensemble, Error *error) {
-    Element *features = COPY(&graph->arena, Element, ensemble->features, ensemble->trees->feature_count);
+    Element *features =
+        COPY(&graph->arena, Element, ensemble->features, ensemble->trees->feature_count);
     ensemble->features = features;
     for (size_t f = 0; features && f < ensemble->trees->feature_count; f++)
         for (const Node *node; (node = graph_owner(graph, features[f]))->kind == OP_AFFINE;) {
             size_t row = features[f] - node->first;
             uint32_t term = node->affine.starts[row];
-            if (node->affine.starts[row + 1] != term + 1 || !node_row_copies(node, row, node->affine.weights[term]))
+            if (node->affine.starts[row + 1] != term + 1 ||
+                !node_row_copies(node, row, node->affine.weights[term]))
                 break;
             features[f] = node->affine.sources[term];
         }
@@ -150,7 +162,8 @@ static bool spell_nodes(Rewrite *rewrite, Error *error) {
         Node node = *old;
         if (!needed[n])
             continue;
-        TRY(rewrite_redirect(rewrite, &node, error) && (node.kind != OP_ENSEMBLE || bypass_copies(graph, &node.ensemble, error)));
+        TRY(rewrite_redirect(rewrite, &node, error) &&
+            (node.kind != OP_ENSEMBLE || bypass_copies(graph, &node.ensemble, error)));
         if (node.kind == OP_ENSEMBLE && speller->spells_trees) {
             TRY(spell_trees(graph, &node, &speller->failures[speller->failure_count], error));
             speller->failure_count += node.ensemble.trees->can_fail;
@@ -165,8 +178,10 @@ static bool spell_nodes(Rewrite *rewrite, Error *error) {
 
 bool spell_comparison(Graph *graph, Element element, Formula *comparison, Error *error) {
     Term term = {ROLE_OUTPUT, (uint32_t)graph->variable_count[ROLE_OUTPUT], 1};
-    *comparison = (Formula){FORMULA_AT_MOST, .expression = {COPY(&graph->arena, Term, &term, 1), 1}};
-    return graph_add_port(graph, (Port){ROLE_OUTPUT, "property", shape_vector(1), FLOAT_64, element}, error) &&
+    *comparison =
+        (Formula){FORMULA_AT_MOST, .expression = {COPY(&graph->arena, Term, &term, 1), 1}};
+    return graph_add_port(
+               graph, (Port){ROLE_OUTPUT, "property", shape_vector(1), FLOAT_64, element}, error) &&
            arena_ok(&graph->arena, error);
 }
 
@@ -179,6 +194,7 @@ bool spell_graph(Problem *problem, bool spells_trees, Error *error) {
     for (size_t k = 0; k < speller.failure_count; k++)
         TRY(spell_comparison(graph, speller.failures[k], &parts[k], error));
     parts[speller.failure_count] = problem->property;
-    problem->property = (Formula){FORMULA_AND, .children = parts, .child_count = speller.failure_count + 1};
+    problem->property =
+        (Formula){FORMULA_AND, .children = parts, .child_count = speller.failure_count + 1};
     return graph_cover_folded_scales(graph, error);
 }

@@ -15,18 +15,18 @@ typedef struct {
     bool inexact;
 } SumList;
 
-
-
 void sums_term(SumList *sums, Element source, double weight);
 // Ends the row, and returns its element.
 Element sums_end(SumList *sums, Inexact bias);
 // Adds the node, unless it has no rows, under the name of `like`. Empties the list.
 bool sums_add(SumList *sums, const Node *like, Rounding rounding, Error *error);
 // The same without rounding, and then a unit on each row, the first of which it returns.
-bool sums_add_units(SumList *sums, const Node *like, ActivationKind kind, Element *first, Error *error);
+bool sums_add_units(SumList *sums, const Node *like, ActivationKind kind, Element *first,
+                    Error *error);
 
 // Leaves the greatest of each group in its first place, or with `sign` −1 the least.
-bool spell_extremes(Graph *graph, const Node *like, Element *players, const uint32_t *starts, size_t groups, double sign, Error *error);
+bool spell_extremes(Graph *graph, const Node *like, Element *players, const uint32_t *starts,
+                    size_t groups, double sign, Error *error);
 // Ends with a node that has the ensemble's values. Before that comes, if it can fail, one element
 // that is positive where it does, which is put in `failure`.
 bool spell_trees(Graph *graph, const Node *node, Element *failure, Error *error);

@@ -8,7 +8,8 @@
 
 typedef struct {
     // Its graph has inputs, sums, activations other than clamps, curves, sums of products, and
-    // perhaps ensembles. Its property is an `and` of comparisons and, last, an `or` of `and`s of them.
+    // perhaps ensembles. Its property is an `and` of comparisons and, last, an `or` of `and`s of
+    // them.
     Problem problem;
     const Formula *cases; // that `or`
     Formula typed;        // the property as it was stated, for the limits of its own arithmetic

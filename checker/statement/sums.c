@@ -29,17 +29,23 @@ bool sums_add(SumList *sums, const Node *like, Rounding rounding, Error *error) 
         return FAIL(error, "node '%.200s' is too large to spell out for a proof", like->name);
     rounding.stored.biases = sums->inexact ? sums->errors : NULL;
     rounding.run.bias_sizes = NULL;
-    Node node = {OP_AFFINE, like->name, like->origin, shape_vector(sums->count), .rounding = rounding,
+    Node node = {OP_AFFINE,
+                 like->name,
+                 like->origin,
+                 shape_vector(sums->count),
+                 .rounding = rounding,
                  .affine = {sums->starts, sums->sources, sums->weights, sums->bias}};
     bool empty = sums->count == 0;
     *sums = (SumList){.graph = sums->graph};
     return empty || graph_add(sums->graph, &node, error);
 }
 
-bool sums_add_units(SumList *sums, const Node *like, ActivationKind kind, Element *first, Error *error) {
+bool sums_add_units(SumList *sums, const Node *like, ActivationKind kind, Element *first,
+                    Error *error) {
     size_t count = sums->count;
     Node node = {OP_ACTIVATION, like->name, like->origin, shape_vector(count),
                  .activation = {(Element)sums->graph->element_count, kind}};
     *first = node.activation.source + (Element)count;
-    return sums_add(sums, like, (Rounding){0}, error) && (count == 0 || graph_add(sums->graph, &node, error));
+    return sums_add(sums, like, (Rounding){0}, error) &&
+           (count == 0 || graph_add(sums->graph, &node, error));
 }

@@ -1,5 +1,5 @@
-// An ensemble in sums and units: a step for each cut, a conjunction for each box that reaches a leaf,
-// and the sum of their votes.
+// An ensemble in sums and units: a step for each cut, a conjunction for each box that reaches a
+// leaf, and the sum of their votes.
 #include "checker/leaves.h"
 #include "checker/statement/spelling.h"
 
@@ -44,9 +44,11 @@ static bool list_steps(TreeSpeller *speller, Error *error) {
         for (uint32_t k = 0; at->kind == TREE_SPLIT && k < at->count; k++) {
             Element feature = ensemble->features[at->feature];
             double cut = cut_of_feature(speller->sums.graph, feature, trees->cuts[at->first + k]);
-            if (!GROW(&speller->scratch, speller->steps, speller->step_capacity, speller->step_count + 1))
+            if (!GROW(&speller->scratch, speller->steps, speller->step_capacity,
+                      speller->step_count + 1))
                 return FAIL_MEMORY(error);
-            speller->steps[speller->step_count] = (CutStep){feature, cut, trees->types[at->feature], false};
+            speller->steps[speller->step_count] =
+                (CutStep){feature, cut, trees->types[at->feature], false};
             speller->step_count += isfinite(cut) != 0;
         }
     if (speller->step_count)
@@ -60,7 +62,8 @@ static bool add_steps(TreeSpeller *speller, Error *error) {
         CutStep step = speller->steps[k];
         const CutStep *last = kept ? &speller->steps[kept - 1] : NULL;
         if (last && last->feature == step.feature && last->type != step.type)
-            return FAIL(error, "node '%.200s' splits on one value in two types", speller->node->name);
+            return FAIL(error, "node '%.200s' splits on one value in two types",
+                        speller->node->name);
         if (last && compare_steps(&step, last) == 0)
             continue;
         Limit past = limit_past_cut(speller->sums.graph, step.feature, step.type, step.cut);
@@ -70,15 +73,18 @@ static bool add_steps(TreeSpeller *speller, Error *error) {
         speller->steps[kept++] = step;
     }
     speller->step_count = kept;
-    return sums_add_units(&speller->sums, speller->node, ACTIVATION_ABOVE, &speller->first_step, error);
+    return sums_add_units(&speller->sums, speller->node, ACTIVATION_ABOVE, &speller->first_step,
+                          error);
 }
 
 // Adds `weight` where the feature is past the cut, and returns the constant that goes with that.
 static double add_past(TreeSpeller *speller, Element feature, double cut, double weight) {
     if (isinf(cut))
         return cut < 0 ? weight : 0;
-    const CutStep *step = bsearch(&(CutStep){.feature = feature, .cut = cut}, speller->steps, speller->step_count, sizeof *step, compare_steps);
-    sums_term(&speller->sums, speller->first_step + (Element)(step - speller->steps), step->flipped ? -weight : weight);
+    const CutStep *step = bsearch(&(CutStep){.feature = feature, .cut = cut}, speller->steps,
+                                  speller->step_count, sizeof *step, compare_steps);
+    sums_term(&speller->sums, speller->first_step + (Element)(step - speller->steps),
+              step->flipped ? -weight : weight);
     return step->flipped ? weight : 0;
 }
 
@@ -99,9 +105,12 @@ static void add_box(const LeafWalk *walk, const TreeNode *leaf) {
     }
     bool fails = leaf->kind == TREE_FAILURE;
     for (uint32_t k = 0; k < (fails ? 1 : leaf->count) && !speller->scratch.exhausted; k++) {
-        Vote vote = fails ? (Vote){(uint32_t)speller->node->size, 1} : walk->trees->votes[leaf->first + k];
-        if (GROW(&speller->scratch, speller->votes, speller->vote_capacity, speller->vote_count + 1))
-            speller->votes[speller->vote_count++] = (BoxVote){vote.output, (uint32_t)speller->sums.count, vote.value};
+        Vote vote =
+            fails ? (Vote){(uint32_t)speller->node->size, 1} : walk->trees->votes[leaf->first + k];
+        if (GROW(&speller->scratch, speller->votes, speller->vote_capacity,
+                 speller->vote_count + 1))
+            speller->votes[speller->vote_count++] =
+                (BoxVote){vote.output, (uint32_t)speller->sums.count, vote.value};
     }
     sums_end(&speller->sums, (Inexact){bias, 0});
 }
@@ -110,7 +119,12 @@ static bool add_boxes(TreeSpeller *speller, Element *first, Error *error) {
     const Node *node = speller->node;
     const Graph *graph = speller->sums.graph;
     const Trees *trees = node->ensemble.trees;
-    LeafWalk walk = {graph, trees, node->ensemble.features, NEW(&speller->scratch, Range, graph->element_count), .visit = add_box, .context = speller};
+    LeafWalk walk = {graph,
+                     trees,
+                     node->ensemble.features,
+                     NEW(&speller->scratch, Range, graph->element_count),
+                     .visit = add_box,
+                     .context = speller};
     TRY(arena_ok(&speller->scratch, error));
     for (size_t f = 0; f < trees->feature_count; f++)
         walk.cells[walk.features[f]] = (Range){-INFINITY, INFINITY};
@@ -118,8 +132,9 @@ static bool add_boxes(TreeSpeller *speller, Element *first, Error *error) {
         leaves_walk(&walk, &trees->nodes[trees->roots[t]]);
     *first = (Element)graph->element_count;
     return arena_ok(&speller->scratch, error) &&
-           (trees->table_width ? sums_add(&speller->sums, node, (Rounding){0}, error)
-                               : sums_add_units(&speller->sums, node, ACTIVATION_RELU, first, error));
+           (trees->table_width
+                ? sums_add(&speller->sums, node, (Rounding){0}, error)
+                : sums_add_units(&speller->sums, node, ACTIVATION_RELU, first, error));
 }
 
 static int compare_votes(const void *first, const void *second) {
@@ -152,7 +167,8 @@ static bool add_votes(TreeSpeller *speller, Element first_box, Element *failure,
 bool spell_trees(Graph *graph, const Node *node, Element *failure, Error *error) {
     TreeSpeller speller = {.node = node, .sums.graph = graph};
     Element first_box = 0;
-    bool ok = list_steps(&speller, error) && add_steps(&speller, error) && add_boxes(&speller, &first_box, error) &&
+    bool ok = list_steps(&speller, error) && add_steps(&speller, error) &&
+              add_boxes(&speller, &first_box, error) &&
               add_votes(&speller, first_box, failure, error);
     arena_free(&speller.scratch);
     return ok;

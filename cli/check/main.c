@@ -9,22 +9,28 @@
 #include <float.h>
 #include <string.h>
 
-static const char *const CLAIMS[] = {[MILPC_CLAIM_UNSAT] = "unsat", [MILPC_CLAIM_MINIMUM] = "bound", [MILPC_CLAIM_MAXIMUM] = "bound",
-                                     [MILPC_CLAIM_RADIUS_INF] = "radius", [MILPC_CLAIM_RADIUS_1] = "radius"};
+static const char *const CLAIMS[] = {[MILPC_CLAIM_UNSAT] = "unsat",
+                                     [MILPC_CLAIM_MINIMUM] = "bound",
+                                     [MILPC_CLAIM_MAXIMUM] = "bound",
+                                     [MILPC_CLAIM_RADIUS_INF] = "radius",
+                                     [MILPC_CLAIM_RADIUS_1] = "radius"};
 
 static void print_claim(const milpc_claim *claim, const milpc_problem *problem) {
     NumberText bound = number_text(claim->bound);
     long long label = milpc_describe(problem)->label;
     printf("valid\n%s: ", CLAIMS[claim->kind]);
-    if (claim->kind == MILPC_CLAIM_UNSAT || (claim->kind == MILPC_CLAIM_MAXIMUM ? -claim->bound : claim->bound) == DBL_MAX) {
-puts("no input meets every assertion");
+    if (claim->kind == MILPC_CLAIM_UNSAT ||
+        (claim->kind == MILPC_CLAIM_MAXIMUM ? -claim->bound : claim->bound) == DBL_MAX) {
+        puts("no input meets every assertion");
     } else if (claim->kind == MILPC_CLAIM_MINIMUM || claim->kind == MILPC_CLAIM_MAXIMUM) {
         for (const char *at = claim->objective; *at; at++)
             putchar(*at < ' ' ? ' ' : *at);
-        printf(" %c %s wherever the assertions hold\n", claim->kind == MILPC_CLAIM_MINIMUM ? '>' : '<', bound.text);
-    
+        printf(" %c %s wherever the assertions hold\n",
+               claim->kind == MILPC_CLAIM_MINIMUM ? '>' : '<', bound.text);
+
     } else {
-        printf("class %lld leads within %s of the centre, in the %s norm\n", label, bound.text, claim->kind == MILPC_CLAIM_RADIUS_1 ? "1" : "inf");
+        printf("class %lld leads within %s of the centre, in the %s norm\n", label, bound.text,
+               claim->kind == MILPC_CLAIM_RADIUS_1 ? "1" : "inf");
     }
     printf("meaning: %s\n", claim->real ? "reals" : "execution");
 }
@@ -35,7 +41,9 @@ static Status check_claim(const Arguments *arguments, const milpc_claim *claim) 
     if (expected && strcmp(expected, CLAIMS[claim->kind]) != 0)
         return fail("the proof's claim is %s, where %s is expected", CLAIMS[claim->kind], expected);
     if (objective.sense != MILPC_NO_OBJECTIVE &&
-        (claim->kind != (objective.sense == MILPC_MINIMIZE ? MILPC_CLAIM_MINIMUM : MILPC_CLAIM_MAXIMUM) || strcmp(objective.expression, claim->objective) != 0) )
+        (claim->kind !=
+             (objective.sense == MILPC_MINIMIZE ? MILPC_CLAIM_MINIMUM : MILPC_CLAIM_MAXIMUM) ||
+         strcmp(objective.expression, claim->objective) != 0))
         return fail("the proof is not about that objective; without one, its own is shown");
     return STATUS_ANSWERED;
 }
@@ -59,7 +67,8 @@ static Status run(const Arguments *given) {
     if (given->operand_count < 2)
         return usage_error(given, "give a MODEL, its REGION and the FILE that --proof wrote");
     Arguments arguments = *given;
-    const char *path = arguments.values[OPTION_PROOF].text = arguments.operands[--arguments.operand_count];
+    const char *path = arguments.values[OPTION_PROOF].text =
+        arguments.operands[--arguments.operand_count];
     arguments.operands[arguments.operand_count] = NULL;
     milpc_claim *claim = NULL;
     milpc_error error;
@@ -70,19 +79,26 @@ static Status run(const Arguments *given) {
     // A proof about executions is one about the reals too.
     arguments.values[OPTION_REAL].given &= claim->real;
     milpc_free(claim);
-    if (!status && of_radius && (!is_given(&arguments, OPTION_CENTER) || arguments.operand_count != 1))
+    if (!status && of_radius &&
+        (!is_given(&arguments, OPTION_CENTER) || arguments.operand_count != 1))
         return fail("%s: the proof is of a radius, which needs a MODEL and --center FILE", path);
-    return status ? status : with_networks(&arguments, of_radius ? REGION_AROUND_CENTER : REGION_REQUIRED, check);
+    return status ? status
+                  : with_networks(&arguments, of_radius ? REGION_AROUND_CENTER : REGION_REQUIRED,
+                                  check);
 }
 
 static const Command CHECK_COMMAND = {
     .name = "check",
     .usages = {"MODEL REGION FILE [OPTIONS]", "QUERY FILE --network NAME=FILE... [OPTIONS]"},
     .summary = "Check a proof.",
-    .description = "Checks a FILE that verify, optimize, radius or batch wrote with --proof. Give the MODEL, the REGION and their options as they were given there. It prints valid, what is "
-                   "proved and under which meaning, and exits with 0; or it names the first step that fails, and exits with 1. A proof of unsat or of a radius over the reals alone needs --real.",
+    .description =
+        "Checks a FILE that verify, optimize, radius or batch wrote with --proof. Give the MODEL, "
+        "the REGION and their options as they were given there. It prints valid, what is "
+        "proved and under which meaning, and exits with 0; or it names the first step that fails, "
+        "and exits with 1. A proof of unsat or of a radius over the reals alone needs --real.",
     .examples = {"milpc-check digits.onnx holds.vnnlib holds.proof --claim unsat"},
-    .options = OPTION_LIST(OPTION_CLAIM, REGION_OPTIONS, MODEL_OPTIONS, OBJECTIVE_OPTIONS, OPTION_TIMEOUT, OPTION_THREADS, OPTION_HELP),
+    .options = OPTION_LIST(OPTION_CLAIM, REGION_OPTIONS, MODEL_OPTIONS, OBJECTIVE_OPTIONS,
+                           OPTION_TIMEOUT, OPTION_THREADS, OPTION_HELP),
     .most_operands = 3,
     .run = run,
 };

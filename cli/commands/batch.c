@@ -2,17 +2,17 @@
 #include "cli/print.h"
 #include "cli/watch.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <dirent.h>
-#include <limits.h>
-#include <sys/stat.h>
 
 enum { MESSAGE_BYTES = 1024 };
 
@@ -24,7 +24,7 @@ typedef struct {
     milpc_instance_list *list;
     milpc_journal *journal;
     size_t counts[VERDICT_COUNT], done;
-milpc_text *proof; // the path for the instance in hand, or NULL
+    milpc_text *proof; // the path for the instance in hand, or NULL
 } Batch;
 
 // Any other word counts as an error.
@@ -54,7 +54,8 @@ static _Noreturn void verify_in_child(const Batch *batch, const milpc_instance *
     own.operand_count = 2;
     own.instance = instance;
     own.values[OPTION_JSON].given = false;
-own.values[OPTION_PROOF] = (OptionValue){batch->proof, .text = batch->proof ? batch->proof->data : NULL};
+    own.values[OPTION_PROOF] =
+        (OptionValue){batch->proof, .text = batch->proof ? batch->proof->data : NULL};
     double timeout = timeout_of(batch, instance);
     own.values[OPTION_TIMEOUT] = (OptionValue){isfinite(timeout), .number = timeout};
     watch_begin(&own);
@@ -97,9 +98,9 @@ static bool wait_for(pid_t child, int *ending) {
 
 // The library writes under this name until a file is whole.
 static void remove_unfinished_proof(const char *path, pid_t writer) {
-char part[PATH_MAX];
-if (snprintf(part, sizeof part, "%s.%d.part", path, (int)writer) < PATH_MAX)
-(void)unlink(part);
+    char part[PATH_MAX];
+    if (snprintf(part, sizeof part, "%s.%d.part", path, (int)writer) < PATH_MAX)
+        (void)unlink(part);
 }
 
 // After Ctrl-C, it leaves the verdict NULL.
@@ -118,8 +119,8 @@ static Status verify_apart(const Batch *batch, const milpc_instance *instance, c
     if (!status && !watch_interrupted())
         *verdict = read_verdict(ending, out, err, message);
     if (batch->proof && child > 0)
-remove_unfinished_proof(batch->proof->data, child);
-close(out);
+        remove_unfinished_proof(batch->proof->data, child);
+    close(out);
     close(err);
     return status;
 }
@@ -174,21 +175,24 @@ static bool repeats_models(const milpc_instance_list *list, size_t index) {
 }
 
 static Status name_proof(Batch *batch, const milpc_record *record) {
-const char *folder = text_of(batch->arguments, OPTION_PROOFS);
-milpc_error error;
-milpc_free(batch->proof);
-return folder && milpc_name_proof(folder, record, &batch->proof, &error) ? fail("%s", error.message) : STATUS_ANSWERED;
+    const char *folder = text_of(batch->arguments, OPTION_PROOFS);
+    milpc_error error;
+    milpc_free(batch->proof);
+    return folder && milpc_name_proof(folder, record, &batch->proof, &error)
+               ? fail("%s", error.message)
+               : STATUS_ANSWERED;
 }
 
 static Status prepare_proofs(const Arguments *arguments) {
-const char *folder = text_of(arguments, OPTION_PROOFS);
-if (!folder)
-return STATUS_ANSWERED;
-if (number_of(arguments, OPTION_METHOD) == MILPC_METHOD_MILP)
-return fail("--method milp rests on CBC's tolerances, so it has no --proof");
-(void)mkdir(folder, ACCESSPERMS);
-DIR *opened = access(folder, W_OK) == 0 ? opendir(folder) : NULL;
-return opened && closedir(opened) == 0 ? STATUS_ANSWERED : fail("%s: %s", folder, strerror(errno));
+    const char *folder = text_of(arguments, OPTION_PROOFS);
+    if (!folder)
+        return STATUS_ANSWERED;
+    if (number_of(arguments, OPTION_METHOD) == MILPC_METHOD_MILP)
+        return fail("--method milp rests on CBC's tolerances, so it has no --proof");
+    (void)mkdir(folder, ACCESSPERMS);
+    DIR *opened = access(folder, W_OK) == 0 ? opendir(folder) : NULL;
+    return opened && closedir(opened) == 0 ? STATUS_ANSWERED
+                                           : fail("%s: %s", folder, strerror(errno));
 }
 
 // Earlier results are counted even after Ctrl-C, for the summary.
@@ -207,10 +211,11 @@ static Status run_instances(Batch *batch) {
                                .real = is_given(batch->arguments, OPTION_REAL),
                                .timeout = timeout_of(batch, instance)};
         if (name_proof(batch, &record))
-return STATUS_FAILED;
-const milpc_record *earlier = milpc_take_record(batch->journal, &record);
-bool lacks_proof = earlier && batch->proof && strcmp(earlier->verdict, "unsat") == 0 && access(batch->proof->data, F_OK) != 0;
-if (earlier && !lacks_proof)
+            return STATUS_FAILED;
+        const milpc_record *earlier = milpc_take_record(batch->journal, &record);
+        bool lacks_proof = earlier && batch->proof && strcmp(earlier->verdict, "unsat") == 0 &&
+                           access(batch->proof->data, F_OK) != 0;
+        if (earlier && !lacks_proof)
             count(batch, earlier);
         else if (!watch_interrupted() && run_instance(batch, i, record))
             return STATUS_FAILED;
@@ -271,8 +276,8 @@ static Status run(const Arguments *arguments) {
         return fail("%s", error.message);
     watch_end(); // each instance has a watch of its own
     Status status = prepare_proofs(arguments);
-status = status ? status : run_list(&batch);
-milpc_free(batch.proof);
+    status = status ? status : run_list(&batch);
+    milpc_free(batch.proof);
     milpc_free(batch.list);
     return status;
 }
@@ -287,13 +292,15 @@ const Command BATCH_COMMAND = {
                    "name several networks, as in [('f', 'a.onnx'), ('g', 'b.onnx')]. Each result "
                    "is appended to FILE, by default the list's name with .results.csv. An instance "
                    "that has a result there is run again only if its files or the options have "
-                   "changed, if it had an error, or if it was undecided and now has more time. With --proof, so is an unsat whose proof is missing; a proof has the names of its model and property, and the checksum in the results. A "
+                   "changed, if it had an error, or if it was undecided and now has more time. "
+                   "With --proof, so is an unsat whose proof is missing; a proof has the names of "
+                   "its model and property, and the checksum in the results. A "
                    "refused or crashed instance gets the verdict error, and makes the "
                    "exit status 1. JSON keys: instances, and the count of each verdict.",
     .examples = {"milpc batch instances.csv -o results.csv --timeout 30"},
-    .options =
-        OPTION_LIST(OPTION_OUT, OPTION_PROOFS, OPTION_EACH_TIMEOUT, OPTION_REAL, MODEL_OPTIONS, OPTION_NO_ATTACK,
-                    OPTION_METHOD, OPTION_BOUNDS, OPTION_THREADS, OPTION_JSON, OPTION_HELP),
+    .options = OPTION_LIST(OPTION_OUT, OPTION_PROOFS, OPTION_EACH_TIMEOUT, OPTION_REAL,
+                           MODEL_OPTIONS, OPTION_NO_ATTACK, OPTION_METHOD, OPTION_BOUNDS,
+                           OPTION_THREADS, OPTION_JSON, OPTION_HELP),
     .most_operands = 1,
     .run = run,
 };

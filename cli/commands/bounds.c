@@ -1,13 +1,16 @@
 #include "cli/print.h"
+#include "cli/provenance.h"
 #include "cli/source.h"
 #include "cli/watch.h"
-#include "cli/provenance.h"
 
-static Status print_enclosure(const Arguments *arguments, const milpc_problem *problem, const milpc_enclosure *enclosure) {
+static Status print_enclosure(const Arguments *arguments, const milpc_problem *problem,
+                              const milpc_enclosure *enclosure) {
     if (is_given(arguments, OPTION_JSON))
-        return print_json_with_provenance(json_pack("{so so sI sb}", "lower", json_vector(enclosure->lower),
-                                    "upper", json_vector(enclosure->upper), "unstable",
-                                    (json_int_t)enclosure->unstable, "empty", enclosure->empty), arguments, problem, false);
+        return print_json_with_provenance(
+            json_pack("{so so sI sb}", "lower", json_vector(enclosure->lower), "upper",
+                      json_vector(enclosure->upper), "unstable", (json_int_t)enclosure->unstable,
+                      "empty", enclosure->empty),
+            arguments, problem, false);
     if (enclosure->empty) {
         puts("no input lies in the region");
         return STATUS_ANSWERED;

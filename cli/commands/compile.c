@@ -1,8 +1,8 @@
 #include "cli/field.h"
 #include "cli/print.h"
+#include "cli/provenance.h"
 #include "cli/source.h"
 #include "cli/watch.h"
-#include "cli/provenance.h"
 
 #include <math.h>
 
@@ -66,7 +66,8 @@ static void print_scales(char letter, const double *scales, size_t count) {
 }
 
 // A field has no `problem`.
-static Status print_program_json(const Arguments *arguments, const milpc_problem *problem, const milpc_program *program) {
+static Status print_program_json(const Arguments *arguments, const milpc_problem *problem,
+                                 const milpc_program *program) {
     json_t *report =
         json_pack("{sI sI sI sI sI so}", "columns", (json_int_t)program->columns, "rows",
                   (json_int_t)program->rows, "nonzeros", (json_int_t)program->nonzeros, "binaries",
@@ -82,10 +83,12 @@ static Status print_program_json(const Arguments *arguments, const milpc_problem
         json_object_update_new(report,
                                json_pack("{sf sI}", "error", program->error, "smooth_binaries",
                                          (json_int_t)program->smooth_binaries));
-    return problem ? print_json_with_provenance(report, arguments, problem, true) : print_json(report);
+    return problem ? print_json_with_provenance(report, arguments, problem, true)
+                   : print_json(report);
 }
 
-static Status print_program(const Arguments *arguments, const milpc_problem *problem, const milpc_program *program) {
+static Status print_program(const Arguments *arguments, const milpc_problem *problem,
+                            const milpc_program *program) {
     if (is_given(arguments, OPTION_JSON))
         return print_program_json(arguments, problem, program);
     print_layers(program);
@@ -103,7 +106,8 @@ static Status print_program(const Arguments *arguments, const milpc_problem *pro
     return STATUS_ANSWERED;
 }
 
-static Status write_program(const Arguments *arguments, const milpc_problem *problem, const milpc_program *program) {
+static Status write_program(const Arguments *arguments, const milpc_problem *problem,
+                            const milpc_program *program) {
     milpc_options options = watch_options(arguments);
     if (is_given(arguments, OPTION_TIMEOUT))
         options.timeout =

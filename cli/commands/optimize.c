@@ -2,12 +2,14 @@
 #include "cli/source.h"
 #include "cli/watch.h"
 
-static Status print_optimum(const Arguments *arguments, const milpc_problem *problem, const milpc_answer *answer) {
+static Status print_optimum(const Arguments *arguments, const milpc_problem *problem,
+                            const milpc_answer *answer) {
     const char *status = status_word(answer->outcome);
     if (is_given(arguments, OPTION_JSON))
         return print_answer_json(json_pack("{ss so so}", "status", status, "objective",
                                            json_number(answer->objective), "bound",
-                                           json_number(answer->bound)), arguments, problem, answer);
+                                           json_number(answer->bound)),
+                                 arguments, problem, answer);
     printf("%s\nobjective: %s\nbound: %s\n", status, number_text(answer->objective).text,
            number_text(answer->bound).text);
     print_answer(answer);
@@ -44,12 +46,13 @@ const Command OPTIMIZE_COMMAND = {
         "numbers. The first "
         "line is the status: optimal, infeasible, timed-out, or unknown if rounding "
         "keeps the gap from closing. The best point and bound so far follow in any "
-        "case. JSON keys: status, objective, bound, method, reason, subproblems, seconds, x, y, proof, and those of provenance.",
+        "case. JSON keys: status, objective, bound, method, reason, subproblems, seconds, x, y, "
+        "proof, and those of provenance.",
     .examples = {"milpc optimize digits.onnx --center digit.txt --eps 0.02 --maximize 'Y_8 - Y_3'",
                  "milpc optimize digits.onnx --box=0:1 --minimize Y_0 --timeout 1 --json"},
     .options =
-        OPTION_LIST(OBJECTIVE_OPTIONS, REGION_OPTIONS, MODEL_OPTIONS, OPTION_GAP, OPTION_WITNESS, OPTION_PROOF,
-                    OPTION_NO_ATTACK, OPTION_METHOD, FORM_OPTIONS, COMMON_OPTIONS),
+        OPTION_LIST(OBJECTIVE_OPTIONS, REGION_OPTIONS, MODEL_OPTIONS, OPTION_GAP, OPTION_WITNESS,
+                    OPTION_PROOF, OPTION_NO_ATTACK, OPTION_METHOD, FORM_OPTIONS, COMMON_OPTIONS),
     .most_operands = 2,
     .run = run,
     .timed_out = "timed-out\n",

@@ -2,13 +2,15 @@
 #include "cli/source.h"
 #include "cli/watch.h"
 
-static Status print_radius(const Arguments *arguments, const milpc_problem *problem, const milpc_answer *answer) {
-json_int_t label = milpc_describe(problem)->label;
+static Status print_radius(const Arguments *arguments, const milpc_problem *problem,
+                           const milpc_answer *answer) {
+    json_int_t label = milpc_describe(problem)->label;
     const char *status = status_word(answer->outcome);
     if (is_given(arguments, OPTION_JSON))
         return print_answer_json(json_pack("{ss so so sI}", "status", status, "radius",
                                            json_number(answer->objective), "bound",
-                                           json_number(answer->bound), "label", label), arguments, problem, answer);
+                                           json_number(answer->bound), "label", label),
+                                 arguments, problem, answer);
     printf("%s\nradius: %s\nbound: %s\nlabel: %" JSON_INTEGER_FORMAT "\n", status,
            number_text(answer->objective).text, number_text(answer->bound).text, label);
     print_answer(answer);

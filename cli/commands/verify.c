@@ -51,8 +51,9 @@ static void write_result(FILE *stream, const void *content) {
         write_pairs(stream, verdict->answer);
 }
 
-static Status print_verdict(const Arguments *arguments, const milpc_problem *problem, const milpc_answer *answer) {
-const milpc_signature *signature = milpc_describe(problem);
+static Status print_verdict(const Arguments *arguments, const milpc_problem *problem,
+                            const milpc_answer *answer) {
+    const milpc_signature *signature = milpc_describe(problem);
     const char *verdict = VERDICTS[answer->outcome];
     if (is_given(arguments, OPTION_JSON))
         return print_answer_json(json_pack("{ss}", "verdict", verdict), arguments, problem, answer);
@@ -101,15 +102,16 @@ const Command VERIFY_COMMAND = {
         "over the real numbers and for every execution in the model's own types. The reason for an "
         "unknown, or how far a timeout got, goes to stderr. A VNN-LIB 2.0 query is answered in "
         "that standard's format. JSON "
-        "keys: verdict, method, reason, subproblems, seconds, x, y, proof, and those of provenance.",
+        "keys: verdict, method, reason, subproblems, seconds, x, y, proof, and those of "
+        "provenance.",
     .examples =
         {"milpc verify digits.onnx holds.vnnlib --expect unsat",
          "milpc verify digits.onnx fails.vnnlib --witness found.npy --timeout 30",
          "milpc verify digits.onnx --center digit.txt --eps 0.02 --clip=0:1 --label 3 --real",
          "milpc verify query.vnnlib --network digits=digits.onnx"},
     .options =
-        OPTION_LIST(REGION_OPTIONS, MODEL_OPTIONS, OPTION_WITNESS, OPTION_PROOF, OPTION_EXPECT, OPTION_RESULT,
-                    OPTION_NO_ATTACK, OPTION_METHOD, FORM_OPTIONS, COMMON_OPTIONS),
+        OPTION_LIST(REGION_OPTIONS, MODEL_OPTIONS, OPTION_WITNESS, OPTION_PROOF, OPTION_EXPECT,
+                    OPTION_RESULT, OPTION_NO_ATTACK, OPTION_METHOD, FORM_OPTIONS, COMMON_OPTIONS),
     .most_operands = 2,
     .run = run,
     .timed_out = "timed-out\n",

@@ -24,7 +24,7 @@ typedef struct {
     bool can_fail;
 } TreesBuilder;
 
-#define MAKE_ROOM(builder, array, capacity, needed)                                                     \
+#define MAKE_ROOM(builder, array, capacity, needed)                                                \
     ((builder)->array = arena_grow(&(builder)->call->scratch, (builder)->array,                    \
                                    &(builder)->capacity, needed, sizeof *(builder)->array),        \
      arena_ok(&(builder)->call->scratch, (builder)->call->error))

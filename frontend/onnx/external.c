@@ -143,11 +143,12 @@ static void leave_location(void *location) {
     (void)location;
 }
 
-bool external_visit_model(const Onnx__ModelProto *model, const char *model_path, VisitFile *visit, void *context) {
-Visitor visitor = {model_path, visit, context, NULL};
-bool finished = visit_message(&visitor, &model->base);
-tdestroy(visitor.seen, leave_location);
-return finished;
+bool external_visit_model(const Onnx__ModelProto *model, const char *model_path, VisitFile *visit,
+                          void *context) {
+    Visitor visitor = {model_path, visit, context, NULL};
+    bool finished = visit_message(&visitor, &model->base);
+    tdestroy(visitor.seen, leave_location);
+    return finished;
 }
 
 bool external_visit(const char *model_path, VisitFile *visit, void *context) {

@@ -15,6 +15,7 @@ typedef bool VisitFile(void *context, const char *path, bool is_readable);
 // Visits each file that the model's tensors name, even a missing one, until `visit` returns false,
 // and then does so too. A path that is not a model's regular file names none.
 bool external_visit(const char *model_path, VisitFile *visit, void *context);
-bool external_visit_model(const Onnx__ModelProto *model, const char *model_path, VisitFile *visit, void *context);
+bool external_visit_model(const Onnx__ModelProto *model, const char *model_path, VisitFile *visit,
+                          void *context);
 
 #endif

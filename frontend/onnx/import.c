@@ -2,13 +2,13 @@
 
 #include "frontend/onnx/classes.h"
 #include "frontend/onnx/emit.h"
+#include "frontend/onnx/external.h"
 #include "frontend/onnx/inputs.h"
 #include "frontend/onnx/integers.h"
 #include "frontend/onnx/jumps.h"
 #include "frontend/onnx/node.h"
 #include "frontend/onnx/tensor.h"
 #include "support/file.h"
-#include "frontend/onnx/external.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -127,10 +127,10 @@ bool onnx_import_file(Graph *graph, const char *path, const OnnxOptions *options
     TRY(file_read(path, MAX_MODEL_BYTES, &bytes, error));
     bool unpacked = model_unpack(bytes.data, bytes.size, &model, error);
     free(bytes.data);
-const OnnxMeaning *meaning = options ? options->meaning : NULL;
-if (unpacked && meaning && meaning->hear_of_file)
-external_visit_model(model, path, meaning->hear_of_file, meaning->listener);
-if (unpacked && import_model(graph, model, path, options, error))
+    const OnnxMeaning *meaning = options ? options->meaning : NULL;
+    if (unpacked && meaning && meaning->hear_of_file)
+        external_visit_model(model, path, meaning->hear_of_file, meaning->listener);
+    if (unpacked && import_model(graph, model, path, options, error))
         return true;
     error_prefix(error, "%s: ", path);
     return false;

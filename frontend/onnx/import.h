@@ -32,9 +32,9 @@ typedef struct {
     bool matters; // set by an import if the choice changes the graph
     bool refused; // for the caller: the graph is whole, but validation refuses it
     Truncations truncations;
-// May be NULL. Hears of each file of external data.
-bool (*hear_of_file)(void *listener, const char *path, bool is_readable);
-void *listener;
+    // May be NULL. Hears of each file of external data.
+    bool (*hear_of_file)(void *listener, const char *path, bool is_readable);
+    void *listener;
 } OnnxMeaning;
 
 // A zeroed OnnxOptions imports the model as it is. Everything here is borrowed for the call.

@@ -12,9 +12,11 @@ typedef struct {
 } AscentPass;
 
 void ascent_reserve(Ascent *ascent, Cone *cone, size_t most_constraints, Arena *arena) {
-    *ascent = (Ascent){.cone = cone,
-                       .neurons = NEW(arena, AscentNeuron, cone->circuit->neuron_count),
-                       .constraints = NEW(arena, AscentConstraint, most_constraints), .best = cone->circuit->prover ? NEW(arena, BestDuals, cone->circuit->neuron_count) : NULL};
+    *ascent = (Ascent){
+        .cone = cone,
+        .neurons = NEW(arena, AscentNeuron, cone->circuit->neuron_count),
+        .constraints = NEW(arena, AscentConstraint, most_constraints),
+        .best = cone->circuit->prover ? NEW(arena, BestDuals, cone->circuit->neuron_count) : NULL};
 }
 
 static float float_below(double value) {
@@ -42,8 +44,9 @@ VECTORIZED static void start_neurons(Ascent *ascent, const Range *ranges) {
             neuron->upper.at[l] = upper;
             neuron->alpha.value.at[l] = upper > -lower ? 1.0F : 0.0F;
         }
-if (ascent->best)
-ascent->best[n].first_slopes = (Range){neuron->alpha.value.at[0], slope_of(-1, lower, upper, 0)};
+        if (ascent->best)
+            ascent->best[n].first_slopes =
+                (Range){neuron->alpha.value.at[0], slope_of(-1, lower, upper, 0)};
     }
 }
 
@@ -53,7 +56,7 @@ void ascent_begin(Ascent *ascent, const Range *ranges, const Range *box) {
     for (int l = 0; l < LANES; l++) {
         ascent->objective[l] = ZERO_SLOT;
         ascent->sign[l] = 0;
-ascent->has_risen[l] = false;
+        ascent->has_risen[l] = false;
         ascent->enough.at[l] = ascent->bound.at[l] = -INFINITY;
     }
     start_neurons(ascent, ranges);
@@ -179,33 +182,35 @@ static void climb_constraints(const AscentPass *pass) {
 }
 
 VECTORIZED static void keep_best_duals(Ascent *ascent, const Lanes *bounds) {
-FloatLanes rises;
-for (int l = 0; l < LANES; l++) {
-rises.at[l] = bounds->at[l] > ascent->bound.at[l] ? 1.0F : 0.0F;
-ascent->has_risen[l] |= rises.at[l] > 0;
-}
-for (size_t n = 0; n < ascent->cone->neuron_count; n++) {
-const AscentNeuron *neuron = &ascent->neurons[n];
-BestDuals *best = &ascent->best[n];
-FOR_LANES(l) {
-float coefficient = neuron->coefficient.at[l];
-float slope = slope_of(coefficient, neuron->lower.at[l], neuron->upper.at[l], neuron->alpha.value.at[l]);
-float beta = neuron->beta.value.at[l];
-best->coefficient.at[l] = rises.at[l] > 0 ? coefficient : best->coefficient.at[l];
-best->slope.at[l] = rises.at[l] > 0 ? slope : best->slope.at[l];
-best->beta.at[l] = rises.at[l] > 0 ? beta : best->beta.at[l];
-}
-}
-for (AscentConstraint *at = ascent->constraints; at < ascent->constraints + ascent->constraint_count; at++)
-for (int l = 0; l < LANES; l++)
-at->best.at[l] = rises.at[l] > 0 ? at->multiplier.value.at[l] : at->best.at[l];
+    FloatLanes rises;
+    for (int l = 0; l < LANES; l++) {
+        rises.at[l] = bounds->at[l] > ascent->bound.at[l] ? 1.0F : 0.0F;
+        ascent->has_risen[l] |= rises.at[l] > 0;
+    }
+    for (size_t n = 0; n < ascent->cone->neuron_count; n++) {
+        const AscentNeuron *neuron = &ascent->neurons[n];
+        BestDuals *best = &ascent->best[n];
+        FOR_LANES(l) {
+            float coefficient = neuron->coefficient.at[l];
+            float slope = slope_of(coefficient, neuron->lower.at[l], neuron->upper.at[l],
+                                   neuron->alpha.value.at[l]);
+            float beta = neuron->beta.value.at[l];
+            best->coefficient.at[l] = rises.at[l] > 0 ? coefficient : best->coefficient.at[l];
+            best->slope.at[l] = rises.at[l] > 0 ? slope : best->slope.at[l];
+            best->beta.at[l] = rises.at[l] > 0 ? beta : best->beta.at[l];
+        }
+    }
+    for (AscentConstraint *at = ascent->constraints;
+         at < ascent->constraints + ascent->constraint_count; at++)
+        for (int l = 0; l < LANES; l++)
+            at->best.at[l] = rises.at[l] > 0 ? at->multiplier.value.at[l] : at->best.at[l];
 }
 
 static bool record_bounds(Ascent *ascent) {
     Lanes bounds;
     ascent_evaluate(ascent, &bounds);
-if (ascent->best)
-keep_best_duals(ascent, &bounds);
+    if (ascent->best)
+        keep_best_duals(ascent, &bounds);
     bool finished = true;
     for (int l = 0; l < LANES; l++) {
         ascent->bound.at[l] = greater(bounds.at[l], ascent->bound.at[l]);

@@ -33,7 +33,7 @@ typedef struct {
     Slot slot;
     FloatLanes unit; // the size of a multiplier that starts to matter
     Dual multiplier;
-FloatLanes best; // likewise
+    FloatLanes best; // likewise
 } AscentConstraint;
 
 typedef struct {
@@ -44,10 +44,10 @@ typedef struct {
     size_t constraint_count;
     Slot objective[LANES];
     double sign[LANES];
-    Lanes enough; // a lane is finished once its bound passes this
-    Lanes bound;  // the best so far
-BestDuals *best; // beside `neurons`; NULL without a prover
-bool has_risen[LANES];
+    Lanes enough;    // a lane is finished once its bound passes this
+    Lanes bound;     // the best so far
+    BestDuals *best; // beside `neurons`; NULL without a prover
+    bool has_risen[LANES];
 } Ascent;
 
 typedef struct {

@@ -8,7 +8,7 @@ static bool reserve_wires(Circuit *circuit, size_t count) {
     size_t capacity = circuit->wire_capacity;
     TRY(!arena->exhausted);
     TRY(!circuit->prover || GROW(arena, circuit->names, (size_t){capacity}, needed));
-Range *known = arena_grow(arena, circuit->known, &capacity, needed, sizeof *known);
+    Range *known = arena_grow(arena, circuit->known, &capacity, needed, sizeof *known);
     WireInfo *wires =
         arena_grow(arena, circuit->wires, &circuit->wire_capacity, needed, sizeof *wires);
     TRY(known && wires);
@@ -29,9 +29,9 @@ static Wire add_wire(Circuit *circuit, WireKind kind, size_t source, Range range
     Wire wire = (Wire)circuit->wire_count++;
     circuit->wires[wire] = (WireInfo){.kind = kind, .source = (uint32_t)source};
     circuit->known[wire] = range;
-if (circuit->prover)
-circuit->names[wire] = (WireName){NO_NAME, NO_NAME, .sign = 1};
-return wire;
+    if (circuit->prover)
+        circuit->names[wire] = (WireName){NO_NAME, NO_NAME, .sign = 1};
+    return wire;
 }
 
 Wire circuit_add_input(Circuit *circuit, Range range) {
@@ -180,18 +180,18 @@ void circuit_end_layer(Circuit *circuit, const Node *node) {
 }
 
 void circuit_name(Circuit *circuit, Wire wire, WireName name) {
-if (!circuit->prover || circuit->arena.exhausted || circuit->names[wire].value != NO_NAME)
-return;
-name.operand = circuit->names[wire].operand;
-name.left = circuit->names[wire].left;
-circuit->names[wire] = name;
+    if (!circuit->prover || circuit->arena.exhausted || circuit->names[wire].value != NO_NAME)
+        return;
+    name.operand = circuit->names[wire].operand;
+    name.left = circuit->names[wire].left;
+    circuit->names[wire] = name;
 }
 
 void circuit_name_unit(Circuit *circuit, Wire out, Name operand, double left) {
-if (!circuit->prover || circuit->arena.exhausted)
-return;
-circuit->names[out].operand = operand;
-circuit->names[out].left = left;
+    if (!circuit->prover || circuit->arena.exhausted)
+        return;
+    circuit->names[out].operand = operand;
+    circuit->names[out].left = left;
 }
 
 void circuit_assume(Circuit *circuit, Wire wire, Range range) {

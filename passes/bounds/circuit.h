@@ -8,10 +8,10 @@
 #ifndef MILPC_PASSES_BOUNDS_CIRCUIT_H
 #define MILPC_PASSES_BOUNDS_CIRCUIT_H
 
-#include "ir/operator.h"
-#include "passes/bounds/input_set.h"
 #include "checker/format.h"
+#include "ir/operator.h"
 #include "ir/problem.h"
+#include "passes/bounds/input_set.h"
 
 typedef uint32_t Wire;
 
@@ -106,11 +106,12 @@ typedef struct {
     size_t term_count; // of all sums of products
     size_t products;   // multiplications in one pass over all gates
     WireInfo *wires;
-    Range *known;   // per wire, from the bounds of the graph
-    InputSet *sets; // per input; NULL if all are continuous
-    Prover *prover; // NULL unless a proof is written
-WireName *names; // per wire, for that
-Layer *layers;
+    Range *known;          // per wire, from the bounds of the graph
+    InputSet *sets;        // per input; NULL if all are continuous
+    Prover *prover;        // NULL unless a proof is written
+    WireName *names;       // per wire, for that
+    bool sums_keep_bounds; // since intervals would say more of them than a checker's do
+    Layer *layers;
     Gate *gates;
     Neuron *neurons;
     // Stage s is the neurons from stage_ends[s − 1] up to stage_ends[s]. None depends on another.

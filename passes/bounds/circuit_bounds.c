@@ -35,7 +35,8 @@ static double refresh_sum(CircuitBounds *bounds, Wire wire, double *error) {
     }
     Range range;
     row_enclose(&row, *error, &range.lower, &range.upper);
-    wire_narrow(bounds, wire, range);
+    if (!bounds->circuit->sums_keep_bounds)
+        wire_narrow(bounds, wire, range);
     return row.positive + row.negative + *error;
 }
 

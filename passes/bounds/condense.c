@@ -136,16 +136,17 @@ static Wire add_bundle(const CircuitBounds *bounds, Bundle *bundle, const Wire *
         condensed->wires[first + l].bias = bundle->constant[l];
         condensed->wires[first + l].slack = bundle->error[l];
         circuit_assume(condensed, first + l, wire_range(bounds, bundle->wires[l]));
-if (condensed->prover)
-circuit_name(condensed, first + l, bounds->circuit->names[bundle->wires[l]]);
+        if (condensed->prover)
+            circuit_name(condensed, first + l, bounds->circuit->names[bundle->wires[l]]);
     }
     return first;
 }
 
-static void carry_over(const Circuit *circuit, Wire old, Wire wire, Wire *new_wire, Circuit *condensed) {
-new_wire[old] = wire;
-if (condensed->prover && !condensed->arena.exhausted)
-condensed->names[wire] = circuit->names[old];
+static void carry_over(const Circuit *circuit, Wire old, Wire wire, Wire *new_wire,
+                       Circuit *condensed) {
+    new_wire[old] = wire;
+    if (condensed->prover && !condensed->arena.exhausted)
+        condensed->names[wire] = circuit->names[old];
 }
 
 static bool assemble(Condenser *condenser, Wire *wires, Circuit *condensed, Error *error) {
@@ -154,8 +155,10 @@ static bool assemble(Condenser *condenser, Wire *wires, Circuit *condensed, Erro
     Wire *new_wire = NEW(&condenser->arena, Wire, circuit->wire_count);
     TRY(arena_ok(&condenser->arena, error));
     condensed->prover = circuit->prover;
-for (Wire input = 0; input < circuit->input_count; input++)
-carry_over(circuit, input, circuit_add_input(condensed, sweep->box[input]), new_wire, condensed);
+    condensed->sums_keep_bounds = circuit->prover;
+    for (Wire input = 0; input < circuit->input_count; input++)
+        carry_over(circuit, input, circuit_add_input(condensed, sweep->box[input]), new_wire,
+                   condensed);
     condensed->sets = circuit->sets;
     const Bundle *end = condenser->bundles + condenser->bundle_count;
     for (Bundle *next = condenser->bundles; next < end; circuit_end_stage(condensed)) {
@@ -167,7 +170,8 @@ carry_over(circuit, input, circuit_add_input(condensed, sweep->box[input]), new_
             add_bundle(sweep->bounds, next, new_wire, condensed);
         for (Wire k = 0; k < count; k++)
             if (first->neurons)
-                carry_over(circuit, circuit->neurons[first->neurons[k]].out, circuit_add_relu(condensed, sum + k), new_wire, condensed);
+                carry_over(circuit, circuit->neurons[first->neurons[k]].out,
+                           circuit_add_relu(condensed, sum + k), new_wire, condensed);
             else
                 wires[k] = sum + k;
     }

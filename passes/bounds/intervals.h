@@ -2,8 +2,8 @@
 #ifndef MILPC_PASSES_BOUNDS_INTERVALS_H
 #define MILPC_PASSES_BOUNDS_INTERVALS_H
 
-#include "ir/problem.h"
 #include "ir/box.h"
+#include "ir/problem.h"
 #include "support/range.h"
 
 // Bounds of every element over a finite box, in `arena`. Unless they are the problem's own, the box

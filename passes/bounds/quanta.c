@@ -51,16 +51,18 @@ static double least_quantum(const Element *elements, size_t count, const double 
 
 static double quantum_of_table(const Node *node) {
     const Trees *trees = node->ensemble.trees;
-    return trees->table_width && stored_is_exact(&node->rounding.stored) ? useful(trees_quantum(trees)) : 0;
+    return trees->table_width && stored_is_exact(&node->rounding.stored)
+               ? useful(trees_quantum(trees))
+               : 0;
 }
 
 static double quantum_of_products(const Node *node, size_t index, const double *quanta) {
-const Product *product = &node->product;
-const Element *pair = product->operands + 2 * product->terms * index;
-double quantum = !product->divides && rounding_is_plain(&node->rounding);
-for (size_t k = 0; k < product->terms; k++, pair += 2)
-quantum = lesser(useful(quanta[pair[0]] * quanta[pair[1]]), quantum);
-return quantum;
+    const Product *product = &node->product;
+    const Element *pair = product->operands + 2 * product->terms * index;
+    double quantum = !product->divides && rounding_is_plain(&node->rounding);
+    for (size_t k = 0; k < product->terms; k++, pair += 2)
+        quantum = lesser(useful(quanta[pair[0]] * quanta[pair[1]]), quantum);
+    return quantum;
 }
 
 static double quantum_of_element(const Node *node, size_t index, const double *quanta) {
@@ -75,8 +77,8 @@ static double quantum_of_element(const Node *node, size_t index, const double *q
     case OP_SELECT:
         return least_quantum(node->select.operands + 3 * index + 1, 2, quanta);
     case OP_PRODUCT:
-return quantum_of_products(node, index, quanta);
-case OP_ENSEMBLE:
+        return quantum_of_products(node, index, quanta);
+    case OP_ENSEMBLE:
         return index ? quanta[node->first] : quantum_of_table(node);
     default:
         return 0;

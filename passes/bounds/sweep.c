@@ -1,7 +1,7 @@
 #include "passes/bounds/sweep.h"
 
-#include "support/tuning.h"
 #include "passes/proof/sweep.h"
+#include "support/tuning.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -24,8 +24,8 @@ static bool bound_by_ascent(const Sweep *sweep, int thread, const Wire *wires, s
         ascent_bound(&sweep->workspaces[thread].ascent, sweep->box, wires, count,
                      sweep->constraints, sweep->constraint_count, sweep->bounder.schedule,
                      sweep->job, found);
-if (sweep->circuit->prover && !sweep->circuit->smooth_count)
-prove_ascent_bounds(sweep, thread, wires, count, found);
+    if (sweep->circuit->prover && !sweep->circuit->smooth_count)
+        prove_ascent_bounds(sweep, thread, wires, count, found);
     return true;
 }
 
@@ -57,11 +57,11 @@ bool sweep_open(Sweep *sweep, CircuitBounds *bounds, const Job *job, size_t most
     for (int t = 0; t < job->threads; t++) {
         Workspace *workspace = &sweep->workspaces[t];
         workspace->trace.prover = circuit->prover;
-cone_reserve(&workspace->cone, bounds, &workspace->arena);
+        cone_reserve(&workspace->cone, bounds, &workspace->arena);
         ascent_reserve(&workspace->ascent, &workspace->cone, most_constraints, &workspace->arena);
         if (circuit->smooth_count)
-            relaxation_reserve(&workspace->relaxation, &workspace->cone, &workspace->trace, MOST_FORM_INPUTS,
-                               &workspace->arena);
+            relaxation_reserve(&workspace->relaxation, &workspace->cone, &workspace->trace,
+                               MOST_FORM_INPUTS, &workspace->arena);
         TRY(arena_ok(&workspace->arena, error));
     }
     return true;
@@ -69,9 +69,9 @@ cone_reserve(&workspace->cone, bounds, &workspace->arena);
 
 void sweep_close(Sweep *sweep) {
     for (int t = 0; sweep->workspaces && t < sweep->job->threads; t++) {
-arena_free(&sweep->workspaces[t].arena);
-trace_free(&sweep->workspaces[t].trace);
-}
+        arena_free(&sweep->workspaces[t].arena);
+        trace_free(&sweep->workspaces[t].trace);
+    }
     arena_free(&sweep->arena);
     sweep->workspaces = NULL;
 }
@@ -169,9 +169,10 @@ static bool bound_wires(Sweep *sweep, Wire *wires, size_t count, Error *error) {
         return false;
     }
     const Prover *prover = sweep->circuit->prover; // can speak only of wires that have names
-qsort_r(wires, count, sizeof *wires, compare_wires, (void *)sweep->circuit);
+    qsort_r(wires, count, sizeof *wires, compare_wires, (void *)sweep->circuit);
     for (size_t k = 0; k < count; k++)
-        if ((batches.count == 0 || wires[k] != wires[batches.count - 1]) && (!prover || sweep->circuit->names[wires[k]].value != NO_NAME)) {
+        if ((batches.count == 0 || wires[k] != wires[batches.count - 1]) &&
+            (!prover || sweep->circuit->names[wires[k]].value != NO_NAME)) {
             batches.found[batches.count] = wire_range(sweep->bounds, wires[k]);
             wires[batches.count++] = wires[k];
         }
@@ -181,11 +182,11 @@ qsort_r(wires, count, sizeof *wires, compare_wires, (void *)sweep->circuit);
                                              count * sweep->circuit->products < SHARED_CROWN_WORK);
     Job alone = job_alone(sweep->job);
     if (prover && batches.count)
-prove_stage(sweep);
-if (pay_for(sweep, wires, batches.count))
+        prove_stage(sweep);
+    if (pay_for(sweep, wires, batches.count))
         job_share(light ? &alone : sweep->job, bound_batches, &batches);
-if (prover && sweep->bounder.bound == bound_by_crown)
-prove_crown_bounds(sweep, wires, batches.count, batches.found);
+    if (prover && sweep->bounder.bound == bound_by_crown)
+        prove_crown_bounds(sweep, wires, batches.count, batches.found);
     for (size_t k = 0; k < batches.count; k++)
         wire_narrow(sweep->bounds, wires[k], batches.found[k]);
     arena_free(&arena);

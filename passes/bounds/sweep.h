@@ -12,7 +12,7 @@ typedef struct {
     Ascent ascent;
     LaneRelaxation relaxation; // in its place, for a circuit with smooth units
     Trace trace;
-Error error;
+    Error error;
 } Workspace;
 
 typedef struct Sweep Sweep;

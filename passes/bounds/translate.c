@@ -5,41 +5,45 @@
 #include "passes/bounds/strict.h"
 #include "passes/bounds/translate_jumps.h"
 #include "passes/bounds/translate_smooth.h"
-#include "support/tuning.h"
 #include "passes/proof/trace.h"
+#include "support/tuning.h"
 
 static void name_wire(Translation *translation, Element element, Wire wire) {
-const Prover *prover = translation->circuit.prover;
-if (!prover)
-return;
-const Node *node = graph_owner(translation->graph, element);
-Element stated = prover->statement->problem.graph.nodes[node->place].first + element - node->first;
-circuit_name(&translation->circuit, wire, (WireName){prover->statement->name_of[stated], .sign = 1});
+    const Prover *prover = translation->circuit.prover;
+    if (!prover)
+        return;
+    const Node *node = graph_owner(translation->graph, element);
+    Element stated =
+        prover->statement->problem.graph.nodes[node->place].first + element - node->first;
+    circuit_name(&translation->circuit, wire,
+                 (WireName){prover->statement->name_of[stated], .sign = 1});
 }
 
 Wire translation_name_unit(Translation *translation, const Node *node, size_t operand, Wire out) {
-const Prover *prover = translation->circuit.prover;
-bool leaks = node->kind == OP_ACTIVATION && node->activation.kind == ACTIVATION_LEAKY;
-if (prover)
-circuit_name_unit(&translation->circuit, out, prover->statement->first_names[node->place] + (Name)operand, leaks ? node->activation.slopes[operand] : 0);
-return out;
+    const Prover *prover = translation->circuit.prover;
+    bool leaks = node->kind == OP_ACTIVATION && node->activation.kind == ACTIVATION_LEAKY;
+    if (prover)
+        circuit_name_unit(&translation->circuit, out,
+                          prover->statement->first_names[node->place] + (Name)operand,
+                          leaks ? node->activation.slopes[operand] : 0);
+    return out;
 }
 
 void translation_assign(Translation *translation, Element element, Wire wire) {
     translation->wire_of[element] = wire;
     if (wire == NO_WIRE)
-return;
-circuit_assume(&translation->circuit, wire, element_range(translation, element));
-name_wire(translation, element, wire);
+        return;
+    circuit_assume(&translation->circuit, wire, element_range(translation, element));
+    name_wire(translation, element, wire);
 }
 
 Wire translate_element(Translation *translation, Element element) {
     Wire wire = translation->wire_of[element];
     if (wire != NO_WIRE)
-return wire;
-wire = circuit_add_constant(&translation->circuit, element_range(translation, element));
-name_wire(translation, element, wire);
-return wire;
+        return wire;
+    wire = circuit_add_constant(&translation->circuit, element_range(translation, element));
+    name_wire(translation, element, wire);
+    return wire;
 }
 
 // A block, and room to sort its inputs into those on wires and the constants that are not zero.
@@ -65,8 +69,10 @@ static void sort_inputs(const Translation *translation, Blocks *blocks) {
 
 static bool is_copy(const Node *node, const Blocks *blocks) {
     const Block *varying = &blocks->varying;
-    return varying->output_count == 1 && varying->input_count == 1 && blocks->constant.input_count == 0 &&
-node_row_copies(node, varying->outputs->element - node->first, varying->weights[varying->outputs->weight + varying->inputs->weight]);
+    return varying->output_count == 1 && varying->input_count == 1 &&
+           blocks->constant.input_count == 0 &&
+           node_row_copies(node, varying->outputs->element - node->first,
+                           varying->weights[varying->outputs->weight + varying->inputs->weight]);
 }
 
 // As an interval, a constant's rounding error would grow many times over in each further layer. On
@@ -130,8 +136,8 @@ static Wire translate_first_kink(Translation *translation, const Node *node, Ele
         return x;
     Range range = element_range(translation, node->activation.source + index);
     Wire hinge = add_hinge(circuit, x, range, pieces.knot);
-if (hinge != NO_WIRE && hinge != x)
-translation_name_unit(translation, node, index, hinge);
+    if (hinge != NO_WIRE && hinge != x)
+        translation_name_unit(translation, node, index, hinge);
     if ((pieces.left == 0 && stored_is_exact(&node->rounding.stored)) || hinge == x)
         return hinge;
     // Three terms, since 1 − slope would round.
@@ -305,9 +311,9 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
     const Term **twins = NEW(scratch, const Term *, graph->variable_count[ROLE_INPUT]);
     TRY(arena_ok(scratch, error));
     // A proof has no step that merges inputs, or that knows their levels.
-bool proves = translation->circuit.prover;
-if (!proves)
-find_twins(property, twins);
+    bool proves = translation->circuit.prover;
+    if (!proves)
+        find_twins(property, twins);
     // Intervals would widen a lone point's rounding errors layer by layer, so it stays on wires.
     bool lone_point = true;
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
@@ -328,14 +334,15 @@ find_twins(property, twins);
             set->whole = true;
     }
     if (!proves)
-find_levels(translation, property);
-return true;
+        find_levels(translation, property);
+    return true;
 }
 
 bool translate_graph(Translation *translation, const Problem *problem, const Bounds *bounds,
                      Error *error) {
     const Graph *graph = &problem->graph;
-    *translation = (Translation){.circuit.prover = problem->prover, .graph = graph,
+    *translation = (Translation){.circuit.prover = problem->prover,
+                                 .graph = graph,
                                  .bounds = bounds,
                                  .failure = NO_WIRE,
                                  .closure = problem->sense != SENSE_NONE};
@@ -391,7 +398,7 @@ Wire translate_expression(Translation *translation, const Expression *expression
     circuit_set_rounding(circuit, sum, rounding, NULL);
     if (!circuit->arena.exhausted)
         circuit->wires[sum].slack = expression->constant_error;
-circuit_name(circuit, sum, (WireName){expression->name, .sign = sign});
+    circuit_name(circuit, sum, (WireName){expression->name, .sign = sign});
     return sum;
 }
 
@@ -404,18 +411,23 @@ static Wire translate_strict(Translation *translation, const Expression *express
     double quantum = expression_quantum(translation->graph, translation->bounds, expression);
     if (quantum > 0) {
         Wire value = translate_expression(translation, expression, 1);
-        Wire shifted = circuit_add_sum(&translation->circuit, &value, (double[]){1}, 1, quantum / 2);
-circuit_name(&translation->circuit, shifted, (WireName){expression->name, .sign = 1, .offset = quantum / 2});
-return shifted;
+        Wire shifted =
+            circuit_add_sum(&translation->circuit, &value, (double[]){1}, 1, quantum / 2);
+        circuit_name(&translation->circuit, shifted,
+                     (WireName){expression->name, .sign = 1, .offset = quantum / 2});
+        return shifted;
     }
     if (!strict_before_plateau(translation->graph, expression, &excess))
         return translate_expression(translation, expression, 1);
     Wire wire = translate_element(translation, excess.element);
     Circuit *circuit = &translation->circuit;
-Wire margin = circuit_add_sum(circuit, &wire, (double[]){-excess.side}, 1, excess.side * excess.threshold);
-if (circuit->prover && !circuit->arena.exhausted)
-circuit_name(circuit, margin, (WireName){circuit->names[wire].value, .sign = -excess.side, .offset = excess.side * excess.threshold, .implied = true});
-return margin;
+    Wire margin = circuit_add_sum(circuit, &wire, (double[]){-excess.side}, 1,
+                                  excess.side * excess.threshold);
+    if (circuit->prover && !circuit->arena.exhausted)
+        circuit_name(circuit, margin,
+                     (WireName){circuit->names[wire].value, .sign = -excess.side,
+                                .offset = excess.side * excess.threshold, .implied = true});
+    return margin;
 }
 
 static Wire negate(Circuit *circuit, Wire wire) {

@@ -7,10 +7,12 @@ void translate_stairs(Translation *translation, const Node *node) {
     const Unit *unit = unit_of(&node->activation);
     for (Element i = 0, x = node->activation.source; i < node->size; i++, x++)
         if (!stairs_are_flat(unit, element_range(translation, x)))
-            translation_assign(translation, node->first + i,
-                               translation_name_unit(translation, node, i, circuit_add_stairs(&translation->circuit,
-                                                  translate_element(translation, x), unit,
-                                                  quantum_of(translation->bounds, x))));
+            translation_assign(
+                translation, node->first + i,
+                translation_name_unit(translation, node, i,
+                                      circuit_add_stairs(&translation->circuit,
+                                                         translate_element(translation, x), unit,
+                                                         quantum_of(translation->bounds, x))));
 }
 
 // With L < a − b < U, it is b + L·c + relu(a − b − L·c − U·(1 − c)): McCormick's lower side, which

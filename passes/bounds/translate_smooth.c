@@ -8,8 +8,10 @@ void translate_curves(Translation *translation, const Node *node) {
     for (Element i = 0; i < node->size; i++) {
         Wire x = translation->wire_of[node->curve.source + i];
         if (x != NO_WIRE)
-            translation_assign(translation, node->first + i,
-                               translation_name_unit(translation, node, i, circuit_add_smooth(&translation->circuit, x, unit)));
+            translation_assign(
+                translation, node->first + i,
+                translation_name_unit(translation, node, i,
+                                      circuit_add_smooth(&translation->circuit, x, unit)));
     }
 }
 
@@ -93,8 +95,10 @@ void translate_products(Translation *translation, const Node *node, Arena *scrat
                 (product->divides || varies(translation, pair[0])) && varies(translation, pair[1]);
         }
         if (any)
-            translation_assign(translation, node->first + i,
-                               bends ? translation_name_unit(translation, node, 2 * product->terms * i, add_products(translation, node, pairs, reciprocals))
-                                     : add_weighted_sum(translation, node, pairs, wires, weights));
+            translation_assign(
+                translation, node->first + i,
+                bends ? translation_name_unit(translation, node, 2 * product->terms * i,
+                                              add_products(translation, node, pairs, reciprocals))
+                      : add_weighted_sum(translation, node, pairs, wires, weights));
     }
 }

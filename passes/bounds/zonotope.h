@@ -4,8 +4,8 @@
 #ifndef MILPC_PASSES_BOUNDS_ZONOTOPE_H
 #define MILPC_PASSES_BOUNDS_ZONOTOPE_H
 
-#include "ir/problem.h"
 #include "ir/box.h"
+#include "ir/problem.h"
 #include "support/job.h"
 
 typedef struct {

@@ -4,8 +4,8 @@ WireName wire_name(const CircuitBounds *bounds, Wire wire) {
     const Circuit *circuit = bounds->circuit;
     const WireInfo *info = &circuit->wires[wire];
     if (!circuit->prover)
-return (WireName){.value = NO_NAME};
-if (info->kind != WIRE_PROBE)
+        return (WireName){.value = NO_NAME};
+    if (info->kind != WIRE_PROBE)
         return circuit->names[wire];
     WireName probed = circuit->names[bounds->probed[info->source].element];
     return (WireName){probed.value, .sign = -probed.sign, .offset = -probed.offset};
@@ -23,7 +23,7 @@ void trace_claim(Trace *trace, WireName name, double side, double least) {
 }
 
 void trace_refute_below(Trace *trace, WireName name, double least, ProofScope scope) {
-trace_branch(trace, name.value, (Limit){name.sign * least, name.sign > 0, true}, scope);
+    trace_branch(trace, name.value, (Limit){name.sign * least, name.sign > 0, true}, scope);
 }
 
 static void add_end(ClaimList *list, WireName name, double side, double known, double found) {
@@ -51,10 +51,12 @@ static double unit_slope(const WireName *name, double hinge_slope) {
     return hinge_slope == 1 ? 1 : name->left + (1 - name->left) * hinge_slope;
 }
 
-void trace_neuron_slopes(Trace *trace, const Circuit *circuit, uint32_t neuron, double below, double above) {
+void trace_neuron_slopes(Trace *trace, const Circuit *circuit, uint32_t neuron, double below,
+                         double above) {
     const WireName *name = &circuit->names[circuit->neurons[neuron].out];
     bool concave = name->left > 1;
-    trace_slopes(trace, name->operand, unit_slope(name, concave ? above : below), unit_slope(name, concave ? below : above));
+    trace_slopes(trace, name->operand, unit_slope(name, concave ? above : below),
+                 unit_slope(name, concave ? below : above));
 }
 
 void trace_crown_slopes(Trace *trace, const CircuitBounds *bounds, uint32_t neuron, Range range) {
@@ -64,7 +66,8 @@ void trace_crown_slopes(Trace *trace, const CircuitBounds *bounds, uint32_t neur
         return;
     if (unit->smooth && unit->smooth->terms) {
         for (Name k = 0; k < 2 * unit->smooth->terms; k++)
-            trace_entry(trace, operand_name(circuit, neuron).value + k, ENTRY_SLOPE, range_middle(wire_range(bounds, unit->smooth->factors[k ^ 1U])));
+            trace_entry(trace, operand_name(circuit, neuron).value + k, ENTRY_SLOPE,
+                        range_middle(wire_range(bounds, unit->smooth->factors[k ^ 1U])));
         return;
     }
     Range slopes = unit->smooth   ? bounds->lines[neuron].slopes
@@ -85,18 +88,21 @@ void trace_ascent_lines(Trace *trace, const Ascent *ascent) {
     trace_integer(trace, STEP_LINES);
     for (size_t n = 0; n < cone->neuron_count; n++) {
         uint32_t neuron = cone->neurons[n].neuron;
-        Range slopes = cone->circuit->neurons[neuron].stairs ? cone->lines[n].slopes : ascent->best[n].first_slopes;
+        Range slopes = cone->circuit->neurons[neuron].stairs ? cone->lines[n].slopes
+                                                             : ascent->best[n].first_slopes;
         trace_neuron_slopes(trace, cone->circuit, neuron, slopes.lower, slopes.upper);
     }
     trace_end_list(trace);
 }
 
-void trace_ascent_sum(Trace *trace, const Ascent *ascent, int lane, Wire objective, const Wire *constraints) {
+void trace_ascent_sum(Trace *trace, const Ascent *ascent, int lane, Wire objective,
+                      const Wire *constraints) {
     const Cone *cone = ascent->cone;
     const Circuit *circuit = cone->circuit;
     trace_multiplier(trace, wire_name(cone->bounds, objective), ascent->sign[lane]);
     for (size_t c = 0; c < ascent->constraint_count; c++)
-        trace_multiplier(trace, wire_name(cone->bounds, constraints[c]), ascent->constraints[c].best.at[lane]);
+        trace_multiplier(trace, wire_name(cone->bounds, constraints[c]),
+                         ascent->constraints[c].best.at[lane]);
     for (size_t n = 0; n < cone->neuron_count; n++) {
         const BestDuals *best = &ascent->best[n];
         const Neuron *neuron = &circuit->neurons[cone->neurons[n].neuron];
@@ -104,7 +110,9 @@ void trace_ascent_sum(Trace *trace, const Ascent *ascent, int lane, Wire objecti
         float coefficient = best->coefficient.at[lane];
         if (neuron->stairs)
             continue;
-        if (coefficient != 0 && best->slope.at[lane] != (coefficient < 0 ? best->first_slopes.upper : best->first_slopes.lower))
+        if (coefficient != 0 &&
+            best->slope.at[lane] !=
+                (coefficient < 0 ? best->first_slopes.upper : best->first_slopes.lower))
             trace_entry(trace, name->operand, ENTRY_SLOPE, unit_slope(name, best->slope.at[lane]));
         if (best->beta.at[lane] != 0)
             trace_entry(trace, name->operand, ENTRY_MULTIPLIER, -best->beta.at[lane]);

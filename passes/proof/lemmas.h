@@ -9,7 +9,9 @@
 WireName wire_name(const CircuitBounds *bounds, Wire wire);
 
 static inline WireName operand_name(const Circuit *circuit, uint32_t neuron) {
-    return (WireName){circuit->prover ? circuit->names[circuit->neurons[neuron].out].operand : NO_NAME, .sign = 1};
+    return (WireName){circuit->prover ? circuit->names[circuit->neurons[neuron].out].operand
+                                      : NO_NAME,
+                      .sign = 1};
 }
 
 void trace_multiplier(Trace *trace, WireName name, double multiplier);
@@ -30,7 +32,8 @@ void claims_add(ClaimList *list, WireName name, Range known, Range found);
 void claims_flush(ClaimList *list);
 
 // The lines of a neuron that has one operand. A ReLU may be the hinge of a leaky unit.
-void trace_neuron_slopes(Trace *trace, const Circuit *circuit, uint32_t neuron, double below, double above);
+void trace_neuron_slopes(Trace *trace, const Circuit *circuit, uint32_t neuron, double below,
+                         double above);
 // Those that CROWN takes, if it is unstable.
 void trace_crown_slopes(Trace *trace, const CircuitBounds *bounds, uint32_t neuron, Range range);
 // Lines that hand nothing over, at the cone's neurons, for sums that come from a linear program.
@@ -39,6 +42,7 @@ void trace_flat_lines(Trace *trace, const Cone *cone);
 // The lines that an ascent has begun with.
 void trace_ascent_lines(Trace *trace, const Ascent *ascent);
 // The entries of a lane's best pass, but for its claim. `constraints` are the ascent's.
-void trace_ascent_sum(Trace *trace, const Ascent *ascent, int lane, Wire objective, const Wire *constraints);
+void trace_ascent_sum(Trace *trace, const Ascent *ascent, int lane, Wire objective,
+                      const Wire *constraints);
 
 #endif

@@ -8,7 +8,8 @@ void relaxation_find_demands(LaneRelaxation *relaxation) {
     const Layer *last = &circuit->layers[circuit->layer_count - 1];
     for (Slot slot = 0; slot < cone->slot_count; slot++) {
         bool of_property = slot != ZERO_SLOT && !last->node && cone->wire_at[slot] >= last->first;
-        relaxation->demands[slot] = of_property && slot_name(cone, slot).value != NO_NAME ? DEMAND_FINE : DEMAND_NONE;
+        relaxation->demands[slot] =
+            of_property && slot_name(cone, slot).value != NO_NAME ? DEMAND_FINE : DEMAND_NONE;
     }
     for (size_t n = 0; n < cone->neuron_count; n++) {
         const Neuron *neuron = &circuit->neurons[cone->neurons[n].neuron];
@@ -27,8 +28,11 @@ static void trace_planes(const LaneRelaxation *relaxation, size_t n, int lane, b
     Name name = operand_name(cone->circuit, cone->neurons[n].neuron).value;
     double coefficient = of_forms ? 1 : cone->slots[cone->neurons[n].out].at[lane];
     for (size_t k = 0; coefficient != 0 && k < unit->terms; k++, name += 2) {
-        FactorRanges at = factors_at(relaxation, cone->slot_of[unit->factors[2 * k]], cone->slot_of[unit->factors[2 * k + 1]], lane);
-        Plane plane = plane_of(at, of_forms ? 0 : relaxation->tilts[relaxation->first_tilt[n] + k].at[lane], copysign(1, coefficient));
+        FactorRanges at = factors_at(relaxation, cone->slot_of[unit->factors[2 * k]],
+                                     cone->slot_of[unit->factors[2 * k + 1]], lane);
+        Plane plane =
+            plane_of(at, of_forms ? 0 : relaxation->tilts[relaxation->first_tilt[n] + k].at[lane],
+                     copysign(1, coefficient));
         trace_entry(relaxation->trace, name, ENTRY_SLOPE, plane.left);
         trace_entry(relaxation->trace, name + 1, ENTRY_SLOPE, plane.right);
     }
@@ -42,9 +46,13 @@ static void trace_lines(const LaneRelaxation *relaxation, int lane, bool of_form
             trace_planes(relaxation, n, lane, of_forms);
             continue;
         }
-        double slope = of_forms ? relaxation->form_slopes[n].at[lane]
-                                : relaxation->lines[n].slope[cone->slots[cone->neurons[n].out].at[lane] < 0 ? ABOVE : BELOW].at[lane];
-        trace_neuron_slopes(relaxation->trace, cone->circuit, cone->neurons[n].neuron, slope, slope);
+        double slope =
+            of_forms ? relaxation->form_slopes[n].at[lane]
+                     : relaxation->lines[n]
+                           .slope[cone->slots[cone->neurons[n].out].at[lane] < 0 ? ABOVE : BELOW]
+                           .at[lane];
+        trace_neuron_slopes(relaxation->trace, cone->circuit, cone->neurons[n].neuron, slope,
+                            slope);
     }
     trace_end_list(relaxation->trace);
 }
@@ -53,7 +61,8 @@ static void claim_form(const LaneRelaxation *relaxation, int lane, Slot slot, Cl
     const Cone *cone = relaxation->cone;
     const LaneRange *formed = &relaxation->formed[slot];
     if (relaxation->demands[slot] != DEMAND_NONE)
-        claims_add(list, slot_name(cone, slot), wire_range(cone->bounds, cone->wire_at[slot]), (Range){formed->lower.at[lane], formed->upper.at[lane]});
+        claims_add(list, slot_name(cone, slot), wire_range(cone->bounds, cone->wire_at[slot]),
+                   (Range){formed->lower.at[lane], formed->upper.at[lane]});
 }
 
 static void claim_forms(const LaneRelaxation *relaxation, int lane) {
@@ -95,5 +104,6 @@ void relaxation_trace_sum(const LaneRelaxation *relaxation, int lane) {
     trace_lines(relaxation, lane, false);
     trace_begin_sum(relaxation->trace);
     for (const Restriction *at = list.at; at < list.at + list.count; at++)
-        trace_multiplier(relaxation->trace, slot_name(relaxation->cone, at->slot), at->side * at->multiplier);
+        trace_multiplier(relaxation->trace, slot_name(relaxation->cone, at->slot),
+                         at->side * at->multiplier);
 }

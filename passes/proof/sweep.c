@@ -18,7 +18,8 @@ void prove_stage(const Sweep *sweep) {
 static Range coarsen(const Sweep *sweep, Range found) {
     const Circuit *circuit = sweep->circuit;
     size_t first = circuit_stage_start(circuit, sweep->stage);
-    return first < circuit->neuron_count && !circuit->neurons[first].stairs ? range_coarsen(found) : found;
+    return first < circuit->neuron_count && !circuit->neurons[first].stairs ? range_coarsen(found)
+                                                                            : found;
 }
 
 void prove_crown_bounds(const Sweep *sweep, const Wire *wires, size_t count, Range *found) {
@@ -32,7 +33,8 @@ void prove_crown_bounds(const Sweep *sweep, const Wire *wires, size_t count, Ran
     trace_add_to_chain(list.trace);
 }
 
-void prove_ascent_bounds(const Sweep *sweep, int thread, const Wire *wires, size_t count, Range *found) {
+void prove_ascent_bounds(const Sweep *sweep, int thread, const Wire *wires, size_t count,
+                         Range *found) {
     Workspace *workspace = &sweep->workspaces[thread];
     Trace *trace = &workspace->trace;
     int lanes[LANES];
@@ -53,7 +55,8 @@ void prove_ascent_bounds(const Sweep *sweep, int thread, const Wire *wires, size
     for (size_t k = 0; k < gains; k++) {
         Wire wire = wires[lanes[k] / 2];
         trace_ascent_sum(trace, &workspace->ascent, lanes[k], wire, sweep->constraints);
-        trace_claim(trace, wire_name(sweep->bounds, wire), workspace->ascent.sign[lanes[k]], least[k]);
+        trace_claim(trace, wire_name(sweep->bounds, wire), workspace->ascent.sign[lanes[k]],
+                    least[k]);
         trace_end_list(trace);
     }
     trace_add_to_chain(trace);

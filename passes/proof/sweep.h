@@ -8,6 +8,7 @@
 void prove_stage(const Sweep *sweep);
 // These coarsen what has been found, and claim it.
 void prove_crown_bounds(const Sweep *sweep, const Wire *wires, size_t count, Range *found);
-void prove_ascent_bounds(const Sweep *sweep, int thread, const Wire *wires, size_t count, Range *found);
+void prove_ascent_bounds(const Sweep *sweep, int thread, const Wire *wires, size_t count,
+                         Range *found);
 
 #endif

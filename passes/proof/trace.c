@@ -27,7 +27,8 @@ static size_t put_number(uint8_t *bytes, double value) {
 }
 
 // `file_write` finds the stream's errors.
-static void write_record(ProofLog *log, ProofScope scope, ProofScope next, const uint8_t *steps, size_t size) {
+static void write_record(ProofLog *log, ProofScope scope, ProofScope next, const uint8_t *steps,
+                         size_t size) {
     uint8_t head[3 * LONGEST_FIELD];
     size_t length = put_integer(head, scope);
     length += put_integer(head + length, next);
@@ -40,7 +41,8 @@ static void write_record(ProofLog *log, ProofScope scope, ProofScope next, const
 }
 
 void proof_begin(ProofLog *log, FILE *stream, const Claim *claim, size_t roots) {
-    *log = (ProofLog){stream, roots, false};
+    *log = (ProofLog){stream, .scopes = roots};
+    (void)setvbuf(stream, log->buffer, _IOFBF, sizeof log->buffer);
     uint8_t head[3 + 2 * LONGEST_FIELD] = {PROOF_VERSION, claim->covers_execution, claim->kind};
     size_t length = 3 + put_number(head + 3, claim->bound);
     length += put_integer(head + length, strlen(claim->objective));
@@ -125,7 +127,8 @@ void trace_number(Trace *trace, double value) {
 void trace_entry(Trace *trace, Name name, EntryKind kind, double number) {
     if (name == NO_NAME)
         return;
-    uint64_t step = name >= trace->last ? 2 * (uint64_t)(name - trace->last) : 2 * (uint64_t)(trace->last - name) - 1;
+    uint64_t step = name >= trace->last ? 2 * (uint64_t)(name - trace->last)
+                                        : 2 * (uint64_t)(trace->last - name) - 1;
     trace->last = name;
     trace_integer(trace, step * ENTRY_KINDS + kind);
     trace_number(trace, number);
@@ -164,7 +167,8 @@ void trace_branch(Trace *trace, Name name, Limit limit, ProofScope scope) {
 void trace_split(Trace *trace, Name name, Cut cut, ProofScope sides[2]) {
     if (!trace->prover)
         return;
-    bool at_above = cut.above == nextafter(cut.below, INFINITY) && 2 * cut.above == floor(2 * cut.above);
+    bool at_above =
+        cut.above == nextafter(cut.below, INFINITY) && 2 * cut.above == floor(2 * cut.above);
     sides[0] = proof_new_scope(trace->prover);
     trace_branch(trace, name, (Limit){at_above ? cut.above : cut.below, true, at_above}, sides[0]);
     sides[1] = trace_leave(trace);

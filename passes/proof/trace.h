@@ -14,6 +14,7 @@ typedef struct {
     FILE *stream;
     _Atomic ProofScope scopes; // the last that has been given out
     atomic_bool exhausted;     // of memory
+    char buffer[1 << 16];      // the stream's, so that threads seldom wait for a write
 } ProofLog;
 
 // The work on one statement.
@@ -23,7 +24,7 @@ struct Prover {
     _Atomic ProofScope chain; // where the steps go that hold for all the points in hand
 };
 
-// `roots` is the number of statements that the claim has.
+// `roots` is the number of statements that the claim has. The log must outlive the stream.
 void proof_begin(ProofLog *log, FILE *stream, const Claim *claim, size_t roots);
 // Makes a finished proof that of a statement, counted from 0.
 void proof_add_root(ProofLog *log, size_t index, bool spells_trees, ProofScope start);

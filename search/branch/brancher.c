@@ -1,7 +1,7 @@
 #include "search/branch/brancher.h"
 
-#include "support/rounding.h"
 #include "search/branch/proof.h"
+#include "support/rounding.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,9 @@ bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t mo
                            .root_box = sweep->box,
                            .cone = &workspace->cone,
                            .ascent = &workspace->ascent,
-                           .error = &workspace->error, .trace = &workspace->trace, .claims.prover = circuit->prover,
+                           .error = &workspace->error,
+                           .trace = &workspace->trace,
+                           .claims.prover = circuit->prover,
                            .relaxation = &workspace->relaxation};
     Arena *arena = &brancher->arena;
     size_t inputs = circuit->input_count;
@@ -40,7 +42,7 @@ bool brancher_open(Brancher *brancher, const Sweep *sweep, int thread, size_t mo
 void brancher_close(Brancher *brancher) {
     arena_free(&brancher->arena);
     simplex_free(&brancher->simplex);
-trace_free(&brancher->claims);
+    trace_free(&brancher->claims);
     solver_free(brancher->solver);
     *brancher = (Brancher){0};
 }
@@ -162,8 +164,8 @@ bool brancher_load_domain(Brancher *brancher, const Subproblem *stored, int side
         domain->guarded[brancher->unstable[k]] = guarded[k];
     }
     domain->bound = stored->bound;
-trace_leave(brancher->trace);
-trace_enter(brancher->trace, stored->scopes[side]);
+    trace_leave(brancher->trace);
+    trace_enter(brancher->trace, stored->scopes[side]);
     if (split.kind != SPLIT_NOTHING)
         take_side(brancher, split, side);
     return true;
@@ -178,7 +180,7 @@ bool brancher_store_domain(Brancher *brancher, DomainSplit split) {
         (StoredDomain *)brancher_add_child(brancher, SUBPROBLEM_DOMAIN, bytes, domain->bound);
     TRY(stored);
     stored->split = split;
-brancher_split_scope(brancher, split, stored->head.scopes);
+    brancher_split_scope(brancher, split, stored->head.scopes);
     Range *ranges = stored->ranges + inputs;
     bool *guarded = (bool *)(ranges + brancher->unstable_count);
     memcpy(stored->ranges, domain->box, inputs * sizeof(Range));

@@ -59,9 +59,9 @@ typedef struct {
     CircuitBounds local; // over the domain in hand; empty until it is needed
 
     Trace *trace; // its scope is that of the domain in hand
-Trace claims; // on that domain's neurons, which wait for its lines
+    Trace claims; // on that domain's neurons, which wait for its lines
 
-// For smooth units.
+    // For smooth units.
     LaneRelaxation *relaxation;
     const Wire *relaxed_goal; // the wires of the goal that it is open on, or NULL
     size_t batches;

@@ -1,10 +1,10 @@
 #include "search/branch/dive.h"
 
+#include "search/branch/proof.h"
 #include "search/branch/triangle.h"
 #include "support/random.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
-#include "search/branch/proof.h"
 
 #include <string.h>
 
@@ -16,10 +16,10 @@ typedef struct {
 } Dive;
 
 static double proven_bound(Dive *dive, double before) {
-double bound = simplex_proven_bound(dive->triangle.simplex);
-if (brancher_must_prove(dive->triangle.brancher, bound, before))
-triangle_prove(&dive->triangle, bound);
-return bound;
+    double bound = simplex_proven_bound(dive->triangle.simplex);
+    if (brancher_must_prove(dive->triangle.brancher, bound, before))
+        triangle_prove(&dive->triangle, bound);
+    return bound;
 }
 
 // Solves the program as it stands and returns its proven bound. What the tableau claims but cannot
@@ -172,11 +172,11 @@ static bool give_up(Dive *dive, double bound) {
 static bool explore(Dive *dive, double bound);
 
 static bool explore_in(Dive *dive, ProofScope scope, double bound) {
-Trace *trace = dive->triangle.brancher->trace;
-trace_enter(trace, scope);
-bool ok = explore(dive, bound);
-trace_leave(trace);
-return ok;
+    Trace *trace = dive->triangle.brancher->trace;
+    trace_enter(trace, scope);
+    bool ok = explore(dive, bound);
+    trace_leave(trace);
+    return ok;
 }
 
 static bool explore_phase(Dive *dive, size_t neuron, bool active, ProofScope scope, double bound) {
@@ -187,7 +187,7 @@ static bool explore_phase(Dive *dive, size_t neuron, bool active, ProofScope sco
     double *changed = triangle_fix(&dive->triangle, neuron, active, &previous);
     domain->ranges[index] = active ? (Range){0, whole.upper} : (Range){whole.lower, 0};
     dive->fixed[neuron] = domain->guarded[index] = true;
-bool ok = explore_in(dive, scope, bound);
+    bool ok = explore_in(dive, scope, bound);
     dive->fixed[neuron] = domain->guarded[index] = false;
     domain->ranges[index] = whole;
     *changed = previous;
@@ -195,9 +195,12 @@ bool ok = explore_in(dive, scope, bound);
 }
 
 static bool explore_phases(Dive *dive, size_t neuron, bool active_first, double bound) {
-ProofScope sides[2] = {0};
-brancher_split_scope(dive->triangle.brancher, (DomainSplit){SPLIT_NEURON, .index = dive->triangle.neuron_at[neuron]}, sides);
-return explore_phase(dive, neuron, active_first, sides[active_first], bound) && explore_phase(dive, neuron, !active_first, sides[!active_first], bound);
+    ProofScope sides[2] = {0};
+    brancher_split_scope(dive->triangle.brancher,
+                         (DomainSplit){SPLIT_NEURON, .index = dive->triangle.neuron_at[neuron]},
+                         sides);
+    return explore_phase(dive, neuron, active_first, sides[active_first], bound) &&
+           explore_phase(dive, neuron, !active_first, sides[!active_first], bound);
 }
 
 static bool explore_fraction(Dive *dive, size_t column, double bound) {
@@ -211,9 +214,9 @@ static bool explore_fraction(Dive *dive, size_t column, double bound) {
     const Range parts[] = {{whole.lower, cut.below}, {cut.above, whole.upper}};
     bool up = value - cut.below > cut.above - value;
     ProofScope sides[2] = {0};
-brancher_split_scope(brancher, (DomainSplit){SPLIT_INPUT, input, cut}, sides);
-*bounds = *side = parts[up];
-bool ok = explore_in(dive, sides[up], bound);
+    brancher_split_scope(brancher, (DomainSplit){SPLIT_INPUT, input, cut}, sides);
+    *bounds = *side = parts[up];
+    bool ok = explore_in(dive, sides[up], bound);
     *bounds = *side = parts[!up];
     ok = ok && explore_in(dive, sides[!up], bound);
     *bounds = *side = whole;
@@ -264,8 +267,8 @@ static bool build_and_explore(Dive *dive, Brancher *brancher, Arena *arena) {
     dive->vertex = NEW(arena, double, dive->triangle.inputs);
     dive->pulled = NEW(arena, double, dive->triangle.inputs);
     dive->steps_left = STEPS_PER_DIVE;
-if (brancher->circuit->prover)
-trace_flat_lines(brancher->trace, brancher->cone);
+    if (brancher->circuit->prover)
+        trace_flat_lines(brancher->trace, brancher->cone);
     return arena_ok(arena, brancher->error) && explore(dive, brancher->domain.bound);
 }
 

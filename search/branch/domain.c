@@ -2,10 +2,10 @@
 
 #include "search/branch/dive.h"
 #include "search/branch/leaf.h"
+#include "search/branch/proof.h"
 #include "search/branch/triangle.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
-#include "search/branch/proof.h"
 
 #include <string.h>
 
@@ -42,32 +42,34 @@ static double least_value(const Brancher *brancher, int lane, double constant) {
 // The lane's wire may pass its least value by `room`, so no input can move further than that from
 // its best end.
 static void clip(Brancher *brancher, int lane, double room, WireName wire) {
-const Cone *cone = brancher->cone;
-const Tap *end = cone->inputs + cone->input_count;
-bool in_sum = false;
-for (const Tap *input = cone->inputs; input < end && room >= 0; input++) {
-double g = cone->slots[input->element].at[lane];
-double reach = round_up(room / fabs(g)); // which pays for rounding `room` too
-Range *side = &brancher->domain.box[input->weight];
-Range before = *side;
-if (g > 0)
-side->upper = lesser(round_up(side->lower + reach), side->upper);
-else if (g < 0)
-side->lower = greater(round_down(side->upper - reach), side->lower);
-// The end that stays is in the set, so the two cannot cross.
-const InputSet *set = input_set(brancher->circuit, input->weight);
-*side = set ? set_snap(set, *side) : *side;
-if (!brancher->circuit->prover || (side->lower == before.lower && side->upper == before.upper))
-continue;
-if (!in_sum) {
-trace_begin_sum(&brancher->claims);
-trace_multiplier(&brancher->claims, wire, 1);
-}
-in_sum = true;
-trace_clipped_side(&brancher->claims, brancher->circuit->names[input->weight], before, *side);
-}
-if (in_sum)
-trace_end_list(&brancher->claims);
+    const Cone *cone = brancher->cone;
+    const Tap *end = cone->inputs + cone->input_count;
+    bool in_sum = false;
+    for (const Tap *input = cone->inputs; input < end && room >= 0; input++) {
+        double g = cone->slots[input->element].at[lane];
+        double reach = round_up(room / fabs(g)); // which pays for rounding `room` too
+        Range *side = &brancher->domain.box[input->weight];
+        Range before = *side;
+        if (g > 0)
+            side->upper = lesser(round_up(side->lower + reach), side->upper);
+        else if (g < 0)
+            side->lower = greater(round_down(side->upper - reach), side->lower);
+        // The end that stays is in the set, so the two cannot cross.
+        const InputSet *set = input_set(brancher->circuit, input->weight);
+        *side = set ? set_snap(set, *side) : *side;
+        if (!brancher->circuit->prover ||
+            (side->lower == before.lower && side->upper == before.upper))
+            continue;
+        if (!in_sum) {
+            trace_begin_sum(&brancher->claims);
+            trace_multiplier(&brancher->claims, wire, 1);
+        }
+        in_sum = true;
+        trace_clipped_side(&brancher->claims, brancher->circuit->names[input->weight], before,
+                           *side);
+    }
+    if (in_sum)
+        trace_end_list(&brancher->claims);
 }
 
 // A split staircase is bounded even when it is flat, since its range is a constraint.
@@ -78,12 +80,14 @@ static bool needs_bounds(const Brancher *brancher, uint32_t index) {
 }
 
 static void claim_ranges(Brancher *brancher, const uint32_t *neurons, size_t count, Range *found) {
-ClaimList list = {&brancher->claims, 0};
-for (size_t k = 0; k < count; k++) {
-found[k] = brancher->circuit->neurons[neurons[k]].stairs ? found[k] : range_coarsen(found[k]);
-claims_add(&list, operand_name(brancher->circuit, neurons[k]), brancher->domain.ranges[neurons[k]], found[k]);
-}
-claims_flush(&list);
+    ClaimList list = {&brancher->claims, 0};
+    for (size_t k = 0; k < count; k++) {
+        found[k] =
+            brancher->circuit->neurons[neurons[k]].stairs ? found[k] : range_coarsen(found[k]);
+        claims_add(&list, operand_name(brancher->circuit, neurons[k]),
+                   brancher->domain.ranges[neurons[k]], found[k]);
+    }
+    claims_flush(&list);
 }
 
 // Returns false if the domain is empty.
@@ -94,8 +98,8 @@ static bool rebound(Brancher *brancher, const uint32_t *neurons, size_t count) {
     for (size_t k = 0; k < count; k++)
         wires[k] = brancher->circuit->neurons[neurons[k]].pre;
     crown_bound(brancher->cone, domain->ranges, domain->box, wires, count, found);
-if (brancher->circuit->prover)
-claim_ranges(brancher, neurons, count, found);
+    if (brancher->circuit->prover)
+        claim_ranges(brancher, neurons, count, found);
     brancher->work += LANES * cone_cost(brancher->cone);
     for (size_t k = 0; k < count; k++) {
         Range *range = &domain->ranges[neurons[k]];
@@ -106,9 +110,9 @@ claim_ranges(brancher, neurons, count, found);
         TRY(range->lower <= range->upper);
         if (neuron->stairs && domain->guarded[neurons[k]]) {
             WireName operand = operand_name(brancher->circuit, neurons[k]);
-clip(brancher, 2 * (int)k, round_up(range->upper) - found[k].lower, operand);
-operand.sign = -1;
-clip(brancher, 2 * (int)k + 1, found[k].upper - round_down(range->lower), operand);
+            clip(brancher, 2 * (int)k, round_up(range->upper) - found[k].lower, operand);
+            operand.sign = -1;
+            clip(brancher, 2 * (int)k + 1, found[k].upper - round_down(range->lower), operand);
         }
         if (splits_inputs(brancher) && neuron_is_unstable(neuron, *range))
             note_influence(brancher, neurons[k], 2 * k);
@@ -165,14 +169,16 @@ static void add_blame(const Brancher *brancher, int lane, double weight, double 
     }
 }
 
-static void prove_goal_wire(Brancher *brancher, WireName name, double least, bool closes, bool is_margin) {
-if (!brancher->circuit->prover || !(closes || (is_margin && brancher_must_prove(brancher, least, brancher->domain.bound))))
-return;
-trace_begin_sum(&brancher->claims);
-trace_multiplier(&brancher->claims, name, 1);
-if (!closes)
-trace_claim(&brancher->claims, name, 1, least);
-trace_end_list(&brancher->claims);
+static void prove_goal_wire(Brancher *brancher, WireName name, double least, bool closes,
+                            bool is_margin) {
+    if (!brancher->circuit->prover ||
+        !(closes || (is_margin && brancher_must_prove(brancher, least, brancher->domain.bound))))
+        return;
+    trace_begin_sum(&brancher->claims);
+    trace_multiplier(&brancher->claims, name, 1);
+    if (!closes)
+        trace_claim(&brancher->claims, name, 1, least);
+    trace_end_list(&brancher->claims);
 }
 
 // Bounds the goal's wires and clips the box by each. Returns false if that closes the domain.
@@ -192,9 +198,9 @@ static bool bound_goal(Brancher *brancher, double *blame) {
             double limit = goal_limit(goal, first + l);
             double least = least_value(brancher, l, constant.at[l]);
             WireName name = wire_name(brancher->root, goal->wires[first + l]);
-prove_goal_wire(brancher, name, least, least > limit, first + l < goal->margin_count);
-TRY(!(least > limit));
-clip(brancher, l, limit - least, name);
+            prove_goal_wire(brancher, name, least, least > limit, first + l < goal->margin_count);
+            TRY(!(least > limit));
+            clip(brancher, l, limit - least, name);
             if (first + l < goal->margin_count)
                 brancher->domain.bound = greater(least, brancher->domain.bound);
             // The wire nearest to closing the domain has the most say.
@@ -262,10 +268,11 @@ static bool snap_box(Brancher *brancher) {
 static bool bound_and_split(Brancher *brancher) {
     double blame[MOST_SPLIT_INPUTS] = {0};
     brancher->processed++;
-    bool is_open = snap_box(brancher) && rebound_unstable_neurons(brancher) && bound_goal(brancher, blame);
-brancher_prove_lines(brancher);
-if (!is_open)
-return true;
+    bool is_open =
+        snap_box(brancher) && rebound_unstable_neurons(brancher) && bound_goal(brancher, blame);
+    brancher_prove_lines(brancher);
+    if (!is_open)
+        return true;
     size_t inputs = brancher->circuit->input_count;
     size_t input = choose_input(brancher, blame);
     bool few_unstable = brancher->cone->neuron_count <= UNSTABLE_PER_INPUT * inputs;
@@ -285,8 +292,8 @@ bool domain_search(Brancher *brancher) {
     circuit_bounds_localize(&brancher->local, brancher->root, brancher->domain.box,
                             brancher->domain.ranges);
     if (brancher->circuit->prover)
-trace_enclose(brancher->trace, NO_NAME);
-brancher->cone->bounds = &brancher->local;
+        trace_enclose(brancher->trace, NO_NAME);
+    brancher->cone->bounds = &brancher->local;
     bool ok = bound_and_split(brancher);
     brancher->cone->bounds = brancher->root;
     return ok;

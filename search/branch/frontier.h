@@ -2,8 +2,8 @@
 #ifndef MILPC_SEARCH_BRANCH_FRONTIER_H
 #define MILPC_SEARCH_BRANCH_FRONTIER_H
 
-#include "search/branch/split.h"
 #include "checker/format.h"
+#include "search/branch/split.h"
 
 #include <stddef.h>
 
@@ -17,7 +17,7 @@ typedef struct Subproblem {
     size_t bytes;
     struct Subproblem *next; // in a list
     Split *path;             // of phases; a domain's ranges hold its own
-ProofScope scopes[2]; // in a proof: its own, or those of the sides of a domain's split
+    ProofScope scopes[2];    // in a proof: its own, or those of the sides of a domain's split
 } Subproblem;
 
 void subproblem_free(Subproblem *subproblem);

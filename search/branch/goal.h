@@ -23,8 +23,8 @@ typedef struct {
     const Wire *wires;
     size_t count, margin_count;
     Incumbent *incumbent;
-size_t case_number; // of a property
-bool claims_bounds; // the cutoff may fall, so a proof needs the bounds of open subproblems too
+    size_t case_number; // of a property
+    bool claims_bounds; // the cutoff may fall, so a proof needs the bounds of open subproblems too
 } Goal;
 
 // A point that matters leaves wire `index` no higher than this.

@@ -1,9 +1,9 @@
 #include "search/branch/leaf.h"
 
+#include "search/branch/proof.h"
 #include "search/sparse.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
-#include "search/branch/proof.h"
 
 // Minimizes a new column that lies above every margin. Returns false if a constraint cannot hold.
 static bool add_goal(const Brancher *brancher, Program *program) {
@@ -128,33 +128,34 @@ static DomainSplit split_loosest(const Brancher *brancher, const double *values)
     return split;
 }
 
-// A sum's row is the one kind that has an error. A unit's starts with its output, and a margin's ends
-// with the last column. What is left on a column is a multiplier on its range.
+// A sum's row is the one kind that has an error. A unit's starts with its output, and a margin's
+// ends with the last column. What is left on a column is a multiplier on its range.
 static void prove_bound(Brancher *brancher, Program *program, const Solution *solution) {
-const Cone *cone = brancher->cone;
-const Circuit *circuit = brancher->circuit;
-Trace *trace = brancher->trace;
-double *left = NEW(&program->arena, double, program->column_count);
-if (!left || !solution->duals) {
-circuit->prover->log->exhausted |= !left;
-return;
-}
-trace_flat_lines(trace, cone);
-trace_begin_sum(trace);
-for (size_t r = 0; r < program->row_count; r++) {
-int32_t first = program->starts[r];
-int32_t end = program->starts[r + 1];
-double dual = solution->duals[r];
-bool of_margin = end > first && (size_t)program->columns[end - 1] >= cone->slot_count;
-for (int32_t k = first + of_margin * (end - first); k < end; k++)
-left[program->columns[k]] += dual * program->values[k];
-if (!of_margin && program->row_error[r] == 0 && end == first + 2 && dual != 0)
-trace_entry(trace, circuit->names[cone->wire_at[program->columns[first]]].operand, ENTRY_SHIFT, -dual * program->values[first + 1]);
-}
-for (Slot slot = 1; slot < cone->slot_count; slot++)
-if (cone->wire_at[slot] >= circuit->input_count)
-trace_multiplier(trace, wire_name(brancher->root, cone->wire_at[slot]), left[slot]);
-brancher_end_sum(brancher, solution->bound);
+    const Cone *cone = brancher->cone;
+    const Circuit *circuit = brancher->circuit;
+    Trace *trace = brancher->trace;
+    double *left = NEW(&program->arena, double, program->column_count);
+    if (!left || !solution->duals) {
+        circuit->prover->log->exhausted |= !left;
+        return;
+    }
+    trace_flat_lines(trace, cone);
+    trace_begin_sum(trace);
+    for (size_t r = 0; r < program->row_count; r++) {
+        int32_t first = program->starts[r];
+        int32_t end = program->starts[r + 1];
+        double dual = solution->duals[r];
+        bool of_margin = end > first && (size_t)program->columns[end - 1] >= cone->slot_count;
+        for (int32_t k = first + of_margin * (end - first); k < end; k++)
+            left[program->columns[k]] += dual * program->values[k];
+        if (!of_margin && program->row_error[r] == 0 && end == first + 2 && dual != 0)
+            trace_entry(trace, circuit->names[cone->wire_at[program->columns[first]]].operand,
+                        ENTRY_SHIFT, -dual * program->values[first + 1]);
+    }
+    for (Slot slot = 1; slot < cone->slot_count; slot++)
+        if (cone->wire_at[slot] >= circuit->input_count)
+            trace_multiplier(trace, wire_name(brancher->root, cone->wire_at[slot]), left[slot]);
+    brancher_end_sum(brancher, solution->bound);
 }
 
 static bool bound_and_split(Brancher *brancher, Program *program) {
@@ -168,8 +169,8 @@ static bool bound_and_split(Brancher *brancher, Program *program) {
                         brancher->error));
     offer(brancher, &solution);
     if (brancher_must_prove(brancher, solution.bound, domain->bound))
-prove_bound(brancher, program, &solution);
-domain->bound = greater(solution.bound, domain->bound);
+        prove_bound(brancher, program, &solution);
+    domain->bound = greater(solution.bound, domain->bound);
     if (brancher_closes(brancher, domain->bound))
         return true;
     if (job_expired(brancher->job))

@@ -1,9 +1,9 @@
 #include "search/branch/phases.h"
 
 #include "search/branch/dive.h"
+#include "search/branch/proof.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
-#include "search/branch/proof.h"
 
 #include <string.h>
 
@@ -38,7 +38,7 @@ typedef struct {
     const Phases *parent; // NULL at the root
     int depth;
     unsigned signs;
-ProofScope scope;
+    ProofScope scope;
 } PhaseChild;
 
 static double width(const Brancher *brancher, size_t index) {
@@ -114,7 +114,7 @@ static bool store_phases(Brancher *brancher, int lane, PhaseChild child, const C
         (Phases *)brancher_add_child(brancher, SUBPROBLEM_PHASES, bytes, ascent->bound.at[lane]);
     TRY(phases && extend_path(&phases->head, child, brancher->error));
     phases->head.scopes[0] = trace_leave(brancher->trace);
-phases->splits = *splits;
+    phases->splits = *splits;
     phases->stalls = stalls;
     for (size_t n = 0; n < count; n++) {
         const AscentNeuron *neuron = &ascent->neurons[n];
@@ -227,7 +227,7 @@ static bool store_lane(Brancher *brancher, int lane, PhaseChild child, const Can
     double bound = brancher->ascent->bound.at[lane];
     if (brancher_closes(brancher, bound))
         return true;
-trace_enter(brancher->trace, child.scope);
+    trace_enter(brancher->trace, child.scope);
     double gap = goal_limit(brancher->goal, 0) - bound;
     int stalls = parent && bound - parent->head.bound < STALL_SHARE * gap ? parent->stalls + 1 : 0;
     bool affordable =
@@ -239,14 +239,16 @@ trace_enter(brancher->trace, child.scope);
 }
 
 static void prove_lane(Brancher *brancher, int lane, PhaseChild *child) {
-const Ascent *ascent = brancher->ascent;
-if (!ascent->has_risen[lane] || !brancher_must_prove(brancher, ascent->bound.at[lane], -INFINITY))
-return;
-trace_enter(brancher->trace, child->scope);
-trace_begin_sum(brancher->trace);
-trace_ascent_sum(brancher->trace, ascent, lane, *brancher->goal->wires, brancher->goal->wires + 1);
-brancher_end_sum(brancher, ascent->bound.at[lane]);
-child->scope = trace_leave(brancher->trace);
+    const Ascent *ascent = brancher->ascent;
+    if (!ascent->has_risen[lane] ||
+        !brancher_must_prove(brancher, ascent->bound.at[lane], -INFINITY))
+        return;
+    trace_enter(brancher->trace, child->scope);
+    trace_begin_sum(brancher->trace);
+    trace_ascent_sum(brancher->trace, ascent, lane, *brancher->goal->wires,
+                     brancher->goal->wires + 1);
+    brancher_end_sum(brancher, ascent->bound.at[lane]);
+    child->scope = trace_leave(brancher->trace);
 }
 
 static bool bound_and_store(Brancher *brancher, PhaseChild *children, int lanes,
@@ -260,9 +262,9 @@ static bool bound_and_store(Brancher *brancher, PhaseChild *children, int lanes,
     brancher->ascent_work += work;
     bool all_closed = true;
     for (int l = 0; l < lanes; l++) {
-prove_lane(brancher, l, &children[l]);
-all_closed &= brancher_closes(brancher, ascent->bound.at[l]);
-}
+        prove_lane(brancher, l, &children[l]);
+        all_closed &= brancher_closes(brancher, ascent->bound.at[l]);
+    }
     if (all_closed)
         return true;
     cone_take_corner(cone, brancher->root_box);
@@ -281,21 +283,26 @@ bool phases_start(Brancher *brancher) {
     begin(brancher);
     use_lane(brancher, 0, brancher->domain.bound);
     if (brancher->circuit->prover)
-trace_ascent_lines(brancher->trace, brancher->ascent);
-return bound_and_store(brancher, &(PhaseChild){.scope = trace_leave(brancher->trace)}, 1, ROOT_SCHEDULE);
+        trace_ascent_lines(brancher->trace, brancher->ascent);
+    return bound_and_store(brancher, &(PhaseChild){.scope = trace_leave(brancher->trace)}, 1,
+                           ROOT_SCHEDULE);
 }
 
 // Gives a scope to each choice of phases, which are the bits of its place.
 static void split_scopes(Brancher *brancher, const Phases *parent, int depth, ProofScope *scopes) {
-scopes[0] = parent->head.scopes[0];
-for (unsigned d = 0, count = 1; d < (unsigned)depth; d++, count *= 2)
-for (unsigned signs = 0; signs < count; signs++) {
-ProofScope sides[2] = {0};
-trace_enter(brancher->trace, scopes[signs]);
-brancher_split_scope(brancher, (DomainSplit){SPLIT_NEURON, .index = brancher->cone->neurons[parent->splits.neurons[d]].neuron}, sides);
-scopes[signs] = sides[0];
-scopes[signs + count] = sides[1];
-}
+    scopes[0] = parent->head.scopes[0];
+    for (unsigned d = 0, count = 1; d < (unsigned)depth; d++, count *= 2)
+        for (unsigned signs = 0; signs < count; signs++) {
+            ProofScope sides[2] = {0};
+            trace_enter(brancher->trace, scopes[signs]);
+            brancher_split_scope(
+                brancher,
+                (DomainSplit){SPLIT_NEURON,
+                              .index = brancher->cone->neurons[parent->splits.neurons[d]].neuron},
+                sides);
+            scopes[signs] = sides[0];
+            scopes[signs + count] = sides[1];
+        }
 }
 
 bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count) {
@@ -309,9 +316,9 @@ bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count)
         const Phases *parent = (const Phases *)parents[p];
         int depth = parent->splits.count < room ? parent->splits.count : room;
         ProofScope scopes[LANES];
-split_scopes(brancher, parent, depth, scopes);
-for (unsigned signs = 0; signs < 1U << (unsigned)depth; signs++) {
-children[lanes] = (PhaseChild){parent, depth, signs, scopes[signs]};
+        split_scopes(brancher, parent, depth, scopes);
+        for (unsigned signs = 0; signs < 1U << (unsigned)depth; signs++) {
+            children[lanes] = (PhaseChild){parent, depth, signs, scopes[signs]};
             load_child(brancher, children[lanes], lanes);
             lanes++;
         }

@@ -19,7 +19,8 @@ void brancher_split_scope(const Brancher *brancher, DomainSplit split, ProofScop
         scopes[0] = trace_leave(brancher->trace);
         return;
     }
-    WireName name = split.kind == SPLIT_INPUT ? circuit->names[split.index] : operand_name(circuit, split.index);
+    WireName name = split.kind == SPLIT_INPUT ? circuit->names[split.index]
+                                              : operand_name(circuit, split.index);
     trace_split(brancher->trace, name.value, split.cut, scopes);
 }
 
@@ -27,7 +28,8 @@ void brancher_prove_lines(Brancher *brancher) {
     if (!brancher->circuit->prover)
         return;
     trace_integer(brancher->trace, STEP_LINES);
-    for (const uint32_t *n = brancher->unstable; n < brancher->unstable + brancher->unstable_count; n++)
+    for (const uint32_t *n = brancher->unstable; n < brancher->unstable + brancher->unstable_count;
+         n++)
         trace_crown_slopes(brancher->trace, brancher->root, *n, brancher->domain.ranges[*n]);
     trace_end_list(brancher->trace);
     trace_take_over(brancher->trace, &brancher->claims);

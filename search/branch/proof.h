@@ -7,7 +7,8 @@
 
 // Whether a proof needs the sum that has given a subproblem this bound, where it had `before`.
 static inline bool brancher_must_prove(const Brancher *brancher, double bound, double before) {
-    return brancher->circuit->prover && (brancher_closes(brancher, bound) || (brancher->goal->claims_bounds && bound > before));
+    return brancher->circuit->prover &&
+           (brancher_closes(brancher, bound) || (brancher->goal->claims_bounds && bound > before));
 }
 
 // Ends a sum, with the claim of a finite bound that leaves its subproblem open.

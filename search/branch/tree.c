@@ -68,7 +68,7 @@ static bool search_batch(Brancher *brancher, Subproblem **batch, size_t count) {
               : batch[0]->kind == SUBPROBLEM_DOMAIN ? domain_search_children(brancher, batch[0])
                                                     : phases_search(brancher, batch, count);
     trace_leave(brancher->trace); // here, and not under the lock
-for (size_t k = 0; k < count; k++)
+    for (size_t k = 0; k < count; k++)
         subproblem_free(batch[k]);
     return ok;
 }
@@ -116,12 +116,12 @@ static bool plant_piecewise_linear(const Tree *tree, Brancher *brancher) {
 }
 
 static bool plant(Tree *tree, Brancher *brancher) {
-tree->scope = brancher->circuit->prover ? proof_new_scope(brancher->circuit->prover) : 0;
-trace_enter(brancher->trace, tree->scope);
+    tree->scope = brancher->circuit->prover ? proof_new_scope(brancher->circuit->prover) : 0;
+    trace_enter(brancher->trace, tree->scope);
     bool ok = brancher->circuit->smooth_count ? smooth_start(brancher, tree->root_bound)
                                               : plant_piecewise_linear(tree, brancher);
     trace_leave(brancher->trace);
-collect(tree, brancher);
+    collect(tree, brancher);
     tree->started = true;
     return ok;
 }
@@ -174,7 +174,7 @@ double tree_bound(const Tree *tree) {
 void tree_restart(Tree *tree) {
     frontier_free(&tree->frontier);
     tree->started = false;
-tree->scope = 0;
+    tree->scope = 0;
     tree->unresolved = INFINITY;
 }
 

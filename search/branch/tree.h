@@ -12,7 +12,7 @@ typedef struct {
     double unresolved; // as in a Brancher
     size_t processed, work;
     bool cbc_is_hopeless;
-ProofScope scope; // of its root, once it has started
+    ProofScope scope; // of its root, once it has started
 } Tree;
 
 // How long a turn lasts. Subproblems in hand are finished, unless the job itself ends.

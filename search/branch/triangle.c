@@ -1,7 +1,7 @@
 #include "search/branch/triangle.h"
 
-#include "support/rounding.h"
 #include "search/branch/proof.h"
+#include "support/rounding.h"
 
 #include <string.h>
 
@@ -86,7 +86,7 @@ static void add_neuron_rows(Triangle *triangle, size_t neuron) {
     Range range = triangle->brancher->domain.ranges[triangle->neuron_at[neuron]];
     Offset offset = triangle->offsets[neuron];
     Chord line = range_chord(range);
-triangle->slopes[neuron] = (Range){1, line.slope};
+    triangle->slopes[neuron] = (Range){1, line.slope};
     double *excess = simplex_row(triangle->simplex, 2 * neuron);
     double *chord = simplex_row(triangle->simplex, 2 * neuron + 1);
     // `shift` pays for the intercept's rounding, or the constant does where the two cancel.
@@ -107,17 +107,18 @@ triangle->slopes[neuron] = (Range){1, line.slope};
 
 // Of one riser the steep lines, since the column's bounds are the flat ones.
 static Range stair_slopes(const Unit *unit, Range range) {
-Range levels = stairs_levels(unit, range);
-bool steep = levels.upper - levels.lower <= 2;
-return (Range){stairs_lower_slope(unit, range, steep ? range.upper : range_middle(range)), stairs_upper_slope(unit, range, steep ? range.lower : range_middle(range))};
+    Range levels = stairs_levels(unit, range);
+    bool steep = levels.upper - levels.lower <= 2;
+    return (Range){stairs_lower_slope(unit, range, steep ? range.upper : range_middle(range)),
+                   stairs_upper_slope(unit, range, steep ? range.lower : range_middle(range))};
 }
 
 static void add_stair_rows(Triangle *triangle, size_t neuron, const Unit *unit) {
     Range range = triangle->brancher->domain.ranges[triangle->neuron_at[neuron]];
     triangle->simplex->bounds[triangle->inputs + neuron] = stairs_levels(unit, range);
-triangle->slopes[neuron] = stair_slopes(unit, range);
-const double slopes[] = {triangle->slopes[neuron].lower, triangle->slopes[neuron].upper};
-const double *form = triangle->forms[neuron];
+    triangle->slopes[neuron] = stair_slopes(unit, range);
+    const double slopes[] = {triangle->slopes[neuron].lower, triangle->slopes[neuron].upper};
+    const double *form = triangle->forms[neuron];
     Offset offset = triangle->offsets[neuron];
     double magnitude = fabs(offset.constant) + offset.error;
     for (size_t j = 0; j < triangle->inputs + neuron; j++)
@@ -172,11 +173,13 @@ static void add_goal_rows(Triangle *triangle) {
     }
     // Below its true range, so that the duals rest on the rows and can guide the branching.
     margin.lower -= fabs(margin.upper - margin.lower);
-if (triangle->brancher->circuit->prover) { // which knows nothing of this column's bounds
-const Brancher *brancher = triangle->brancher;
-margin.lower = lesser(brancher->domain.bound - fabs(margin.upper - margin.lower), margin.lower);
-margin.upper = greater(lesser(goal_limit(goal, 0), brancher->root->upper[*goal->wires]), margin.upper);
-}
+    if (triangle->brancher->circuit->prover) { // which knows nothing of this column's bounds
+        const Brancher *brancher = triangle->brancher;
+        margin.lower =
+            lesser(brancher->domain.bound - fabs(margin.upper - margin.lower), margin.lower);
+        margin.upper =
+            greater(lesser(goal_limit(goal, 0), brancher->root->upper[*goal->wires]), margin.upper);
+    }
     margin.upper = greater(margin.upper, margin.lower);
     triangle->simplex->bounds[triangle_margin(triangle)] = margin;
     for (size_t k = 0; k < goal->count; k++) {
@@ -204,7 +207,8 @@ bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena) {
                            NEW(arena, uint32_t, most),
                            NEW(arena, Offset, most + brancher->goal->count),
                            NEW(arena, double, cone->input_count + cone->neuron_count),
-                           NEW(arena, const double *, cone->neuron_count), NEW(arena, Range, cone->neuron_count)};
+                           NEW(arena, const double *, cone->neuron_count),
+                           NEW(arena, Range, cone->neuron_count)};
     TRY(arena_ok(arena, brancher->error));
     for (size_t n = 0; n < triangle->neurons; n++)
         triangle->neuron_at[n] = open_neuron(triangle, n)->neuron;
@@ -232,22 +236,24 @@ bool triangle_build(Triangle *triangle, Brancher *brancher, Arena *arena) {
 
 // A goal's row has a lower side too, but the columns' bounds imply it.
 void triangle_prove(const Triangle *triangle, double bound) {
-const Brancher *brancher = triangle->brancher;
-const double *duals = triangle->simplex->duals;
-Trace *trace = brancher->trace;
-size_t forms = triangle->neurons + triangle->guards;
-trace_begin_sum(trace);
-for (size_t n = 0; n < forms; n++) {
-WireName name = operand_name(brancher->circuit, triangle->neuron_at[n]);
-const double *dual = &duals[row_of(triangle, n)];
-if (n >= triangle->neurons)
-trace_multiplier(trace, name, -*dual);
-else if (dual[0] != 0 || dual[1] != 0)
-trace_entry(trace, name.value, ENTRY_SHIFT, dual[0] * triangle->slopes[n].lower + dual[1] * triangle->slopes[n].upper);
-}
-for (size_t k = 0; k < brancher->goal->count; k++)
-trace_multiplier(trace, wire_name(brancher->root, brancher->goal->wires[k]), greater(-duals[row_of(triangle, forms + k)], 0));
-brancher_end_sum(brancher, bound);
+    const Brancher *brancher = triangle->brancher;
+    const double *duals = triangle->simplex->duals;
+    Trace *trace = brancher->trace;
+    size_t forms = triangle->neurons + triangle->guards;
+    trace_begin_sum(trace);
+    for (size_t n = 0; n < forms; n++) {
+        WireName name = operand_name(brancher->circuit, triangle->neuron_at[n]);
+        const double *dual = &duals[row_of(triangle, n)];
+        if (n >= triangle->neurons)
+            trace_multiplier(trace, name, -*dual);
+        else if (dual[0] != 0 || dual[1] != 0)
+            trace_entry(trace, name.value, ENTRY_SHIFT,
+                        dual[0] * triangle->slopes[n].lower + dual[1] * triangle->slopes[n].upper);
+    }
+    for (size_t k = 0; k < brancher->goal->count; k++)
+        trace_multiplier(trace, wire_name(brancher->root, brancher->goal->wires[k]),
+                         greater(-duals[row_of(triangle, forms + k)], 0));
+    brancher_end_sum(brancher, bound);
 }
 
 double *triangle_fix(Triangle *triangle, size_t neuron, bool active, double *previous) {

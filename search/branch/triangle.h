@@ -23,7 +23,7 @@ typedef struct {
     Offset *offsets;      // per unstable neuron, guard and wire of the goal
     double *trial;        // scratch, per column
     const double **forms; // per unstable neuron: v of a staircase, or NULL
-Range *slopes; // per unstable neuron: those of v in its two rows
+    Range *slopes;        // per unstable neuron: those of v in its two rows
 } Triangle;
 
 // The entries of the domain's tableau. Makes the brancher's cone that of the domain.

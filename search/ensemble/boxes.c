@@ -26,7 +26,7 @@ typedef struct {
     double *kept_lower, *kept_upper; // per input: its feature's bounds before they were rounded
     size_t subproblems;
     bool stopped;
-Trace trace;
+    Trace trace;
 } BoxSearch;
 
 // Trees see a feature rounded into the box's cells. What else reads it does not.
@@ -78,8 +78,10 @@ static bool enclose(BoxSearch *search) {
     for (size_t i = 0; i < space->count; i++) {
         const Slab *first = &space->coordinates[i].slabs[search->ranges[i].first];
         const Slab *last = &space->coordinates[i].slabs[search->ranges[i].end - 1];
-        search->lower[graph->variables[ROLE_INPUT][i]] = lesser(space_end(space, i, first, -1), space_end(space, i, last, -1));
-        search->upper[graph->variables[ROLE_INPUT][i]] = greater(space_end(space, i, first, 1), space_end(space, i, last, 1));
+        search->lower[graph->variables[ROLE_INPUT][i]] =
+            lesser(space_end(space, i, first, -1), space_end(space, i, last, -1));
+        search->upper[graph->variables[ROLE_INPUT][i]] =
+            greater(space_end(space, i, first, 1), space_end(space, i, last, 1));
         search->nominations[i].trees = 0;
     }
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
@@ -88,7 +90,8 @@ static bool enclose(BoxSearch *search) {
             swap_features(search, true);
         node_enclose(node, &search->scratch, search->lower, search->upper);
         for (size_t t = 0; trees && t < trees->count; t++)
-            TRY(nominate(search, &node->ensemble, &trees->nodes[trees->roots[t]]) || space->is_proven);
+            TRY(nominate(search, &node->ensemble, &trees->nodes[trees->roots[t]]) ||
+                space->is_proven);
         if (trees)
             swap_features(search, false);
     }
@@ -186,20 +189,20 @@ static void search_box(BoxSearch *search, int level, double *open) {
     uint32_t cut = search->nominations[input].slab;
     CellRange sides[] = {{whole.first, cut}, {cut, whole.end}};
     double bounds[2];
-ProofScope scopes[2] = {0};
-if (space->is_proven)
-space_prove_split(space, &search->trace, input, cut, scopes);
+    ProofScope scopes[2] = {0};
+    if (space->is_proven)
+        space_prove_split(space, &search->trace, input, cut, scopes);
     for (int side = 0; side < 2; side++) {
         search->ranges[input] = sides[side];
         bounds[side] = promise(search);
     }
     for (int k = 0, side = bounds[1] > bounds[0]; k < 2; k++, side = !side) {
         trace_enter(&search->trace, scopes[side]);
-if (space->is_proven && bounds[side] == -INFINITY) {
-trace_enclose(&search->trace, NO_NAME);
-trace_leave_for(&search->trace, 0);
-}
-if (!is_wanted(query, bounds[side]))
+        if (space->is_proven && bounds[side] == -INFINITY) {
+            trace_enclose(&search->trace, NO_NAME);
+            trace_leave_for(&search->trace, 0);
+        }
+        if (!is_wanted(query, bounds[side]))
             continue;
         search->ranges[input] = sides[side];
         search->stopped |= search->subproblems >= search->part->budget || job_expired(query->job);
@@ -257,7 +260,8 @@ bool search_boxes(EnsembleQuery *query, EnsembleCase *part, Arena *arena) {
                         .upper = NEW(arena, double, elements),
                         .kept_lower = NEW(arena, double, space->count),
                         .kept_upper = NEW(arena, double, space->count),
-                        .subproblems = 1, .trace = {query->problem->prover, .scope = part->scope}};
+                        .subproblems = 1,
+                        .trace = {query->problem->prover, .scope = part->scope}};
     TRY(scratch_reserve(space->graph, arena, &search.scratch, query->error) &&
         follow_pulls(&search, arena));
     bool empty = false;
@@ -269,7 +273,7 @@ bool search_boxes(EnsembleQuery *query, EnsembleCase *part, Arena *arena) {
     if (!empty)
         search_box(&search, 0, &open);
     trace_free(&search.trace);
-query->subproblems += search.subproblems;
+    query->subproblems += search.subproblems;
     part->finished = !search.stopped;
     part->bound = lesser(open, part->bound);
     return !query->failed;

@@ -13,7 +13,7 @@ typedef struct {
     TreeField field;
     uint32_t variable, first, end;
     double bound; // on the first row
-ProofScope scope;
+    ProofScope scope;
 } OpenBranch;
 
 typedef struct {
@@ -113,9 +113,9 @@ static size_t check_rows(DescentState *state) {
         double bound = diffusion_bound(diffusion, field, state->unit, true) + diffusion->error;
         double least = least_wanted(state, state->unit);
         state->closed = bound < least;
-if (state->closed && state->descent->proof)
-descent_prove_closed(state->descent->proof, field, state->unit, true);
-state->unit[r] = 0;
+        if (state->closed && state->descent->proof)
+            descent_prove_closed(state->descent->proof, field, state->unit, true);
+        state->unit[r] = 0;
         state->bound = r ? state->bound : lesser(bound, state->bound);
         killed += field->is_proven ? 0 : diffusion_prune(diffusion, field, least);
     }
@@ -154,10 +154,11 @@ static bool tighten(DescentState *state) {
                               state->bound);
         state->closed = !state->stopped && (room < 0 || field->size.cells == field->size.variables);
         if (state->closed && descent->proof) {
-TRY(room < 0 || FAIL(state->error, "only rounding keeps a point from meeting the property"));
-descent_prove_closed(descent->proof, field, field->multipliers, false);
-}
-if (state->closed || state->stopped || job_expired(state->job))
+            TRY(room < 0 ||
+                FAIL(state->error, "only rounding keeps a point from meeting the property"));
+            descent_prove_closed(descent->proof, field, field->multipliers, false);
+        }
+        if (state->closed || state->stopped || job_expired(state->job))
             return true;
         killed += field->is_proven ? 0 : diffusion_prune(diffusion, field, least);
         bool shrinks =
@@ -229,14 +230,15 @@ static OpenBranch choose_fork(const DescentState *state) {
 // Goes on with the more promising side. The field's dead are kept for the other.
 static bool branch(DescentState *state) {
     OpenBranch fork = choose_fork(state);
-DescentProof *proof = state->descent->proof;
-if (proof) {
-ProofScope sides[2];
-bool upper_waits = fork.first > state->field.cell_starts[fork.variable];
-space_prove_split(proof->space, &proof->trace, fork.variable, state->field.origins[upper_waits ? fork.first : fork.end], sides);
-fork.scope = sides[upper_waits];
-trace_enter(&proof->trace, sides[!upper_waits]);
-}
+    DescentProof *proof = state->descent->proof;
+    if (proof) {
+        ProofScope sides[2];
+        bool upper_waits = fork.first > state->field.cell_starts[fork.variable];
+        space_prove_split(proof->space, &proof->trace, fork.variable,
+                          state->field.origins[upper_waits ? fork.first : fork.end], sides);
+        fork.scope = sides[upper_waits];
+        trace_enter(&proof->trace, sides[!upper_waits]);
+    }
     OpenBranch *forks = arena_grow(&state->arena, state->forks, &state->fork_capacity,
                                    state->fork_count + 1, sizeof *forks);
     TRY(arena_ok(&state->arena, state->error));
@@ -263,8 +265,8 @@ static bool backtrack(DescentState *state) {
          c < field->cell_starts[fork->variable + 1]; c++)
         field->dead_cells[c] |= c < fork->first || c >= fork->end;
     state->bound = fork->bound;
-if (state->descent->proof)
-trace_enter(&state->descent->proof->trace, fork->scope);
+    if (state->descent->proof)
+        trace_enter(&state->descent->proof->trace, fork->scope);
     state->stack_bytes -= tree_field_bytes(field);
     bool ok = replace_field(state, field);
     arena_free(&field->arena);

@@ -2,9 +2,9 @@
 #ifndef MILPC_SEARCH_ENSEMBLE_DESCENT_H
 #define MILPC_SEARCH_ENSEMBLE_DESCENT_H
 
+#include "search/ensemble/proof.h"
 #include "search/ensemble/tree_field.h"
 #include "support/job.h"
-#include "search/ensemble/proof.h"
 
 typedef struct {
     double *floors;           // per row
@@ -13,8 +13,8 @@ typedef struct {
     // offered again on purpose, so this raises a floor past it, or returns false to end the search.
     bool (*offer)(void *listener, const uint32_t *cells, const double *values);
     void *listener;
-    size_t budget; // of subproblems
-DescentProof *proof; // may be NULL
+    size_t budget;       // of subproblems
+    DescentProof *proof; // may be NULL
 
     size_t subproblems;
     bool finished; // no point is left that was not offered, or dominated by one that was

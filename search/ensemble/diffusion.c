@@ -217,7 +217,8 @@ double diffusion_bound(Diffusion *diffusion, TreeField *field, const double *mul
     double bound = diffusion->total = total;
     for (size_t c = 0; c < counts->cells; c++)
         diffusion->cell_bounds[c] += total;
-    for (size_t v = 0; !field->is_proven && v < counts->variables; v++) bound = lesser(
+    for (size_t v = 0; !field->is_proven && v < counts->variables; v++)
+        bound = lesser(
             greatest_of(diffusion->cell_bounds, field->cell_starts[v], field->cell_starts[v + 1]),
             bound);
     size_t roundings = 3 * (counts->segments + counts->cells + counts->edges + counts->trees) + 4;

@@ -2,10 +2,10 @@
 #include "search/ensemble/ensemble.h"
 
 #include "passes/bounds/intervals.h"
+#include "passes/proof/trace.h"
 #include "search/cases.h"
 #include "search/ensemble/query.h"
 #include "support/tuning.h"
-#include "passes/proof/trace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,8 +33,8 @@ static bool search_case(EnsembleQuery *query, CaseSchedule *schedule, size_t ind
     Space *space = &part->space;
     *space = (Space){&query->problem->graph, .center = query->settings->center,
                      .is_proven = query->problem->prover, .in_doubles = query_optimizes(query)};
-Prover *prover = query->problem->prover;
-part->scope = prover ? proof_new_scope(prover) : 0;
+    Prover *prover = query->problem->prover;
+    part->scope = prover ? proof_new_scope(prover) : 0;
     TRY(intervals_over_box(query->problem, &schedule->box, arena, &space->bounds, error));
     part->finished = space->bounds.empty;
     bool additive = true;
@@ -42,9 +42,9 @@ part->scope = prover ? proof_new_scope(prover) : 0;
                            search_sums(query, part, arena, &additive)));
     schedule->used_boxes |= !additive;
     TRY(additive || search_boxes(query, part, arena));
-if (prover && part->finished)
-prover_refute_cases(prover, &item->number, 1, part->scope);
-return true;
+    if (prover && part->finished)
+        prover_refute_cases(prover, &item->number, 1, part->scope);
+    return true;
 }
 
 static bool search_cases(EnsembleQuery *query, CaseSchedule *schedule, size_t budget, bool first) {
@@ -137,14 +137,15 @@ static void conclude(const EnsembleQuery *query, const CaseSchedule *schedule, A
 bool ensemble_solve(const Problem *problem, const SearchSettings *settings, const Job *job,
                     Answer *answer, Error *error) {
     *answer = (Answer){.objective = NAN, .bound = NAN};
-    EnsembleQuery query = {problem,
-                           settings,
-                           job,
-                           error,
-                           .trial = calloc(problem_stated(problem)->graph.element_count + 1, sizeof(double)),
-                           .values = calloc(problem_stated(problem)->graph.element_count + 1, sizeof(double)),
-                           .wanted = -INFINITY,
-                           .conceded = -INFINITY};
+    EnsembleQuery query = {
+        problem,
+        settings,
+        job,
+        error,
+        .trial = calloc(problem_stated(problem)->graph.element_count + 1, sizeof(double)),
+        .values = calloc(problem_stated(problem)->graph.element_count + 1, sizeof(double)),
+        .wanted = -INFINITY,
+        .conceded = -INFINITY};
     CaseSchedule schedule = {0};
     bool ok = query.trial && query.values ? travel(&query, &schedule) : FAIL_MEMORY(error);
     if (ok)

@@ -39,7 +39,6 @@ typedef struct {
     bool has_gap, has_gaps; // a leaf of the tree, or of any, is left out
 } TreeFieldBuilder;
 
-
 static void note_weight(AdditiveRow *row, double weight) {
     if (weight != 0 && row->quantum != 0)
         row->quantum = lesser(lowest_bit(weight), row->quantum);
@@ -50,7 +49,7 @@ static bool add_leaf(TreeFieldBuilder *builder, const TreeNode *leaf) {
     const Vote *votes = builder->node->ensemble.trees->votes + leaf->first;
     size_t rows = field->size.rows;
     TRY(GROW(&field->arena, field->leaf_weights, builder->capacity.leaves,
-                (field->size.leaves + 1) * rows));
+             (field->size.leaves + 1) * rows));
     for (size_t r = 0; r < rows; r++) {
         const double *coefficients = builder->rows[r].coefficients + builder->node->first;
         Inexact sum = {0};
@@ -71,7 +70,7 @@ static bool end_run(TreeFieldBuilder *builder, uint32_t variable) {
     PathState *state = &builder->states[variable];
     uint32_t leaves = (uint32_t)builder->field->size.leaves;
     TRY(GROW(&builder->scratch, builder->drafts, builder->draft_capacity,
-                builder->draft_count + state->count));
+             builder->draft_count + state->count));
     for (size_t k = state->first; state->since < leaves && k < state->first + state->count; k++)
         builder->drafts[builder->draft_count++] = (DraftRun){
             variable, {state->since, leaves, builder->stack[k].first, builder->stack[k].end, 0}};
@@ -88,7 +87,7 @@ static bool narrow(TreeFieldBuilder *builder, uint32_t variable, const TreeNode 
     size_t count =
         split_cells(coordinate->axis, builder->node->ensemble.trees, split, side, builder->side);
     TRY(GROW(&builder->scratch, builder->stack, builder->stack_capacity,
-                builder->stack_count + count + state->count));
+             builder->stack_count + count + state->count));
     size_t first = builder->stack_count;
     for (size_t i = 0, k = state->first; i < count && k < state->first + state->count;) {
         CellRange a = {coordinate->starts[builder->side[i].first],
@@ -162,7 +161,7 @@ static bool add_edge(TreeFieldBuilder *builder, const DraftRun *drafts, size_t c
     TRY(GROW(&field->arena, field->edges, builder->capacity.edges, size->edges + 1) &&
         GROW(&field->arena, field->runs, builder->capacity.runs, size->runs + count) &&
         GROW(&field->arena, field->segments, builder->capacity.segments,
-                size->segments + segments));
+             size->segments + segments));
     FactorEdge edge = {(uint32_t)size->trees,    variable,
                        (uint32_t)size->runs,     (uint32_t)(size->runs + count),
                        (uint32_t)size->segments, (uint32_t)(size->segments + segments)};
@@ -211,9 +210,10 @@ static bool add_tree(TreeFieldBuilder *builder, const TreeNode *root) {
     TRY(walk(builder, root));
     for (size_t k = 0; k < builder->touched_count; k++)
         TRY(end_run(builder, builder->touched[k]));
-    TreeFactor tree = {builder->first_leaf, (uint32_t)size->leaves, (uint32_t)size->edges, 0, builder->tree_number - 1};
-builder->has_gaps |= builder->has_gap;
-if (!center(builder, field->leaf_weights + tree.first_leaf * size->rows,
+    TreeFactor tree = {builder->first_leaf, (uint32_t)size->leaves, (uint32_t)size->edges, 0,
+                       builder->tree_number - 1};
+    builder->has_gaps |= builder->has_gap;
+    if (!center(builder, field->leaf_weights + tree.first_leaf * size->rows,
                 tree.end_leaf - tree.first_leaf) &&
         !builder->has_gap) {
         size->leaves = tree.first_leaf;
@@ -246,7 +246,7 @@ static void add_variable(TreeFieldBuilder *builder, size_t input) {
         for (size_t k = 0; k < coordinate->count; k++) {
             const Slab *slab = &coordinate->slabs[k];
             double end = slope == 0 ? 0 : space_end(space, input, slab, slope > 0 ? 1 : -1);
-Inexact weight = inexact_multiply((Inexact){slope, 0}, (Inexact){end, 0});
+            Inexact weight = inexact_multiply((Inexact){slope, 0}, (Inexact){end, 0});
             if (row->distance != 0) {
                 double x = space->center[input];
                 double distance = greater(greater(slab->lower - x, x - slab->upper), 0);
@@ -305,9 +305,9 @@ bool tree_field_build(const Space *space, AdditiveRow *rows, size_t row_count, T
     TreeFieldBuilder builder = {space, rows, .field = field};
     bool ok = add_all(&builder, widest);
     arena_free(&builder.scratch);
-field->is_proven = space->is_proven;
-if (ok && space->is_proven && builder.has_gaps)
-return FAIL(error, "a proof by messages cannot leave out a category");
+    field->is_proven = space->is_proven;
+    if (ok && space->is_proven && builder.has_gaps)
+        return FAIL(error, "a proof by messages cannot leave out a category");
     for (size_t r = 0; r < row_count; r++) {
         rows[r].quantum = rows[r].constant.error == 0 ? lesser(rows[r].quantum, 1) : 0;
         if (ok && !(rows[r].size + fabs(rows[r].constant.value) < 1e150))

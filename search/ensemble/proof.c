@@ -21,22 +21,27 @@ static void trace_messages(DescentProof *proof, const TreeField *field) {
     for (const FactorEdge *edge = field->edges; edge < field->edges + field->size.edges; edge++) {
         trace_integer(trace, edge->end_segment - edge->first_segment);
         trace_integer(trace, field->trees[edge->tree].origin - last);
-        trace_integer(trace, trace->prover->statement->name_of[feature_of(proof->space, edge->variable)]);
+        trace_integer(trace,
+                      trace->prover->statement->name_of[feature_of(proof->space, edge->variable)]);
         last = field->trees[edge->tree].origin;
         for (uint32_t s = edge->first_segment; s < edge->end_segment; s++) {
             if (s > edge->first_segment)
-                trace_number(trace, cut_before(proof->space, edge->variable, field->origins[field->segments[s].first]));
+                trace_number(trace, cut_before(proof->space, edge->variable,
+                                               field->origins[field->segments[s].first]));
             trace_number(trace, -field->segments[s].message);
         }
     }
 }
 
-void descent_prove_closed(DescentProof *proof, const TreeField *field, const double *multipliers, bool plain) {
+void descent_prove_closed(DescentProof *proof, const TreeField *field, const double *multipliers,
+                          bool plain) {
     Trace *trace = &proof->trace;
     trace_integer(trace, STEP_TREES);
     for (size_t r = 0; r < field->size.rows; r++)
         if (proof->sources[r] && multipliers[r] != 0)
-            trace_entry(trace, proof->sources[r]->expression.name, ENTRY_MULTIPLIER, r && proof->sources[r - 1] == proof->sources[r] ? -multipliers[r] : multipliers[r]);
+            trace_entry(trace, proof->sources[r]->expression.name, ENTRY_MULTIPLIER,
+                        r && proof->sources[r - 1] == proof->sources[r] ? -multipliers[r]
+                                                                        : multipliers[r]);
     trace_end_list(trace);
     if (!plain)
         trace_messages(proof, field);
@@ -44,11 +49,13 @@ void descent_prove_closed(DescentProof *proof, const TreeField *field, const dou
     trace_leave_for(trace, 0);
 }
 
-void space_prove_split(const Space *space, Trace *trace, size_t variable, size_t slab, ProofScope sides[2]) {
+void space_prove_split(const Space *space, Trace *trace, size_t variable, size_t slab,
+                       ProofScope sides[2]) {
     const Axis *axis = space->coordinates[variable].axis;
     Element feature = feature_of(space, variable);
-    Limit past = limit_past_cut(space->graph, feature, axis ? axis->type : FLOAT_64, cut_before(space, variable, slab));
+    Limit past = limit_past_cut(space->graph, feature, axis ? axis->type : FLOAT_64,
+                                cut_before(space, variable, slab));
     sides[1] = proof_new_scope(trace->prover);
-trace_branch(trace, trace->prover->statement->name_of[feature], past, sides[1]);
-sides[0] = trace_leave(trace);
+    trace_branch(trace, trace->prover->statement->name_of[feature], past, sides[1]);
+    sides[0] = trace_leave(trace);
 }

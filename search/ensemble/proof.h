@@ -13,8 +13,10 @@ typedef struct {
 } DescentProof;
 
 // That the weighted rows leave no point, by the field's messages unless `plain`.
-void descent_prove_closed(DescentProof *proof, const TreeField *field, const double *multipliers, bool plain);
+void descent_prove_closed(DescentProof *proof, const TreeField *field, const double *multipliers,
+                          bool plain);
 // Leaves the scope in hand, for one below a slab of an input and one from it on.
-void space_prove_split(const Space *space, Trace *trace, size_t variable, size_t slab, ProofScope sides[2]);
+void space_prove_split(const Space *space, Trace *trace, size_t variable, size_t slab,
+                       ProofScope sides[2]);
 
 #endif

@@ -3,10 +3,10 @@
 #ifndef MILPC_SEARCH_ENSEMBLE_QUERY_H
 #define MILPC_SEARCH_ENSEMBLE_QUERY_H
 
+#include "checker/format.h"
 #include "search/ensemble/space.h"
 #include "search/search.h"
 #include "search/spread.h"
-#include "checker/format.h"
 
 typedef struct {
     const Problem *problem;
@@ -31,7 +31,7 @@ typedef struct {
     const Formula **conjuncts;
     size_t count;
     size_t budget; // of subproblems
-ProofScope scope;
+    ProofScope scope;
     bool finished;
     double bound; // on the gain, unless it is finished
 } EnsembleCase;

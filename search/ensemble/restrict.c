@@ -172,8 +172,9 @@ static void fold_tree(TreeField *child, const TreeFactor *tree) {
 static void copy_tree(const TreeField *parent, Sieve *sieve, const TreeFactor *old,
                       TreeField *child) {
     TreeFieldSize *size = &child->size;
-    TreeFactor tree = {(uint32_t)size->leaves, (uint32_t)size->leaves, (uint32_t)size->edges, 0, old->origin};
-for (size_t leaf = old->first_leaf; leaf < old->end_leaf; leaf++) {
+    TreeFactor tree = {(uint32_t)size->leaves, (uint32_t)size->leaves, (uint32_t)size->edges, 0,
+                       old->origin};
+    for (size_t leaf = old->first_leaf; leaf < old->end_leaf; leaf++) {
         if (parent->dead_leaves[leaf])
             continue;
         for (size_t r = 0; r < size->rows; r++)
@@ -207,7 +208,9 @@ for (size_t leaf = old->first_leaf; leaf < old->end_leaf; leaf++) {
 static bool dominates(const TreeField *field, size_t a, size_t b) {
     size_t rows = field->size.rows;
     for (size_t r = 0; r < rows; r++)
-        TRY(field->is_proven ? field->cell_weights[a * rows + r] == field->cell_weights[b * rows + r] : field->cell_weights[a * rows + r] >= field->cell_weights[b * rows + r]);
+        TRY(field->is_proven
+                ? field->cell_weights[a * rows + r] == field->cell_weights[b * rows + r]
+                : field->cell_weights[a * rows + r] >= field->cell_weights[b * rows + r]);
     return true;
 }
 
@@ -265,7 +268,7 @@ bool tree_field_restrict(TreeField *parent, Sieve *sieve, TreeField *child, bool
     memcpy(child->multipliers, parent->multipliers, row_bytes);
     memcpy(child->steps, parent->steps, row_bytes);
     child->is_proven = parent->is_proven;
-copy_cells(parent, sieve, child);
+    copy_cells(parent, sieve, child);
     for (size_t t = 0; t < parent->size.trees; t++)
         copy_tree(parent, sieve, &parent->trees[t], child);
     drop_dominated_cells(child, sieve);

@@ -152,7 +152,7 @@ static bool assign_axes(Space *space, const bool *untamed, const uint32_t *input
                         axis->reader->name, input);
         space->coordinates[input].axis = axis;
         space->coordinates[input].whole &= scaling.direct || !space->is_proven;
-scalings[input] = scaling;
+        scalings[input] = scaling;
     }
     return true;
 }
@@ -218,12 +218,12 @@ double space_place(const Space *space, size_t input, size_t slab) {
 }
 
 double space_end(const Space *space, size_t input, const Slab *slab, int side) {
-const Coordinate *coordinate = &space->coordinates[input];
-Element element = space->graph->variables[ROLE_INPUT][input];
-double end = side > 0 ? slab->upper : slab->lower;
-if (!space->is_proven || !coordinate->axis || coordinate->whole)
-return end;
-double outermost = (side > 0 ? space->bounds.upper : space->bounds.lower)[element];
-end = (side > 0 ? float_after : float_before)(coordinate->axis->type, end);
-return coordinate->axis->element == element && side * end < side * outermost ? end : outermost;
+    const Coordinate *coordinate = &space->coordinates[input];
+    Element element = space->graph->variables[ROLE_INPUT][input];
+    double end = side > 0 ? slab->upper : slab->lower;
+    if (!space->is_proven || !coordinate->axis || coordinate->whole)
+        return end;
+    double outermost = (side > 0 ? space->bounds.upper : space->bounds.lower)[element];
+    end = (side > 0 ? float_after : float_before)(coordinate->axis->type, end);
+    return coordinate->axis->element == element && side * end < side * outermost ? end : outermost;
 }

@@ -2,8 +2,8 @@
 #ifndef MILPC_SEARCH_ENSEMBLE_SPACE_H
 #define MILPC_SEARCH_ENSEMBLE_SPACE_H
 
-#include "ir/grid.h"
 #include "ir/box.h"
+#include "ir/grid.h"
 
 #define MILP_ADVICE "; compile it, or use --method milp"
 
@@ -34,8 +34,8 @@ typedef struct {
     size_t count;
     uint32_t *input_of;   // per axis; NO_AXIS if it has one cell, or is stacked
     bool stacked;         // some trees read what other trees give
-    bool is_proven; // a proof is written, which knows only the features and their own inputs
-bool in_doubles;      // points need not have the inputs' types
+    bool is_proven;       // a proof is written, which knows only the features and their own inputs
+    bool in_doubles;      // points need not have the inputs' types
     const double *center; // if not NULL, points are placed as near to it as they can be
 } Space;
 
@@ -44,8 +44,8 @@ bool in_doubles;      // points need not have the inputs' types
 bool space_build(Space *space, const Box *inner, Arena *arena, Error *error);
 // Gives each value of a whole input its own slab, if it has few enough.
 bool space_separate(Space *space, size_t input, Arena *arena, Error *error);
-// The end of a slab on one side, 1 or −1, that a bound may count on. A proof has the real numbers that
-// round into the slab, and knows nothing of an input whose feature is scaled.
+// The end of a slab on one side, 1 or −1, that a bound may count on. A proof has the real numbers
+// that round into the slab, and knows nothing of an input whose feature is scaled.
 double space_end(const Space *space, size_t input, const Slab *slab, int side);
 
 // A value of the input in that slab.

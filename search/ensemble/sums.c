@@ -60,7 +60,7 @@ static bool choose_ends(SumSearch *search, Arena *arena) {
             down |= row->coefficients[space->graph->variables[ROLE_INPUT][i]] < 0;
         }
         coordinate->pull = up - down;
-if (!up || !down)
+        if (!up || !down)
             continue;
         TRY(space_separate(space, i, arena, search->query->error));
         for (size_t k = 0; k < coordinate->count; k++)
@@ -86,14 +86,14 @@ static double gain_above(const SumSearch *search, double value) {
 
 // A checker takes the lattice of all votes, and not of their weighted sums in reach.
 static double provable_quantum(const Graph *graph, const AdditiveRow *row) {
-double quantum = row->quantum;
-for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-double of_votes = node->kind == OP_ENSEMBLE ? trees_quantum(node->ensemble.trees) : 0;
-for (Element e = node->first; of_votes > 0 && e < node->first + node->size; e++)
-if (row->coefficients[e] != 0)
-quantum = lesser(of_votes * lowest_bit(row->coefficients[e]), quantum);
-}
-return quantum;
+    double quantum = row->quantum;
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        double of_votes = node->kind == OP_ENSEMBLE ? trees_quantum(node->ensemble.trees) : 0;
+        for (Element e = node->first; of_votes > 0 && e < node->first + node->size; e++)
+            if (row->coefficients[e] != 0)
+                quantum = lesser(of_votes * lowest_bit(row->coefficients[e]), quantum);
+    }
+    return quantum;
 }
 
 static void set_floors(SumSearch *search) {
@@ -101,7 +101,10 @@ static void set_floors(SumSearch *search) {
     for (size_t r = 0; r < search->count; r++) {
         const AdditiveRow *row = &search->rows[r];
         bool strict = !optimizes && search->sources[r] && search->sources[r]->kind == FORMULA_BELOW;
-        search->floors[r] = floor_for(row, !strict ? 0 : search->part->space.is_proven ? provable_quantum(search->part->space.graph, row) : row->quantum);
+        search->floors[r] = floor_for(row, !strict ? 0
+                                           : search->part->space.is_proven
+                                               ? provable_quantum(search->part->space.graph, row)
+                                               : row->quantum);
     }
     if (optimizes) // no point is below the size
         search->floors[0] = search->query->found ? floor_for(search->rows, search->query->wanted)
@@ -162,11 +165,12 @@ static bool descend_once(SumSearch *search, TreeField *field) {
     EnsembleCase *part = search->part;
     set_floors(search);
     Descent descent = {search->floors, search->tolerances, offer, search, .budget = part->budget};
-DescentProof proof = {{query->problem->prover, .scope = part->scope}, &part->space, search->sources};
-descent.proof = query->problem->prover ? &proof : NULL;
-bool ok = descend(&descent, field, query->job, query->error);
-trace_free(&proof.trace);
-TRY(ok && !query->failed);
+    DescentProof proof = {
+        {query->problem->prover, .scope = part->scope}, &part->space, search->sources};
+    descent.proof = query->problem->prover ? &proof : NULL;
+    bool ok = descend(&descent, field, query->job, query->error);
+    trace_free(&proof.trace);
+    TRY(ok && !query->failed);
     query->subproblems += descent.subproblems;
     part->finished = descent.finished || descent.stopped;
     if (query_optimizes(query) && !descent.finished)
@@ -196,7 +200,8 @@ static bool search_field(SumSearch *search, TreeField *field, Arena *arena) {
                                 (size > 1e-100 ? size : 1);
     }
     TRY(descend_once(search, field));
-    if (!part->finished || !search->has_missed || !search->has_doubts || part->space.is_proven || query_is_over(search->query))
+    if (!part->finished || !search->has_missed || !search->has_doubts || part->space.is_proven ||
+        query_is_over(search->query))
         return true;
     search->has_doubts = false;
     for (size_t c = 0; c < field->size.cells; c++)

@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     uint32_t first_leaf, end_leaf, first_edge, end_edge;
-uint32_t origin; // its place among all the trees of the graph
+    uint32_t origin; // its place among all the trees of the graph
 } TreeFactor;
 
 typedef struct {
@@ -50,7 +50,8 @@ typedef struct {
     double *constants, *cell_weights, *leaf_weights; // the rows of each lie together
     double *multipliers, *steps;                     // per row
     bool *dead_cells, *dead_leaves;                  // what the next restriction drops
-bool is_proven; // so that every tree keeps its messages, and no cell is dropped for a better one
+    bool
+        is_proven; // so that every tree keeps its messages, and no cell is dropped for a better one
 } TreeField;
 
 // Makes room for at most that much, and leaves only the rows and variables counted.

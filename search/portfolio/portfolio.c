@@ -1,10 +1,10 @@
 #include "search/portfolio/portfolio.h"
 
 #include "passes/bounds/condense.h"
+#include "passes/proof/lemmas.h"
 #include "search/portfolio/state.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
-#include "passes/proof/lemmas.h"
 
 // Hands the open goals over to a condensed circuit, if that pays.
 static bool condense_goals(Search *search) {
@@ -103,34 +103,36 @@ static bool plant_trees(Search *search) {
 
 // A wire that is only implied gets a branch, in which intervals contradict its comparison.
 static void prove_goal(const Search *search, const Tree *tree, Trace *trace) {
-ProofScope scope = tree->scope;
-for (const Wire *wire = tree->goal.wires; wire < tree->goal.wires + tree->goal.count; wire++) {
-WireName name = wire_name(&search->bounds, *wire);
-if (!name.implied)
-continue;
-ProofScope flat = proof_new_scope(trace->prover);
-trace_enter(trace, flat);
-trace_enclose(trace, NO_NAME);
-trace_leave_for(trace, 0);
-trace_enter(trace, proof_new_scope(trace->prover));
-ProofScope start = trace->scope;
-trace_branch(trace, name.value, (Limit){-name.sign * name.offset, name.sign < 0, false}, flat);
-trace_leave_for(trace, scope);
-scope = start;
-}
-trace_cases(trace, &tree->goal.case_number, 1, scope);
-trace_add_to_chain(trace);
+    ProofScope scope = tree->scope;
+    for (const Wire *wire = tree->goal.wires; wire < tree->goal.wires + tree->goal.count; wire++) {
+        WireName name = wire_name(&search->bounds, *wire);
+        if (!name.implied)
+            continue;
+        ProofScope flat = proof_new_scope(trace->prover);
+        trace_enter(trace, flat);
+        trace_enclose(trace, NO_NAME);
+        trace_leave_for(trace, 0);
+        trace_enter(trace, proof_new_scope(trace->prover));
+        ProofScope start = trace->scope;
+        trace_branch(trace, name.value, (Limit){-name.sign * name.offset, name.sign < 0, false},
+                     flat);
+        trace_leave_for(trace, scope);
+        scope = start;
+    }
+    trace_cases(trace, &tree->goal.case_number, 1, scope);
+    trace_add_to_chain(trace);
 }
 
 static void prove_closed_goals(const Search *search) {
-Trace trace = {.prover = search->portfolio->circuit->prover};
-trace_enclose(&trace, NO_NAME);
-trace_add_to_chain(&trace);
-size_t handed_over = search->successor.circuit ? search->open_count : 0;
-for (const Tree *tree = search->trees + handed_over; tree < search->trees + search->portfolio->goal_count; tree++)
-if (tree_bound(tree) > 0)
-prove_goal(search, tree, &trace);
-trace_free(&trace);
+    Trace trace = {.prover = search->portfolio->circuit->prover};
+    trace_enclose(&trace, NO_NAME);
+    trace_add_to_chain(&trace);
+    size_t handed_over = search->successor.circuit ? search->open_count : 0;
+    for (const Tree *tree = search->trees + handed_over;
+         tree < search->trees + search->portfolio->goal_count; tree++)
+        if (tree_bound(tree) > 0)
+            prove_goal(search, tree, &trace);
+    trace_free(&trace);
 }
 
 bool portfolio_search(const Portfolio *portfolio, bool branch, const Job *job, Remainder *remainder,
@@ -140,8 +142,8 @@ bool portfolio_search(const Portfolio *portfolio, bool branch, const Job *job, R
               circuit_bounds_open(&search.bounds, portfolio->circuit, job, &search.arena, error) &&
               run_ladder(&search, branch);
     if (ok && portfolio->circuit->prover)
-prove_closed_goals(&search);
-remainder->open_cases = search.open_count;
+        prove_closed_goals(&search);
+    remainder->open_cases = search.open_count;
     for (size_t t = 0; search.trees && t < portfolio->goal_count; t++) {
         remainder->bound = lesser(tree_bound(&search.trees[t]), remainder->bound);
         remainder->interrupted |= ok && tree_is_open(&search.trees[t]);

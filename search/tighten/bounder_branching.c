@@ -1,8 +1,8 @@
+#include "passes/proof/lemmas.h"
 #include "search/branch/tree.h"
 #include "search/tighten/bounders.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
-#include "passes/proof/lemmas.h"
 
 #include <stdlib.h>
 
@@ -37,12 +37,12 @@ static bool minimize(const Sweep *sweep, Brancher *brancher, const Wire *wires, 
     Turn turn = {INFINITY, ((const Branching *)sweep->bounder.context)->effort.passes * pass};
     bool ok = tree_run(&tree, brancher, turn, &job, brancher->error);
     double least = lesser(tree_bound(&tree), extreme.incumbent.cutoff);
-if (ok && least > *bound && sweep->circuit->prover) {
-least = lesser(least, DBL_MAX);
-trace_refute_below(brancher->trace, wire_name(sweep->bounds, *wires), least, tree.scope);
-trace_add_to_chain(brancher->trace);
-}
-*bound = ok ? greater(least, *bound) : *bound;
+    if (ok && least > *bound && sweep->circuit->prover) {
+        least = lesser(least, DBL_MAX);
+        trace_refute_below(brancher->trace, wire_name(sweep->bounds, *wires), least, tree.scope);
+        trace_add_to_chain(brancher->trace);
+    }
+    *bound = ok ? greater(least, *bound) : *bound;
     tree_free(&tree);
     return ok;
 }

@@ -85,8 +85,7 @@ static bool open_ladder(Ladder *ladder, const Job *job, Error *error) {
                 return FAIL_MEMORY(error);
     Wire *constraints = NULL;
     size_t constraint_count = 0;
-    // A proof has assumed none of them yet.
-TRY(problem->prover || translate_constraints(ladder, &constraints, &constraint_count, error));
+    TRY(translate_constraints(ladder, &constraints, &constraint_count, error));
     ladder->targets = NEW(&ladder->arena, Wire,
                           ladder->pair_count + graph->variable_count[ROLE_OUTPUT] +
                               graph->variable_count[ROLE_HIDDEN] + graph->element_count);
@@ -123,10 +122,10 @@ static bool write_back(Ladder *ladder, Error *error) {
             bounds->dominated[range.upper <= 0 ? pair->a : pair->b] = true;
     }
     if (problem->prover) {
-trace_enclose(&ladder->sweep.workspaces->trace, NO_NAME);
-trace_add_to_chain(&ladder->sweep.workspaces->trace);
-}
-return intervals_refresh(&problem->graph, bounds, error);
+        trace_enclose(&ladder->sweep.workspaces->trace, NO_NAME);
+        trace_add_to_chain(&ladder->sweep.workspaces->trace);
+    }
+    return intervals_refresh(&problem->graph, bounds, error);
 }
 
 // A kink away from zero has its neuron on a shifted wire, whose bounds say nothing of the operand.
@@ -207,7 +206,7 @@ static bool climb_to(Ladder *ladder, BoundsLevel level, Error *error) {
                   : level < LEVEL_ALPHA)
         return true;
     TRY(climb(ladder, alpha_bounder(LADDER_ALPHA_STEPS), error));
-    if (level >= LEVEL_LP && !ladder->translation.circuit.smooth_count)
+    if (level >= LEVEL_LP && !ladder->translation.circuit.smooth_count && !ladder->problem->prover)
         TRY(climb_by_lp(ladder, error));
     if (level == LEVEL_MILP)
         return climb_by_branching(ladder, MOST_PASSES, error);

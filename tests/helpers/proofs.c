@@ -12,8 +12,11 @@ Outcome write_proof(const Problem *problem, const Job *job, Bytes *proof) {
     ProofLog log;
     Answer answer;
     FILE *stream = open_memstream(&proof->data, &proof->size);
-    proof_begin(&log, stream, &(Claim){CLAIM_UNSAT, graph_covers_execution(&problem->graph), 0, ""}, 1);
-    ASSERT_OK(search_prove(problem, &log, 0, &(SearchSettings){0}, job, &answer, &error) && proof_end(&log, &error), error);
+    proof_begin(&log, stream, &(Claim){CLAIM_UNSAT, graph_covers_execution(&problem->graph), 0, ""},
+                1);
+    ASSERT_OK(search_prove(problem, &log, 0, &(SearchSettings){0}, job, &answer, &error) &&
+                  proof_end(&log, &error),
+              error);
     ck_assert_int_eq(fclose(stream), 0);
     free(answer.values);
     return answer.outcome;
@@ -21,7 +24,8 @@ Outcome write_proof(const Problem *problem, const Job *job, Bytes *proof) {
 
 bool proof_is_valid(const Problem *problem, Bytes proof, const Job *job, Error *error) {
     ProofFile file;
-    bool valid = proof_open_bytes(&file, (const uint8_t *)proof.data, proof.size, error) && proof_list_records(&file, error) && proof_check(&file, 1, problem, job, error);
+    bool valid = proof_open_bytes(&file, (const uint8_t *)proof.data, proof.size, error) &&
+                 proof_list_records(&file, error) && proof_check(&file, 1, problem, job, error);
     proof_close(&file);
     return valid;
 }

@@ -2,9 +2,9 @@
 #ifndef MILPC_TESTS_HELPERS_PROOFS_H
 #define MILPC_TESTS_HELPERS_PROOFS_H
 
+#include "ir/problem.h"
 #include "search/answer.h"
 #include "support/file.h"
-#include "ir/problem.h"
 #include "support/job.h"
 
 // Verifies the problem. If it is infeasible, `proof` gets the proof, from malloc.

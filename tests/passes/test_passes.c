@@ -1,8 +1,8 @@
+#include "frontend/validate.h"
 #include "helpers/networks.h"
 #include "helpers/suite.h"
 #include "ir/box.h"
 #include "passes/passes.h"
-#include "frontend/validate.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // What a search adds to its bounds afterwards, and what it asks before it trusts a proof.
+#include "frontend/ball.h"
 #include "helpers/quad.h"
 #include "helpers/rows.h"
 #include "helpers/suite.h"
-#include "frontend/ball.h"
 #include "search/execution.h"
 
 #include <stdlib.h>

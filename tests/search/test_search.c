@@ -1,10 +1,10 @@
 #include "helpers/brute_force.h"
 #include "helpers/networks.h"
+#include "helpers/proofs.h"
 #include "helpers/suite.h"
 #include "passes/passes.h"
 #include "search/milp.h"
 #include "search/search.h"
-#include "helpers/proofs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,8 +25,8 @@ static Answer solve(Problem *problem, Way way) {
                   : search_solve(problem, &settings, &job, &answer, &error),
               error);
     ck_assert(answer.values || answer.outcome != OUTCOME_SOLVED);
-if (answer.outcome == OUTCOME_INFEASIBLE && (way == ALONE || way == THREADED))
-assert_refuted(problem, job.threads);
+    if (answer.outcome == OUTCOME_INFEASIBLE && (way == ALONE || way == THREADED))
+        assert_refuted(problem, job.threads);
     free(answer.values);
     return answer;
 }

@@ -70,15 +70,17 @@ IN_LANE void finish(LaneRelaxation *relaxation, Slot slot, double size) {
         range.upper.at[l] += poison;
     }
     if (relaxation->trace && relaxation->demands[slot] == DEMAND_NONE)
-return;
-for (int l = 0; relaxation->trace && relaxation->demands[slot] == DEMAND_COARSE && l < relaxation->lanes; l++) {
-Range coarse = range_coarsen((Range){range.lower.at[l], range.upper.at[l]});
-range.lower.at[l] = coarse.lower;
-range.upper.at[l] = coarse.upper;
-}
-if (relaxation->trace)
-relaxation->formed[slot] = range;
-narrow_lanes(relaxation, slot, &range);
+        return;
+    for (int l = 0;
+         relaxation->trace && relaxation->demands[slot] == DEMAND_COARSE && l < relaxation->lanes;
+         l++) {
+        Range coarse = range_coarsen((Range){range.lower.at[l], range.upper.at[l]});
+        range.lower.at[l] = coarse.lower;
+        range.upper.at[l] = coarse.upper;
+    }
+    if (relaxation->trace)
+        relaxation->formed[slot] = range;
+    narrow_lanes(relaxation, slot, &range);
 }
 
 // A constant has no step of its own if it is a flat staircase.
@@ -174,8 +176,8 @@ IN_LANE void through_lines(LaneRelaxation *relaxation, size_t n, bool rectifies)
         out[count].at[l] = remainder < radius ? center : middle;
         out[count + 1].at[l] = lesser(remainder, radius);
     }
-if (relaxation->trace)
-relaxation->form_slopes[n] = slopes;
+    if (relaxation->trace)
+        relaxation->form_slopes[n] = slopes;
     for (size_t g = 0; g < count; g++)
         FOR_LANES(l) {
             out[g].at[l] = slopes.at[l] * pre[g].at[l];

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-void relaxation_reserve(LaneRelaxation *relaxation, Cone *cone, Trace *trace, size_t most_generators,
-                        Arena *arena) {
+void relaxation_reserve(LaneRelaxation *relaxation, Cone *cone, Trace *trace,
+                        size_t most_generators, Arena *arena) {
     const Circuit *circuit = cone->circuit;
     size_t slots = circuit->wire_count + 1;
     *relaxation = (LaneRelaxation){
@@ -21,12 +21,12 @@ void relaxation_reserve(LaneRelaxation *relaxation, Cone *cone, Trace *trace, si
         .noise = NEW(arena, Lanes, slots),
     };
     if (circuit->prover) {
-relaxation->trace = trace;
-relaxation->demands = NEW(arena, uint8_t, slots);
-relaxation->formed = NEW(arena, LaneRange, slots);
-relaxation->form_slopes = NEW(arena, Lanes, circuit->neuron_count);
-}
-circuit_bounds_reserve(&relaxation->local, circuit, arena);
+        relaxation->trace = trace;
+        relaxation->demands = NEW(arena, uint8_t, slots);
+        relaxation->formed = NEW(arena, LaneRange, slots);
+        relaxation->form_slopes = NEW(arena, Lanes, circuit->neuron_count);
+    }
+    circuit_bounds_reserve(&relaxation->local, circuit, arena);
     forms_reserve(relaxation, most_generators, arena);
 }
 
@@ -37,8 +37,8 @@ void relaxation_open(LaneRelaxation *relaxation, size_t generators) {
         tilts += smooth_unit(cone, n) ? smooth_unit(cone, n)->terms : 0;
     }
     if (relaxation->trace)
-relaxation_find_demands(relaxation);
-relaxation->keeps_choices = false;
+        relaxation_find_demands(relaxation);
+    relaxation->keeps_choices = false;
     relaxation->generators = generators <= relaxation->most_generators ? generators : 0;
     if (relaxation->generators)
         forms_open(relaxation);
@@ -64,7 +64,8 @@ void relaxation_begin(LaneRelaxation *relaxation, int lanes) {
     copy_root_ranges(relaxation);
     // An active ReLU shares its input's slot, and may be known to stay further from zero.
     const Cone *cone = relaxation->cone;
-    for (const Wire *wire = cone->stable; !relaxation->trace && wire < cone->stable + cone->stable_count; wire++) {
+    for (const Wire *wire = cone->stable;
+         !relaxation->trace && wire < cone->stable + cone->stable_count; wire++) {
         Slot slot = cone->slot_of[*wire];
         for (int l = 0; slot != ZERO_SLOT && l < lanes &&
                         cone->bounds->lower[*wire] > relaxation->ranges[slot].lower.at[l];

@@ -63,14 +63,14 @@ typedef struct {
     Lanes *noise; // per slot
     CircuitBounds local;
     // For a proof, in which each lane has a scope. Forms then narrow only the slots that units or
-// restrictions read, since each such range is a lemma.
-Trace *trace; // NULL without a prover
-ProofScope scopes[LANES];
-uint8_t *demands; // per slot
-LaneRange *formed; // per slot, what its form gave
-Lanes *form_slopes; // per neuron of the cone
+    // restrictions read, since each such range is a lemma.
+    Trace *trace; // NULL without a prover
+    ProofScope scopes[LANES];
+    uint8_t *demands;   // per slot
+    LaneRange *formed;  // per slot, what its form gave
+    Lanes *form_slopes; // per neuron of the cone
 
-// For forms.c.
+    // For forms.c.
     Lanes *forms;
     Tap *form_taps;
     size_t most_generators;
@@ -78,8 +78,8 @@ Lanes *form_slopes; // per neuron of the cone
 } LaneRelaxation;
 
 // Makes room for any cone of the circuit; check the arena afterwards.
-void relaxation_reserve(LaneRelaxation *relaxation, Cone *cone, Trace *trace, size_t most_generators,
-                        Arena *arena);
+void relaxation_reserve(LaneRelaxation *relaxation, Cone *cone, Trace *trace,
+                        size_t most_generators, Arena *arena);
 // Takes up the cone as it stands, with forms of so many generators, if there is room for them. With
 // fewer than the cone has inputs, each lane gives them to its own first inputs that vary.
 void relaxation_open(LaneRelaxation *relaxation, size_t generators);

@@ -124,18 +124,18 @@ float schedule_rate(Schedule schedule, int step) {
 }
 
 static void prove_last_pass(const LaneRelaxation *relaxation, const Range *found) {
-const Cone *cone = relaxation->cone;
-for (int l = 0; l < relaxation->lanes; l++) {
-const Restriction *objective = relaxation->restrictions[l].at;
-Range known = wire_range(cone->bounds, cone->wire_at[objective->slot]);
-double least = l % 2 ? -found[l / 2].upper : found[l / 2].lower;
-if (objective->slot == ZERO_SLOT || !(least > (l % 2 ? -known.upper : known.lower)))
-continue;
-relaxation_trace_sum(relaxation, l);
-trace_claim(relaxation->trace, slot_name(cone, objective->slot), objective->side, least);
-trace_end_list(relaxation->trace);
-trace_add_to_chain(relaxation->trace);
-}
+    const Cone *cone = relaxation->cone;
+    for (int l = 0; l < relaxation->lanes; l++) {
+        const Restriction *objective = relaxation->restrictions[l].at;
+        Range known = wire_range(cone->bounds, cone->wire_at[objective->slot]);
+        double least = l % 2 ? -found[l / 2].upper : found[l / 2].lower;
+        if (objective->slot == ZERO_SLOT || !(least > (l % 2 ? -known.upper : known.lower)))
+            continue;
+        relaxation_trace_sum(relaxation, l);
+        trace_claim(relaxation->trace, slot_name(cone, objective->slot), objective->side, least);
+        trace_end_list(relaxation->trace);
+        trace_add_to_chain(relaxation->trace);
+    }
 }
 
 void tuning_bound(LaneRelaxation *relaxation, const Wire *wires, size_t count, Schedule schedule,
@@ -156,12 +156,13 @@ void tuning_bound(LaneRelaxation *relaxation, const Wire *wires, size_t count, S
     for (int step = 0;; step++) {
         Lagrangian lagrangian = lagrangian_of(relaxation);
         bool last = step == schedule.steps || job_expired(job);
-for (int k = 0; (last || !relaxation->trace) && k < (int)count; k++) found[k] = range_narrow(found[k], (Range){lagrangian_bound(&lagrangian, 2 * k),
+        for (int k = 0; (last || !relaxation->trace) && k < (int)count; k++)
+            found[k] = range_narrow(found[k], (Range){lagrangian_bound(&lagrangian, 2 * k),
                                                       -lagrangian_bound(&lagrangian, 2 * k + 1)});
         if (last && relaxation->trace)
-prove_last_pass(relaxation, found);
-if (last)
-return;
+            prove_last_pass(relaxation, found);
+        if (last)
+            return;
         tuning_step(relaxation, &lagrangian, open, schedule_rate(schedule, step));
     }
 }

@@ -1,8 +1,8 @@
 // Bounds a batch: by its ranges, by each wire of the goal alone, and by their best combination.
 #include "passes/bounds/smooth/planes.h"
-#include "search/branch/smooth/batch.h"
 #include "passes/proof/relaxation.h"
 #include "search/branch/proof.h"
+#include "search/branch/smooth/batch.h"
 
 static bool any_open(const SmoothBatch *batch) {
     for (int l = 0; l < LANES; l++)
@@ -33,53 +33,56 @@ static void close_by_ranges(SmoothBatch *batch) {
 
 // A point that matters lies no further from the corner than the bound leaves room for.
 static bool clip(const SmoothBatch *batch, int lane, Range *sides) {
-const LaneRelaxation *relaxation = batch->relaxation;
-const Cone *cone = relaxation->cone;
-double weight = batch->last.weight.at[lane];
-double limit = weight > 0 ? round_up(weight * batch->brancher->goal->incumbent->cutoff) : 0;
-double room = round_up(limit - batch->last.least.at[lane]);
-bool gains = false;
-for (size_t g = 0; g < relaxation->generators; g++) {
-Slot slot = cone->inputs[g].element;
-double coefficient = cone->slots[slot].at[lane];
-Range side = sides[g] = lane_range(relaxation, slot, lane);
-double span = fabs(coefficient) * (side.upper - side.lower);
-if (!(room < span))
-continue;
-double reach = round_up(room / fabs(coefficient));
-sides[g] = coefficient > 0 ? (Range){side.lower, round_up(side.lower + reach)} : (Range){round_down(side.upper - reach), side.upper};
-gains |= !relaxation->trace || room < PROVEN_CLIP_SHARE * span;
-}
-return gains;
+    const LaneRelaxation *relaxation = batch->relaxation;
+    const Cone *cone = relaxation->cone;
+    double weight = batch->last.weight.at[lane];
+    double limit = weight > 0 ? round_up(weight * batch->brancher->goal->incumbent->cutoff) : 0;
+    double room = round_up(limit - batch->last.least.at[lane]);
+    bool gains = false;
+    for (size_t g = 0; g < relaxation->generators; g++) {
+        Slot slot = cone->inputs[g].element;
+        double coefficient = cone->slots[slot].at[lane];
+        Range side = sides[g] = lane_range(relaxation, slot, lane);
+        double span = fabs(coefficient) * (side.upper - side.lower);
+        if (!(room < span))
+            continue;
+        double reach = round_up(room / fabs(coefficient));
+        sides[g] = coefficient > 0 ? (Range){side.lower, round_up(side.lower + reach)}
+                                   : (Range){round_down(side.upper - reach), side.upper};
+        gains |= !relaxation->trace || room < PROVEN_CLIP_SHARE * span;
+    }
+    return gains;
 }
 
 // `sides` is NULL unless the box is clipped.
 static void prove_pass(const SmoothBatch *batch, int lane, double bound, const Range *sides) {
-LaneRelaxation *relaxation = batch->relaxation;
-const Cone *cone = relaxation->cone;
-trace_enter(relaxation->trace, relaxation->scopes[lane]);
-relaxation_trace_sum(relaxation, lane);
-for (size_t g = 0; sides && g < relaxation->generators; g++)
-trace_clipped_side(relaxation->trace, slot_name(cone, cone->inputs[g].element), lane_range(relaxation, cone->inputs[g].element, lane), sides[g]);
-brancher_end_sum(batch->brancher, bound);
-relaxation->scopes[lane] = trace_leave(relaxation->trace);
+    LaneRelaxation *relaxation = batch->relaxation;
+    const Cone *cone = relaxation->cone;
+    trace_enter(relaxation->trace, relaxation->scopes[lane]);
+    relaxation_trace_sum(relaxation, lane);
+    for (size_t g = 0; sides && g < relaxation->generators; g++)
+        trace_clipped_side(relaxation->trace, slot_name(cone, cone->inputs[g].element),
+                           lane_range(relaxation, cone->inputs[g].element, lane), sides[g]);
+    brancher_end_sum(batch->brancher, bound);
+    relaxation->scopes[lane] = trace_leave(relaxation->trace);
 }
 
 static void run_pass(SmoothBatch *batch) {
-LaneRelaxation *relaxation = batch->relaxation;
-batch->last = lagrangian_of(relaxation);
-batch->passes++;
-for (int l = 0; l < relaxation->lanes; l++) {
-double bound = lagrangian_bound(&batch->last, l);
-bool counts = batch->open[l] && brancher_must_prove(batch->brancher, bound, batch->bounds[l]);
-raise_bound(batch, l, bound);
-Range sides[MOST_FORM_INPUTS];
-bool clips = batch->open[l] && clip(batch, l, sides);
-if (counts || (clips && relaxation->trace))
-prove_pass(batch, l, counts ? bound : -INFINITY, clips ? sides : NULL);
-for (size_t g = 0; clips && g < relaxation->generators; g++)
-relaxation_narrow(relaxation, l, relaxation->cone->inputs[g].element, sides[g]);
-}
+    LaneRelaxation *relaxation = batch->relaxation;
+    batch->last = lagrangian_of(relaxation);
+    batch->passes++;
+    for (int l = 0; l < relaxation->lanes; l++) {
+        double bound = lagrangian_bound(&batch->last, l);
+        bool counts =
+            batch->open[l] && brancher_must_prove(batch->brancher, bound, batch->bounds[l]);
+        raise_bound(batch, l, bound);
+        Range sides[MOST_FORM_INPUTS];
+        bool clips = batch->open[l] && clip(batch, l, sides);
+        if (counts || (clips && relaxation->trace))
+            prove_pass(batch, l, counts ? bound : -INFINITY, clips ? sides : NULL);
+        for (size_t g = 0; clips && g < relaxation->generators; g++)
+            relaxation_narrow(relaxation, l, relaxation->cone->inputs[g].element, sides[g]);
+    }
 }
 
 // The wire that is nearest to closing a lane, for its width, among those not yet taken. The first

@@ -1,9 +1,9 @@
 // Takes subproblems into the lanes, and splits those that stay open.
 #include "passes/bounds/smooth/planes.h"
+#include "passes/proof/relaxation.h"
 #include "search/branch/smooth/batch.h"
 #include "search/branch/smooth/descent.h"
 #include "search/branch/smooth/smooth.h"
-#include "passes/proof/relaxation.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ static Part *add_part(Brancher *brancher, size_t split_count, double bound, Proo
     Part *part = (Part *)brancher_add_child(brancher, SUBPROBLEM_SMOOTH, bytes, bound);
     if (part) {
         part->head.scopes[0] = scope;
-part->split_count = split_count;
+        part->split_count = split_count;
         part->localizes = part->by_unit = false;
     }
     return part;
@@ -69,14 +69,15 @@ static void load(SmoothBatch *batch, int lane, const Part *part) {
     }
     relaxation->restrictions[lane] = (Restrictions){list, goal->count + part->split_count};
     relaxation->scopes[lane] = part->head.scopes[0];
-batch->open[lane] = true;
+    batch->open[lane] = true;
     batch->localizes[lane] = part->localizes;
     batch->bounds[lane] = part->head.bound;
     batch->before_unit_split[lane] = part->by_unit ? part->head.bound : -INFINITY;
 }
 
 // The lane's own, with one more split if `side` is not 0.
-static bool add_child(SmoothBatch *batch, int lane, const Range *box, const LaneSplit *split, int side, ProofScope scope) {
+static bool add_child(SmoothBatch *batch, int lane, const Range *box, const LaneSplit *split,
+                      int side, ProofScope scope) {
     const LaneRelaxation *relaxation = batch->relaxation;
     Restrictions list = relaxation->restrictions[lane];
     size_t inherited = list.count - batch->brancher->goal->count;
@@ -115,26 +116,28 @@ static size_t best_input(const LaneRelaxation *relaxation, const Range *box, con
     return best;
 }
 
-static void split_scope(const SmoothBatch *batch, ProofScope scope, Slot slot, Cut cut, ProofScope sides[2]) {
-Trace *trace = batch->brancher->trace;
-trace_enter(trace, scope);
-trace_split(trace, slot_name(batch->relaxation->cone, slot).value, cut, sides);
+static void split_scope(const SmoothBatch *batch, ProofScope scope, Slot slot, Cut cut,
+                        ProofScope sides[2]) {
+    Trace *trace = batch->brancher->trace;
+    trace_enter(trace, scope);
+    trace_split(trace, slot_name(batch->relaxation->cone, slot).value, cut, sides);
 }
 
-static bool halve_box(SmoothBatch *batch, int lane, Range *box, double *scores, int depth, ProofScope scope) {
+static bool halve_box(SmoothBatch *batch, int lane, Range *box, double *scores, int depth,
+                      ProofScope scope) {
     Cut cut = {0};
     size_t best =
         depth ? best_input(batch->relaxation, box, scores, &cut) : batch->relaxation->generators;
     if (best == batch->relaxation->generators)
         return add_child(batch, lane, box, NULL, 0, scope);
-ProofScope sides[2] = {0};
-split_scope(batch, scope, batch->relaxation->cone->inputs[best].element, cut, sides);
-Range side = box[best];
+    ProofScope sides[2] = {0};
+    split_scope(batch, scope, batch->relaxation->cone->inputs[best].element, cut, sides);
+    Range side = box[best];
     scores[best] /= 4;
     box[best] = (Range){side.lower, cut.below};
-TRY(halve_box(batch, lane, box, scores, depth - 1, sides[0]));
+    TRY(halve_box(batch, lane, box, scores, depth - 1, sides[0]));
     box[best] = (Range){cut.above, side.upper};
-TRY(halve_box(batch, lane, box, scores, depth - 1, sides[1]));
+    TRY(halve_box(batch, lane, box, scores, depth - 1, sides[1]));
     box[best] = side;
     scores[best] *= 4;
     return true;
@@ -169,10 +172,12 @@ static bool branch(SmoothBatch *batch, int lane, LaneSplit *split, double value,
     }
     batch->localizes[lane] |= spent || error > NOISY_SHARE * greater(split->loss, shortfall);
     if (spent || split->slot == ZERO_SLOT)
-        return halve_box(batch, lane, box, split->scores, spent ? 0 : depth, relaxation->scopes[lane]);
-ProofScope sides[2] = {0};
-split_scope(batch, relaxation->scopes[lane], split->slot, split->cut, sides);
-return add_child(batch, lane, box, split, 1, sides[0]) && add_child(batch, lane, box, split, -1, sides[1]);
+        return halve_box(batch, lane, box, split->scores, spent ? 0 : depth,
+                         relaxation->scopes[lane]);
+    ProofScope sides[2] = {0};
+    split_scope(batch, relaxation->scopes[lane], split->slot, split->cut, sides);
+    return add_child(batch, lane, box, split, 1, sides[0]) &&
+           add_child(batch, lane, box, split, -1, sides[1]);
 }
 
 // Tries each lane's corner, and descends from them if one is the best yet, or now and then.
@@ -209,14 +214,14 @@ static bool search_batch(SmoothBatch *batch, Subproblem *const *parts, int count
         load(batch, l, (const Part *)parts[l]);
     TRY(arena_ok(&batch->arena, brancher->error));
     relaxation_draw(relaxation);
-relaxation_prove_ranges(relaxation);
-for (int l = 0; l < count; l++)
+    relaxation_prove_ranges(relaxation);
+    for (int l = 0; l < count; l++)
         if (batch->localizes[l] && relaxation->empty.at[l] == 0)
             relaxation_localize(relaxation, l);
     if (relaxation->localized) {
-relaxation_draw(relaxation);
-relaxation_prove_ranges(relaxation);
-}
+        relaxation_draw(relaxation);
+        relaxation_prove_ranges(relaxation);
+    }
     batch_bound(batch);
     relaxation->keeps_choices = !relaxation->generators;
     brancher->processed += (size_t)count;
