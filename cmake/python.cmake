@@ -3,8 +3,11 @@ if(SKBUILD)
   # A wheel cannot hold the symbolic links of a versioned library.
   install(PROGRAMS $<TARGET_FILE:milpc_shared> RENAME libmilpc.so
     DESTINATION milpc/native COMPONENT python)
-  install(PROGRAMS $<TARGET_FILE:milpc> $<TARGET_FILE:milpc-worker>
+  install(PROGRAMS $<TARGET_FILE:milpc> $<TARGET_FILE:milpc-check>
+    $<TARGET_FILE:milpc-worker>
     DESTINATION milpc/native COMPONENT python)
-  install(PROGRAMS python/command.py RENAME milpc
-    DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  foreach(command milpc milpc-check)
+    install(PROGRAMS python/command.py RENAME ${command} DESTINATION ${SKBUILD_SCRIPTS_DIR}
+      COMPONENT python)
+  endforeach()
 endif()

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Becomes the milpc program inside the package, without the cost of importing the package."""
+"""Becomes the program of its name inside the package, without the cost of importing the package."""
 
 import os
 import signal
@@ -12,4 +12,5 @@ if package is None or package.origin is None:
 # Python ignores these, and a program inherits that.
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-os.execv(package.origin.removesuffix("__init__.py") + "native/milpc", ["milpc", *sys.argv[1:]])
+name = os.path.basename(os.path.realpath(__file__))  # noqa: PTH119 (pathlib is slow to import)
+os.execv(package.origin.removesuffix("__init__.py") + f"native/{name}", [name, *sys.argv[1:]])

@@ -13,6 +13,7 @@ from milpc._journal import Result
 from milpc._networks import Model, to_onnx
 from milpc._problem import Network
 from milpc._program import Layer, Program, Selector
+from milpc._proofs import Claim, check
 from milpc._questions import (
     Enclosure,
     Optimum,
@@ -34,6 +35,7 @@ __version__: str = _library.milpc_version().decode()
 __all__ = [
     "Ball",
     "Box",
+    "Claim",
     "CvxpyEmbedding",
     "Enclosure",
     "Error",
@@ -55,6 +57,7 @@ __all__ = [
     "Verification",
     "batch",
     "bounds",
+    "check",
     "compile",
     "compile_field",
     "evaluate",

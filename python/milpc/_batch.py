@@ -5,20 +5,21 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import chain, islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from milpc import _bindings as c
 from milpc._call import Call, Options, Owned
-from milpc._journal import Journal, Question, Result, check_output, checksum
+from milpc._journal import Journal, Question, Result, check_output, checksum, name_proof
 from milpc._networks import Model, prepare
 from milpc._problem import Network
 from milpc._regions import Property, Region
 from milpc._runner import Runner, Task
-from milpc._values import FilePath, string
+from milpc._values import Error, FilePath, string
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -40,6 +41,7 @@ def batch(
     *,
     client: "Client | None" = None,
     real: bool = False,
+    proof: FilePath | None = None,
     on_result: Callable[[Result], object] | None = None,
     **options: Unpack[Options],
 ) -> list[Result]:
@@ -49,7 +51,8 @@ def batch(
     the file `results`, by default the list's name with .results.csv, and passed to `on_result`.
     An instance that has a result there is run again only if its files or the options have changed,
     if it had an error, or if it was undecided and now has more time. With a `client`, its cluster
-    does the work. `timeout` replaces each instance's own, and `real` is as for `verify`.
+    does the work. `timeout` replaces each instance's own, and `real` is as for `verify`. With a
+    folder as `proof`, each unsat gets a proof there, and is run again if that is missing.
     """
     Call(options)  # a wrong option is the caller's error, and not every instance's
     if options.get("progress"):
@@ -64,6 +67,12 @@ def batch(
         if results is not None:
             tasks = _sparing_inputs(tasks, results)
 
+    if proof is not None:
+        if options.get("method") == "milp":
+            raise Error("method='milp' rests on CBC's tolerances, so it has no proof")
+        Path(proof).mkdir(parents=True, exist_ok=True)
+        tasks = (replace(task, proof=name_proof(proof, _question(task))) for task in tasks)
+
     found: dict[int, Result] = {}
     questions: dict[int, Question] = {}
     with ExitStack() as stack:
@@ -74,7 +83,8 @@ def batch(
             for place, task in enumerate(tasks):
                 if journal:
                     questions[place] = _question(task)
-                    if earlier := journal.take(questions[place]):
+                    earlier = journal.take(questions[place])
+                    if earlier and not _lacks_proof(task, earlier):
                         found[place] = earlier
                         continue
                 yield place, task
@@ -105,6 +115,10 @@ def _sparing_inputs(tasks: Iterator[Task], results: FilePath) -> Iterator[Task]:
         return task
 
     return chain([checked(task) for task in islice(tasks, 1)], map(checked, tasks))
+
+
+def _lacks_proof(task: Task, result: Result) -> bool:
+    return result.verdict == "unsat" and task.proof is not None and not Path(task.proof).exists()
 
 
 def _question(task: Task) -> Question:

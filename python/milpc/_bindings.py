@@ -30,6 +30,7 @@ LABELLINGS = ("none", "given", "predicted")
 ROLES = ("input", "output", "hidden")
 FORMATS = ("text", "json", "dot", "html")
 SENSES = ("no-objective", "minimize", "maximize")
+CLAIMS = ("unsat", "minimum", "maximum", "radius-inf", "radius-1")
 NORMS = ("inf", "1")
 RELAXATIONS = ("exact", "qp-rl", "socp-ms", "sdp-l", "lp-s", "socp-c", "lp-cycle", "socp-q")
 
@@ -94,6 +95,7 @@ class Options(Structure):
         cancel=POINTER(c_int),
         scaled=c_bool,
         tolerance=c_double,
+        proof=c_char_p,
     )
 
 
@@ -227,7 +229,12 @@ class Answer(Structure):
         hidden=Vector,
         subproblems=c_size_t,
         reason=c_char_p,
+        has_proof=c_bool,
     )
+
+
+class Claim(Structure):
+    _fields_ = _fields(kind=c_int, real=c_bool, bound=c_double, objective=c_char_p)
 
 
 class MapAnswer(Structure):
@@ -297,6 +304,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "milpc_verify": _fallible(_Problem, _Options, gives=POINTER(Answer)),
     "milpc_optimize": _fallible(_Problem, POINTER(Objective), _Options, gives=POINTER(Answer)),
     "milpc_radius": _fallible(_Problem, c_int, _Options, gives=POINTER(Answer)),
+    "milpc_check_proof": _fallible(_Problem, c_char_p, _Options, gives=POINTER(Claim)),
+    "milpc_name_proof": _fallible(c_char_p, POINTER(Record), gives=POINTER(Text)),
     "milpc_open_field": _fallible(c_char_p, c_char_p, gives=_Field),
     "milpc_dump_field": _fallible(_Field, gives=POINTER(Text)),
     "milpc_map": _fallible(_Field, c_int, c_int, _Options, gives=POINTER(MapAnswer)),

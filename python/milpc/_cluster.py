@@ -42,7 +42,10 @@ def _model_bytes(source: str | bytes) -> bytes:
     return serialized
 
 
-def _run_on_worker(task: Task, models: list[bytes], vnnlib: bytes | None) -> Result:
+def _run_on_worker(
+    task: Task, models: list[bytes], vnnlib: bytes | None
+) -> tuple[Result, bytes | None]:
+    """Returns the proof too, if one was asked for and written."""
     if not hasattr(_of_thread, "runner"):
         _of_thread.runner = Runner()
     with TemporaryDirectory(prefix="milpc-") as folder:
@@ -63,10 +66,19 @@ def _run_on_worker(task: Task, models: list[bytes], vnnlib: bytes | None) -> Res
         region = task.region
         if isinstance(region, Property) and vnnlib is not None:
             region = replace(region, path=unpack(region.path, vnnlib))
-        result: Result = _of_thread.runner.run(replace(task, networks=networks, region=region))
+        place = Path(folder, "proof")
+        local = replace(task, networks=networks, region=region, proof=task.proof and str(place))
+        result: Result = _of_thread.runner.run(local)
+        proof = place.read_bytes() if place.exists() else None
     for copy, original in originals.items():
         result = result._replace(message=result.message.replace(copy, original))
-    return result
+    return result, proof
+
+
+def _save_proof(path: str, proof: bytes) -> None:
+    part = Path(f"{path}.{os.getpid()}.part")
+    part.write_bytes(proof)
+    part.replace(path)
 
 
 def run_on_cluster(
@@ -97,7 +109,7 @@ def run_on_cluster(
         light = replace(task, networks=networks, options=options)
         return client.submit(_run_on_worker, light, models, vnnlib, pure=False)
 
-    under_way: dict[Future[Result], tuple[int, Task]] = {}
+    under_way: dict[Future[tuple[Result, bytes | None]], tuple[int, Task]] = {}
     arrivals = as_completed(loop=client.loop)
     # Dask gives up on every task that was on the dying workers, and not only on their killer.
     suspects: list[tuple[int, Task]] = []
@@ -116,11 +128,13 @@ def run_on_cluster(
         future = next(arrivals)
         place, task = under_way.pop(future)
         try:
-            result = future.result()
+            result, proof = future.result()
         except KilledWorker:
             upload.cache_clear()  # a model's upload may have been given up on too
             suspects.append((place, task))
         else:
+            if task.proof and proof:
+                _save_proof(task.proof, proof)
             yield place, result
 
     try:

@@ -33,6 +33,11 @@ class Question(NamedTuple):
         return c.Record(*names, self.checksum, real=self.real, timeout=self.timeout)
 
 
+def name_proof(folder: FilePath, question: Question) -> str:
+    named = Call({}).get(c.library.milpc_name_proof, string(folder), question.native())
+    return os.fsdecode(named.fields.data)
+
+
 def checksum(options: Options, files: Iterable[FilePath]) -> int:
     so_far: int = c.library.milpc_checksum_options(0, Call(options).options)
     for path in files:

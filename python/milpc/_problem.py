@@ -87,6 +87,8 @@ class Problem:
         self.handle = call.get(c.library.milpc_open, natives, len(natives), where)
         signature = c.library.milpc_describe(self.handle).contents
         self.label: int = signature.label
+        paths = [*(native.path for native in natives), where.vnnlib_path]
+        self.files = [os.fsdecode(path) for path in paths if path]
         self.ports: dict[str, list[Port]] = {role: [] for role in c.ROLES}
         for tensor in sorted(signature.tensors[: signature.tensor_count], key=lambda t: t.first):
             shape = tuple(tensor.shape.dims[: tensor.shape.rank])

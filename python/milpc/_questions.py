@@ -2,6 +2,7 @@
 
 With `real`, an answer speaks of the real numbers alone, and not also of every execution in the
 model's own types. An answer's `reason` says why it is "unknown", or how far a "timed-out" got.
+`proof` names a file for the proof of an unsat or a bound, and `has_proof` says if it was written.
 """
 
 import math
@@ -15,8 +16,9 @@ from milpc._names import Names, Values, numbers
 from milpc._networks import Model, Subject
 from milpc._problem import Problem
 from milpc._program import Program
+from milpc._proofs import ask_for_proof
 from milpc._regions import Ball, Region, describe
-from milpc._values import Error, Floats, choice, copied, number, point, string, text
+from milpc._values import Error, FilePath, Floats, choice, copied, number, point, string, text
 
 Verdict: TypeAlias = Literal["sat", "unsat", "timed-out", "unknown"]
 VERDICTS: tuple[Verdict, ...] = ("unknown", "timed-out", "unsat", "sat")
@@ -35,6 +37,7 @@ class Verification:
     y: Floats | None
     subproblems: int
     reason: str | None
+    has_proof: bool = False
 
     def __bool__(self) -> bool:
         raise TypeError("a verification is neither true nor false: compare its .verdict")
@@ -52,6 +55,7 @@ class Optimum:
     y: Floats | None
     subproblems: int
     reason: str | None
+    has_proof: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +71,7 @@ class Radius:
     y: Floats | None
     subproblems: int
     reason: str | None
+    has_proof: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +103,16 @@ def _objective(
     return c.Objective(c.SENSES.index(sense), string(goal))
 
 
-def _evidence(found: c.Answer) -> tuple[str, Floats | None, Floats | None, int, str | None]:
+def _evidence(found: c.Answer) -> tuple[str, Floats | None, Floats | None, int, str | None, bool]:
     reason = None if found.reason is None else text(found.reason)
-    return text(found.method), point(found.x), point(found.y), found.subproblems, reason
+    return (
+        text(found.method),
+        point(found.x),
+        point(found.y),
+        found.subproblems,
+        reason,
+        found.has_proof,
+    )
 
 
 def compile(
@@ -129,12 +141,18 @@ def compile(
 
 
 def verify(
-    model: Model, region: Region, *, real: bool = False, **options: Unpack[Options]
+    model: Model,
+    region: Region,
+    *,
+    real: bool = False,
+    proof: FilePath | None = None,
+    **options: Unpack[Options],
 ) -> Verification:
     """Decides whether any input meets every assertion of the region."""
     call = Call(options)
     subject = Subject(model)
     problem = subject.open(call, region, real)
+    ask_for_proof(call, problem, proof)
     answer = call.get(c.library.milpc_verify, problem.handle, call.options)
     subject.check_at(problem, point(answer.fields.x))
     return Verification(VERDICTS[answer.fields.outcome], *_evidence(answer.fields))
@@ -146,6 +164,7 @@ def optimize(
     *,
     minimize: Objective | None = None,
     maximize: Objective | None = None,
+    proof: FilePath | None = None,
     **options: Unpack[Options],
 ) -> Optimum:
     """Finds the global optimum among the inputs that meet every assertion of the region."""
@@ -155,6 +174,7 @@ def optimize(
     subject = Subject(model)
     problem = subject.open(call, region)
     objective = _objective(problem, minimize, maximize)
+    ask_for_proof(call, problem, proof)
     answer = call.get(c.library.milpc_optimize, problem.handle, objective, call.options)
     found = answer.fields
     subject.check_at(problem, point(found.x))
@@ -173,6 +193,7 @@ def radius(
     integers: Sequence[int] = (),
     one_hot: Sequence[Sequence[int]] = (),
     real: bool = False,
+    proof: FilePath | None = None,
     **options: Unpack[Options],
 ) -> Radius:
     """Finds the smallest change that loses the centre its label, by default the predicted one."""
@@ -182,6 +203,7 @@ def radius(
     defended: int | Literal["predicted"] = "predicted" if label is None else label
     ball = Ball(center, eps, clip, defended, integers=integers, one_hot=one_hot)
     problem = subject.open(call, ball, real)
+    ask_for_proof(call, problem, proof)
     answer = call.get(c.library.milpc_radius, problem.handle, measure, call.options)
     found = answer.fields
     distance, bound = number(found.objective), number(found.bound)

@@ -1,5 +1,6 @@
 """Verifies a batch's instances in a process of their own, so that a crash costs only one."""
 
+import glob
 import math
 import os
 import signal
@@ -10,6 +11,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import NoReturn
 
 from milpc._call import Options
@@ -32,6 +34,7 @@ class Task:
     region: Described
     options: Options
     real: bool
+    proof: str | None = None
 
     @property
     def files(self) -> list[FilePath]:
@@ -76,8 +79,11 @@ class Runner:
                 self.close()
         except (EOFError, ConnectionError):
             ending = process.wait()
+            self.close()
             cause = signal.strsignal(-ending) if ending < 0 else f"exit status {ending}"
             verdict, message = "error", f"crashed: {cause}"
+        if task.proof and not self._child:
+            _remove_unfinished(task.proof)
         seconds = round(time.monotonic() - start, 3)
         return Result(*task.names, verdict, seconds, " ".join(message.splitlines()))
 
@@ -90,9 +96,15 @@ class Runner:
             channel.close()
 
 
+def _remove_unfinished(proof: str) -> None:
+    """The library writes under such a name until a file is whole."""
+    for part in Path(proof).parent.glob(f"{glob.escape(Path(proof).name)}.*.part"):
+        part.unlink()
+
+
 def _answer(channel: Connection, task: Task) -> None:
     try:
-        found = verify(task.networks, task.region, real=task.real, **task.options)
+        found = verify(task.networks, task.region, real=task.real, proof=task.proof, **task.options)
     except Exception as error:
         channel.send(("error", f"milpc: {error}"))  # as the command prints it
     else:

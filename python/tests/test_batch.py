@@ -297,3 +297,14 @@ def test_an_instance_that_kills_its_workers_costs_no_other(cluster):
     results = milpc.batch([milpc.Instance(MODEL, ball, name=n) for n in names], client=cluster)
     assert [result.verdict for result in results] == ["unsat", "error", *["unsat"] * 6]
     assert "killed every worker" in results[1].message
+
+
+def test_each_unsat_gets_a_proof_here_and_on_a_cluster(cluster):
+    balls = [milpc.Ball(IMAGE, eps, clip=(0, 1), label=3) for eps in (0.01, 0.2)]
+    instances = [milpc.Instance(MODEL, ball) for ball in balls]
+    milpc.batch(instances, "results.csv")
+    for folder, client in (("here", None), ("there", cluster)):
+        results = milpc.batch(instances, "results.csv", client=client, proof=folder)
+        assert [result.verdict for result in results] == ["unsat", "sat"]
+        (proof,) = Path(folder).iterdir()
+        assert milpc.check(MODEL, balls[0], proof).kind == "unsat"

@@ -88,6 +88,7 @@ def test_drift_is_noticed(drift):
         # The order of STATUSES and VERDICTS.
         ("outcome", "", ("unknown", "timed-out", "infeasible", "solved")),
         ("norm", "norm-", c.NORMS),
+        ("claim_kind", "claim-", c.CLAIMS),
         ("relaxation", "", c.RELAXATIONS),
     ],
 )
@@ -102,6 +103,7 @@ def test_the_annotations_offer_what_the_library_has():
         "cancel",
         "scaled",  # arguments of `compile` alone
         "tolerance",
+        "proof",  # and of the searches
     }
     assert {"exact", *typing.get_args(Relaxation)} == set(c.RELAXATIONS)
 

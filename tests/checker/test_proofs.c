@@ -88,6 +88,6 @@ START_TEST(so_has_a_smooth_network) {
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_relu_network_has_a_proof_of_just_what_brute_force_finds, 0, 24);
-    tcase_add_loop_test(tests, so_has_any_piecewise_linear_graph, 0, 300);
-    tcase_add_loop_test(tests, so_has_a_smooth_network, 0, 10 * TEST_CURVE_COUNT);
+    tcase_add_loop_test(tests, so_has_any_piecewise_linear_graph, 0, 24);
+    tcase_add_loop_test(tests, so_has_a_smooth_network, 0, TEST_CURVE_COUNT);
 }

@@ -32,6 +32,12 @@ class Milpc:
         assert done.returncode == status, done.stderr
         return done
 
+    def check(self, *words, status=0):
+        """Runs milpc-check."""
+        checker = Milpc()
+        checker.path = f"{self.path}-check"
+        return checker(*words, status=status)
+
     def json(self, *words):
         return json.loads(self(*words, "--json").stdout)
 

@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted(
     str(page.relative_to(ROOT)) for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 )
-INVOCATION = re.compile(r"^(?:\$ )?(?:milpc|build/milpc|\./dev run) (.*)", re.MULTILINE)
+INVOCATION = re.compile(r"^(?:\$ )?(?:milpc|build/milpc|\./dev run)((?:-check)? .*)", re.MULTILINE)
 # A synopsis has words in capitals where an example has files.
 SYNOPSIS = re.compile(r"(^| )\[?[A-Z]{4,}|\w\|\w")
 
@@ -28,7 +28,7 @@ def test_the_commands_on_a_page_run(milpc, page):
     shutil.copytree(ROOT / "examples/fields", ".", dirs_exist_ok=True)
     for line in shown_commands(page):
         done = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", f'"$0" {line}', milpc.path],
+            ["bash", "-o", "pipefail", "-c", f'"$0"{line}', milpc.path],
             capture_output=True,
             text=True,
             timeout=120,

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -40,22 +41,30 @@ def without_search_options(words):
     return kept
 
 
+def with_bound(proof, bound):
+    """The same steps under another claim, whose number starts at byte 15."""
+    end = next(at for at in range(15, 25) if proof[at] < 128) + 1
+    bits = struct.unpack("Q", struct.pack("d", bound))[0] << 6
+    number = bytes((bits >> 7 * (9 - k)) & 127 | 128 * (k < 9) for k in range(10))
+    return proof[:15] + number + proof[end:]
+
+
 def check_proof(words):
-    """The same question has a proof, which milpc-check accepts."""
+    """The same question has a proof, which is accepted. A bound past the optimum is not."""
     with tempfile.TemporaryDirectory() as folder:
         proof = Path(folder, "proof")
-        proved = execute(MILPC, [*words, "--proof", proof])
-        if not proof.exists(): return LOG(words, proved.stdout[:80] + proved.stderr)
-        checked = execute(f"{MILPC}-check", [*without_search_options(words[1:]), proof])
-        LOG(words, "" if checked.stdout.startswith("valid") else checked.stderr)
-
-def LOG(words, text):
-    import shutil
-    if text:
-        d = tempfile.mkdtemp(dir="/tmp/bad")
-        words = [shutil.copy(w, d) if os.path.isfile(str(w)) else w for w in words]
-    import shlex
-    open("/tmp/bad/log", "a").write((f"{os.environ.get('PYTEST_CURRENT_TEST','').split('/')[-1]} {shlex.join(map(str, words))} :: {text!r}" if text else "ok") + "\n")
+        proved = execute(MILPC, [*words, "--proof", proof, "--json"])
+        assert proved.returncode == 0, proved.stderr
+        answer = json.loads(proved.stdout)
+        if words[0] == "radius" and answer["bound"] == 0:
+            return
+        question = [*without_search_options(words[1:]), proof]
+        checked = execute(f"{MILPC}-check", question)
+        assert checked.stdout.startswith("valid"), checked.stderr
+        if words[0] == "optimize" and answer["objective"] is not None:
+            past = answer["objective"] + (answer["objective"] - answer["bound"]) / 10
+            proof.write_bytes(with_bound(proof.read_bytes(), past))
+            assert "fails" in execute(f"{MILPC}-check", question).stderr
 
 
 def run(*words):
