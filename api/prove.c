@@ -108,6 +108,10 @@ static bool prove_answer(ProofRun *run, milpc_answer *answer) {
         answer->bound = run->claim.bound;
     if (answer->has_proof)
         return true;
+    if (retreats && answer->bound < LEAST_PROVEN_RADIUS) {
+        answer->bound = 0;
+        return true;
+    }
     if (!run->timed_out && !job_expired(&call->job)) {
         error_prefix(&call->error, "the search finds %s%s, but cannot write a proof of it: ",
                      answer->outcome == MILPC_INFEASIBLE ? "that no input meets the property"

@@ -386,6 +386,8 @@ enum { ASSIGNMENT_SECONDS_GROWTH = 8 };
 // by this share, and then by ten times more each time.
 #define FIRST_RADIUS_RETREAT 1e-7
 enum { RADIUS_RETREATS = 7 };
+// Below this, a radius without a proof is lost in rounding, and its bound becomes 0.
+#define LEAST_PROVEN_RADIUS 1e-7
 
 // -- The radius
 
