@@ -45,7 +45,7 @@ static bool put_proof_path(FILE *stream, const void *content, Error *error) {
     put_stem(stream, place->record->model);
     fputc('-', stream);
     put_stem(stream, place->record->property);
-    fprintf(stream, "-%08x%s.proof", place->record->checksum, place->record->real ? "-real" : "");
+    fprintf(stream, "-%u%s.proof", place->record->checksum, place->record->real ? "-real" : "");
     return true;
 }
 

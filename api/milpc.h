@@ -377,6 +377,7 @@ typedef struct {
     bool real; // the problem's verdicts, bounds and radii speak of the real numbers alone
     const milpc_source *sources;
     size_t source_count;
+    const char *center_sha256; // of a ball's centre, as an array of doubles; or NULL
 } milpc_provenance;
 
 // Lists the files that the problem was read from.

@@ -94,21 +94,29 @@ static bool find_claim(const Question *question, const milpc_answer *answer, Cla
     return isfinite(claim->bound);
 }
 
-static bool prove_answer(ProofRun *run, milpc_answer *answer) {
-    ApiCall *call = run->call;
-    TRY(try_proof(run));
-    // The search has closed in on the last radius that its own rounding errors allow.
-    bool retreats = run->question->kind == QUESTION_RADIUS && answer->outcome != MILPC_INFEASIBLE;
-    for (int tries = 0; retreats && run->lacks_proof && !run->timed_out && tries < RADIUS_RETREATS;
-         tries++) {
-        run->claim.bound = answer->bound * (1 - FIRST_RADIUS_RETREAT * pow(10, tries));
+// The search has closed in on the last bound that its own rounding errors allow. An optimum's bound
+// stays, since its gap is promised.
+static bool retreat(ProofRun *run, milpc_answer *answer) {
+    double safer = run->claim.kind == CLAIM_MAXIMUM ? 1 : -1;
+    for (int tries = 0; run->lacks_proof && !run->timed_out && tries < BOUND_RETREATS; tries++) {
+        run->claim.bound =
+            answer->bound + safer * fabs(answer->bound) * FIRST_BOUND_RETREAT * pow(10, tries);
         TRY(try_proof(run));
     }
-    if (retreats && answer->has_proof)
+    if (answer->has_proof)
         answer->bound = run->claim.bound;
+    return true;
+}
+
+static bool prove_answer(ProofRun *run, milpc_answer *answer) {
+    ApiCall *call = run->call;
+    bool of_radius = run->question->kind == QUESTION_RADIUS;
+    bool retreats =
+        answer->outcome != MILPC_INFEASIBLE && (of_radius || answer->outcome != MILPC_SOLVED);
+    TRY(try_proof(run) && (!retreats || retreat(run, answer)));
     if (answer->has_proof)
         return true;
-    if (retreats && answer->bound < LEAST_PROVEN_RADIUS) {
+    if (of_radius && retreats && answer->bound < LEAST_PROVEN_RADIUS) {
         answer->bound = 0;
         return true;
     }

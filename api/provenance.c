@@ -8,6 +8,22 @@
 #include <nettle/sha2.h>
 #include <string.h>
 
+static const char *digest_text(struct sha256_ctx *state, Arena *arena) {
+    uint8_t digest[SHA256_DIGEST_SIZE];
+    char text[2 * SHA256_DIGEST_SIZE + 1] = "";
+    sha256_digest(state, SHA256_DIGEST_SIZE, digest);
+    base16_encode_update(text, SHA256_DIGEST_SIZE, digest);
+    return arena_format(arena, "%s", text);
+}
+
+static const char *hash_center(const milpc_problem *opened, Arena *arena) {
+    struct sha256_ctx state;
+    sha256_init(&state);
+    sha256_update(&state, opened->signature.input_count * sizeof(double),
+                  (const uint8_t *)opened->center);
+    return digest_text(&state, arena);
+}
+
 static bool hash_file(const char *path, Arena *arena, const char **hash, Error *error) {
     FILE *stream = fopen(path, "rbe");
     if (!stream)
@@ -19,10 +35,7 @@ static bool hash_file(const char *path, Arena *arena, const char **hash, Error *
         sha256_update(&state, size, piece);
     bool whole = !ferror(stream);
     (void)fclose(stream);
-    char text[2 * SHA256_DIGEST_SIZE + 1] = "";
-    sha256_digest(&state, SHA256_DIGEST_SIZE, piece);
-    base16_encode_update(text, SHA256_DIGEST_SIZE, piece);
-    *hash = arena_format(arena, "%s", text);
+    *hash = digest_text(&state, arena);
     return whole || FAIL(error, "%s: could not be read", path);
 }
 
@@ -32,7 +45,8 @@ static bool trace_sources(ApiCall *call, const milpc_problem *opened) {
     Arena *arena = result_arena(provenance);
     milpc_source *sources = COPY(arena, milpc_source, opened->sources, opened->source_count);
     TRY(arena_ok(arena, &call->error));
-    *provenance = (milpc_provenance){opened->real, sources, opened->source_count};
+    *provenance = (milpc_provenance){opened->real, sources, opened->source_count,
+                                     opened->center ? hash_center(opened, arena) : NULL};
     for (milpc_source *source = sources; source < sources + opened->source_count; source++) {
         TRY(!file_is_regular(source->path) ||
             hash_file(source->path, arena, &source->sha256, &call->error));

@@ -156,7 +156,7 @@ static bool walk_scope(Walker *walker, ProofScope scope) {
     while (!state->refuted) {
         size_t record = proof_find(file, scope);
         if (record == file->record_count)
-            return FAIL(&state->error, "points are left where scope %" PRIu64 " ends", scope);
+            return FAIL(&state->error, "points are left, and no record has scope %" PRIu64, scope);
         if (walker->visited[record])
             return FAIL(&state->error, "scope %" PRIu64 " is used twice", scope);
         walker->visited[record] = true;

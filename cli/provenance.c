@@ -40,9 +40,10 @@ Status print_json_with_provenance(json_t *object, const Arguments *arguments,
         json_decref(object);
         return fail("%s", error.message);
     }
-    json_t *more = json_pack("{ss ss so so}", "version", milpc_version(), "meaning",
+    json_t *more = json_pack("{ss ss so ss* so}", "version", milpc_version(), "meaning",
                              over_reals || provenance->real ? "reals" : "execution", "files",
-                             json_files(provenance), "options", json_options(arguments));
+                             json_files(provenance), "center_sha256", provenance->center_sha256,
+                             "options", json_options(arguments));
     milpc_free(provenance);
     if (json_object_update_new(object, more) == 0)
         return print_json(object);

@@ -382,10 +382,10 @@ enum { ASSIGNMENT_SECONDS_GROWTH = 8 };
 // An optimum or a radius is found first and proven afterwards, which takes about as long again.
 #define FINDING_SHARE 0.4
 
-// A proof has a little more rounding error than the search, so a radius may have to shrink: first
+// A proof has a little more rounding error than the search, so a bound may have to weaken: first
 // by this share, and then by ten times more each time.
-#define FIRST_RADIUS_RETREAT 1e-7
-enum { RADIUS_RETREATS = 7 };
+#define FIRST_BOUND_RETREAT 1e-7
+enum { BOUND_RETREATS = 7 };
 // Below this, a radius without a proof is lost in rounding, and its bound becomes 0.
 #define LEAST_PROVEN_RADIUS 1e-7
 

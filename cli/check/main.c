@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 static const char *const CLAIMS[] = {[MILPC_CLAIM_UNSAT] = "unsat",
@@ -15,22 +16,36 @@ static const char *const CLAIMS[] = {[MILPC_CLAIM_UNSAT] = "unsat",
                                      [MILPC_CLAIM_RADIUS_INF] = "radius",
                                      [MILPC_CLAIM_RADIUS_1] = "radius"};
 
-static void print_claim(const milpc_claim *claim, const milpc_problem *problem) {
-    NumberText bound = number_text(claim->bound);
-    long long label = milpc_describe(problem)->label;
+static bool is_of_radius(const milpc_claim *claim) {
+    return claim->kind == MILPC_CLAIM_RADIUS_INF || claim->kind == MILPC_CLAIM_RADIUS_1;
+}
+
+static const char *norm_of(const milpc_claim *claim) {
+    return claim->kind == MILPC_CLAIM_RADIUS_1 ? "1" : "inf";
+}
+
+static void print_claim(const Arguments *arguments, const milpc_claim *claim,
+                        const milpc_problem *problem) {
     printf("valid\n%s: ", CLAIMS[claim->kind]);
-    if (claim->kind == MILPC_CLAIM_UNSAT ||
-        (claim->kind == MILPC_CLAIM_MAXIMUM ? -claim->bound : claim->bound) == DBL_MAX) {
+    if (is_of_radius(claim)) {
+        double eps = is_given(arguments, OPTION_EPS) ? number_of(arguments, OPTION_EPS) : DBL_MAX;
+        printf("class %lld leads wherever the region allows",
+               (long long)milpc_describe(problem)->label);
+        if (claim->bound < DBL_MAX)
+            printf(" within %s of the centre, in the %s norm",
+                   number_text(claim->kind == MILPC_CLAIM_RADIUS_INF ? fmin(eps, claim->bound)
+                                                                     : claim->bound)
+                       .text,
+                   norm_of(claim));
+        putchar('\n');
+    } else if (claim->kind == MILPC_CLAIM_UNSAT ||
+               (claim->kind == MILPC_CLAIM_MAXIMUM ? -claim->bound : claim->bound) == DBL_MAX) {
         puts("no input meets every assertion");
-    } else if (claim->kind == MILPC_CLAIM_MINIMUM || claim->kind == MILPC_CLAIM_MAXIMUM) {
+    } else {
         for (const char *at = claim->objective; *at; at++)
             putchar(*at < ' ' ? ' ' : *at);
         printf(" %c %s wherever the assertions hold\n",
-               claim->kind == MILPC_CLAIM_MINIMUM ? '>' : '<', bound.text);
-
-    } else {
-        printf("class %lld leads within %s of the centre, in the %s norm\n", label, bound.text,
-               claim->kind == MILPC_CLAIM_RADIUS_1 ? "1" : "inf");
+               claim->kind == MILPC_CLAIM_MINIMUM ? '>' : '<', number_text(claim->bound).text);
     }
     printf("meaning: %s\n", claim->real ? "reals" : "execution");
 }
@@ -44,7 +59,14 @@ static Status check_claim(const Arguments *arguments, const milpc_claim *claim) 
         (claim->kind !=
              (objective.sense == MILPC_MINIMIZE ? MILPC_CLAIM_MINIMUM : MILPC_CLAIM_MAXIMUM) ||
          strcmp(objective.expression, claim->objective) != 0))
-        return fail("the proof is not about that objective; without one, its own is shown");
+        return fail("the proof is not about that objective as it is typed, but about %s '%.200s'",
+                    claim->kind == MILPC_CLAIM_MINIMUM   ? "the least"
+                    : claim->kind == MILPC_CLAIM_MAXIMUM ? "the greatest"
+                                                         : "a claim of",
+                    *claim->objective ? claim->objective : CLAIMS[claim->kind]);
+    const char *norm = text_of(arguments, OPTION_NORM);
+    if (norm && (!is_of_radius(claim) || strcmp(norm, norm_of(claim)) != 0))
+        return fail("the proof is not of a radius in the %s norm", norm);
     return STATUS_ANSWERED;
 }
 
@@ -57,14 +79,16 @@ static Status check(const Arguments *arguments, const milpc_problem *problem) {
     watch_end();
     Status status = check_claim(arguments, claim);
     if (!status)
-        print_claim(claim, problem);
+        print_claim(arguments, claim, problem);
     milpc_free(claim);
     return status;
 }
 
 // The claim says how to read the region, and a damaged file is refused before any model is read.
 static Status run(const Arguments *given) {
-    if (given->operand_count < 2)
+    bool states_region = is_given(given, OPTION_BOX) || is_given(given, OPTION_CENTER) ||
+                         is_given(given, OPTION_NETWORK);
+    if (given->operand_count < (states_region ? 2 : 3))
         return usage_error(given, "give a MODEL, its REGION and the FILE that --proof wrote");
     Arguments arguments = *given;
     const char *path = arguments.values[OPTION_PROOF].text =
@@ -74,7 +98,7 @@ static Status run(const Arguments *given) {
     milpc_error error;
     if (milpc_read_claim(path, &claim, &error))
         return fail("%s", error.message);
-    bool of_radius = claim->kind == MILPC_CLAIM_RADIUS_INF || claim->kind == MILPC_CLAIM_RADIUS_1;
+    bool of_radius = is_of_radius(claim);
     Status status = check_claim(&arguments, claim);
     // A proof about executions is one about the reals too.
     arguments.values[OPTION_REAL].given &= claim->real;
@@ -98,7 +122,7 @@ static const Command CHECK_COMMAND = {
         "and exits with 1. A proof of unsat or of a radius over the reals alone needs --real.",
     .examples = {"milpc-check digits.onnx holds.vnnlib holds.proof --claim unsat"},
     .options = OPTION_LIST(OPTION_CLAIM, REGION_OPTIONS, MODEL_OPTIONS, OBJECTIVE_OPTIONS,
-                           OPTION_TIMEOUT, OPTION_THREADS, OPTION_HELP),
+                           OPTION_NORM, OPTION_TIMEOUT, OPTION_THREADS, OPTION_HELP),
     .most_operands = 3,
     .run = run,
 };

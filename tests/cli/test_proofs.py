@@ -7,6 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from conftest import ROOT, box_property, save_mlp
@@ -189,3 +190,14 @@ def test_json_says_where_an_answer_comes_from(milpc, words, meaning):
             ("external data", "weights"),
         )
     ]
+
+
+def test_a_radius_is_claimed_only_of_the_region_that_was_checked(milpc):
+    ball = ("digits.onnx", "--center", "digit.txt", "--clip=0:1")
+    found = milpc.json("radius", *ball, "--gap", "0.5", "--timeout", "2", "--proof", "p")
+    center = np.loadtxt("digit.txt").tobytes()
+    assert found["center_sha256"] == hashlib.sha256(center).hexdigest()
+    assert found["bound"] > 0.001
+    assert "within 0.001 of" in milpc.check(*ball, "--eps", "0.001", "--norm", "inf", "p").stdout
+    assert "1 norm" in milpc.check(*ball, "--norm", "1", "p", status=1).stderr
+    milpc.check(*HOLDS, status=2)
