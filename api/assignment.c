@@ -88,7 +88,7 @@ bool assignment_open(ApiCall *call, const milpc_problem *opened, size_t index, m
     Error *error = &call->error;
     Graph *graph = &one->problem.graph;
     Truncations assignment = assignment_at(enumeration, index);
-    Models models = {&enumeration->network, 1, &enumeration->query, enumeration->real};
+    Models models = {&enumeration->network, 1, &enumeration->query, .real = enumeration->real};
     *one = (milpc_problem){.has_region = true, .real = enumeration->real};
     TRY(import_graphs(call, &models, &assignment, one) &&
         attach_products(one, &enumeration->query, error));

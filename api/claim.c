@@ -46,7 +46,7 @@ static bool state_claim(const milpc_problem *opened, const Claim *claim, Problem
     if (claim->kind != CLAIM_UNSAT && (!opened->center || opened->signature.label < 0))
         return FAIL(error, "the proof is of a radius, which needs a centre and a label");
     Ball ball = {opened->center, claim->kind == CLAIM_RADIUS_ONE ? NORM_ONE : NORM_INFINITY,
-                 claim->bound, false};
+                 .radius = claim->bound};
     return claim->kind == CLAIM_UNSAT || claim->bound == DBL_MAX ||
            ball_problem(&whole, &ball, problem, error);
 }

@@ -149,6 +149,14 @@ typedef struct {
     size_t count;
 } milpc_indices;
 
+// Gives networks their inputs. Input i is biases[i], plus weights[k] times source sources[k] for
+// starts[i] ≤ k < starts[i + 1]. The sources are the X_i, and then the Y_j of earlier networks.
+typedef struct {
+    size_t count;
+    const uint32_t *starts, *sources;
+    const double *weights, *biases;
+} milpc_feed;
+
 // Where the inputs lie, and what is asserted: a VNN-LIB property, or a box, or a ball. A zeroed
 // region is none, which serves `milpc_eval` and `milpc_dump`.
 typedef struct {
@@ -168,12 +176,16 @@ typedef struct {
     // A model with refused nodes opens too. `milpc_dump` shows it as imported, with those nodes
     // marked and without the region, and every other question gives the refusal.
     bool admit_refused;
+    // If positive, the problem has so many X_i, and any number of networks, whose inputs in turn
+    // come from `feed`. It needs `real`.
+    size_t shared_inputs;
+    milpc_feed feed;
 } milpc_region;
 
 typedef struct milpc_problem milpc_problem;
 
 // Reads the networks and the region, which may be NULL, and refuses what has no exact encoding.
-// Only a VNN-LIB 2.0 query takes more than one network.
+// Only a VNN-LIB 2.0 query or a feed takes more than one network.
 milpc_status milpc_open(const milpc_network *networks, size_t network_count,
                         const milpc_region *region, milpc_problem **problem, milpc_error *error);
 
@@ -254,6 +266,13 @@ typedef struct {
     int64_t output[MILPC_MAX_RANK], input[MILPC_MAX_RANK];
 } milpc_selector;
 
+// A threshold of trees on X_`input`. The binary `column` is 1 where that is at most `below`, and 0
+// where it is at least `above`.
+typedef struct {
+    size_t column, input;
+    double below, above;
+} milpc_threshold;
+
 // Optimizes objective·v + objective_constant, subject to row_lower ≤ A v ≤ row_upper and
 // column_lower ≤ v ≤ column_upper. A missing bound is infinite.
 typedef struct {
@@ -280,6 +299,11 @@ typedef struct {
     // that smooth units took. Both are 0 in an exact program.
     double error;
     size_t smooth_binaries;
+    milpc_box y_bounds; // in the user's units
+    const milpc_threshold *thresholds;
+    size_t threshold_count;
+    // The integer columns' values at a placement's start, and NaN for other columns; or NULL.
+    const double *start;
 } milpc_program;
 
 // The program is feasible at just the points that meet every assertion. `objective` may be NULL.
@@ -288,6 +312,23 @@ typedef struct {
 milpc_status milpc_compile(const milpc_problem *problem, const milpc_objective *objective,
                            const milpc_options *options, milpc_program **program,
                            milpc_error *error);
+
+// What is known of a network's place in a larger model. Fields that are not needed stay zero.
+typedef struct {
+    // The network's inputs are always `feed` of this problem, at some point of its region. The
+    // program is exact at those points, and has no more binaries than they need.
+    const milpc_problem *context;
+    milpc_feed feed;
+    // Per output: −1 if the larger model gains nothing by raising it, 1 if by lowering it, or 0.
+    // The program may then let it stray in that useless direction, where that saves binaries.
+    const int *pushes;
+    milpc_vector start; // a point of the region
+} milpc_placement;
+
+// As `milpc_compile`, for a program that is to be part of another. It has no names.
+milpc_status milpc_compile_placed(const milpc_problem *problem, const milpc_placement *placement,
+                                  const milpc_options *options, milpc_program **program,
+                                  milpc_error *error);
 
 // Refuses a path that ends in neither .mps nor .lp, so that a caller can do so before any work.
 milpc_status milpc_check_program_path(const char *path, milpc_error *error);
@@ -340,6 +381,19 @@ typedef enum { MILPC_NORM_INF, MILPC_NORM_1 } milpc_norm;
 // size of that change, and no change smaller than the bound does so.
 milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm,
                           const milpc_options *options, milpc_answer **answer, milpc_error *error);
+
+// A change to X_i costs prices[i] for each unit, or that much in all if it is a category, which is
+// a whole number.
+typedef struct {
+    milpc_vector center;
+    const double *prices;
+    const bool *is_category; // may be NULL
+} milpc_costs;
+
+// Finds the cheapest change to the centre that meets every assertion, over the real numbers.
+milpc_status milpc_cheapest(const milpc_problem *problem, const milpc_costs *costs,
+                            const milpc_options *options, milpc_answer **answer,
+                            milpc_error *error);
 
 // ---- Proofs and provenance ---------------------------------------------------------------------
 

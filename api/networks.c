@@ -1,7 +1,9 @@
 #include "api/networks.h"
 
+#include "frontend/discrete.h"
 #include "frontend/onnx/import.h"
 #include "frontend/validate.h"
+#include "ir/feed.h"
 
 #include <string.h>
 
@@ -103,11 +105,47 @@ static bool check_models(const milpc_network *networks, size_t count, const Quer
     return true;
 }
 
+// An input of an integer type makes a whole number of the shared input that it copies.
+static bool inherit_whole(Graph *graph, const Graph *apart, const Affine *feed, Error *error) {
+    for (size_t i = 0; i < apart->variable_count[ROLE_INPUT]; i++) {
+        uint32_t term = feed->starts[i];
+        if (graph_is_whole(apart, apart->variables[ROLE_INPUT][i]) &&
+            feed->starts[i + 1] == term + 1 && feed->weights[term] == 1 && feed->bias[i] == 0 &&
+            feed->sources[term] < graph->variable_count[ROLE_INPUT])
+            TRY(discrete_mark(graph, &(size_t){feed->sources[term]}, 1, error));
+    }
+    return true;
+}
+
+static bool import_fed(ApiCall *call, const Models *models, OnnxMeaning *meaning,
+                       Problem *problem) {
+    Error *error = &call->error;
+    if (!models->real || models->query->network_count)
+        return FAIL(error, "a feed speaks of the real numbers alone, and takes no 2.0 query");
+    for (size_t n = 0; n < models->count; n++) {
+        OnnxOptions options = onnx_options(&models->networks[n], meaning);
+        TRY(import_model(call, &models->networks[n], &options, problem));
+    }
+    Graph apart = problem->graph;
+    Graph *graph = &problem->graph;
+    *graph = (Graph){.arena = apart.arena};
+    Element *map = NEW(&graph->arena, Element, apart.element_count + 1);
+    Node input = {OP_INPUT, "x", "input", .shape = shape_vector(models->shared_inputs)};
+    Affine feed;
+    return arena_ok(&graph->arena, error) && read_feed(models->feed, &apart, &feed, error) &&
+           graph_add(graph, &input, error) &&
+           graph_add_port(graph, (Port){ROLE_INPUT, input.name, input.shape, FLOAT_64, 0}, error) &&
+           inherit_whole(graph, &apart, &feed, error) &&
+           graph_append_fed(graph, &apart, &feed, map, error) && graph_check(graph, error);
+}
+
 static bool import_networks(ApiCall *call, const Models *models, OnnxMeaning *meaning,
                             Problem *problem) {
     const milpc_network *networks = models->networks;
     size_t count = models->count;
     const Query *query = models->query;
+    if (models->shared_inputs)
+        return import_fed(call, models, meaning, problem);
     if (query->network_count == 0) {
         if (count != 1)
             return FAIL(&call->error,

@@ -11,6 +11,8 @@ typedef struct {
     size_t count;
     const Query *query;
     bool real; // only the real numbers count
+    size_t shared_inputs;
+    const milpc_feed *feed;
 } Models;
 
 // Imports and validates the graph over the reals, and the one that covers executions. A failure

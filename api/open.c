@@ -159,7 +159,9 @@ static bool open_problem(ApiCall *call, const milpc_network *networks, size_t co
     Arena *arena = &opened->problem.graph.arena;
     Query query = {0};
     TRY(read_query(region, arena, &query, error));
-    Models models = {networks, count, &query, region->real || query.over_reals};
+    Models models = {
+        networks,     count, &query, region->real || query.over_reals, region->shared_inputs,
+        &region->feed};
     Truncations truncations = {0};
     opened->real = models.real;
     for (size_t i = 0; networks && i < count; i++)
@@ -173,7 +175,7 @@ static bool open_problem(ApiCall *call, const milpc_network *networks, size_t co
         return set_region(opened, region, &query, error);
     if (region->admit_refused && opened->refusal)
         return set_signature(opened, &(Query){0}, error);
-    TRY(truncations.count && count == 1 && query.network_count <= 1 &&
+    TRY(truncations.count && count == 1 && !region->shared_inputs && query.network_count <= 1 &&
         region->labelling != MILPC_LABEL_PREDICTED);
     Error refusal = *error;
     if (set_region(opened, region, &query, error) &&

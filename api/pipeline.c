@@ -38,6 +38,10 @@ static const BoundsLevel LEVELS[] = {
     [MILPC_BOUNDS_LP] = LEVEL_LP,       [MILPC_BOUNDS_MILP] = LEVEL_MILP,
 };
 
+BoundsLevel bounds_level(const milpc_options *options) {
+    return LEVELS[options->bounds];
+}
+
 bool milpc_pass(size_t index, milpc_entry *entry) {
     TRY(index < PASS_COUNT);
     *entry = PASSES[index].entry;
@@ -59,7 +63,7 @@ static bool run_pass(ApiCall *call, PassId id, const Job *job, Problem *problem)
     Error *error = &call->error;
     job_report(job, (Progress){.phase = pass->entry.name, .bound = NAN, .incumbent = NAN});
     TRY(pass->run ? pass->run(problem, job, error)
-                  : pass->run_to_level(problem, LEVELS[call->options.bounds], job, error));
+                  : pass->run_to_level(problem, bounds_level(&call->options), job, error));
     // The later passes only attach bounds.
     if (id >= PASS_INTERVALS || graph_check(&problem->graph, error))
         return true;

@@ -3,6 +3,7 @@
 #define MILPC_API_PIPELINE_H
 
 #include "api/classifier.h"
+#include "search/tighten/tighten.h"
 
 // In the order in which they run.
 typedef enum {
@@ -31,6 +32,7 @@ typedef struct {
     bool expands_links; // into smooth units, which that program may then have
 } Pipeline;
 
+BoundsLevel bounds_level(const milpc_options *options);
 bool pass_find(const char *name, PassId *pass, Error *error);
 // `milpc_open` has run the first. Runs the others on `problem`, a copy that borrows from `opened`.
 // Even after a failure, the caller frees its graph.

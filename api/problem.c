@@ -2,6 +2,7 @@
 
 #include "frontend/discrete.h"
 #include "frontend/vector.h"
+#include "ir/kernels/lanes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -61,6 +62,18 @@ bool check_inputs(const Graph *graph, const milpc_vector *x, Error *error) {
     for (size_t i = 0; i < x->count; i++)
         if (!isfinite(x->values[i]))
             return FAIL(error, "the value for X_%zu is %g, not a finite number", i, x->values[i]);
+    return true;
+}
+
+bool read_feed(const milpc_feed *feed, const Graph *fed, Affine *rows, Error *error) {
+    *rows = (Affine){feed->starts, feed->sources, feed->weights, feed->biases};
+    if (feed->count != fed->variable_count[ROLE_INPUT])
+        return FAIL(error, "the feed has %zu rows, for %zu inputs", feed->count,
+                    fed->variable_count[ROLE_INPUT]);
+    for (size_t i = 0; i < feed->count; i++)
+        if (feed->starts[i] > feed->starts[i + 1] || !isfinite(feed->biases[i]) ||
+            !all_finite(feed->weights + feed->starts[i], feed->starts[i + 1] - feed->starts[i]))
+            return FAIL(error, "row %zu of the feed is out of order, or not finite", i);
     return true;
 }
 

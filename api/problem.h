@@ -43,6 +43,8 @@ milpc_vector gather_role(const Graph *graph, Role role, const double *values, Ar
 // Runs the graph on `x`, which has passed `check_inputs`.
 bool evaluate_outputs(const Graph *graph, const double *x, Arena *arena, milpc_vector *y,
                       Error *error);
+// Checks that it has a row for each input of `fed`.
+bool read_feed(const milpc_feed *feed, const Graph *fed, Affine *rows, Error *error);
 milpc_shape public_shape(const Shape *shape);
 milpc_outcome public_outcome(Outcome outcome);
 

@@ -1,8 +1,10 @@
 #include "api/program.h"
 
+#include "api/problem.h"
 #include "backend/write.h"
 #include "ir/dump/spelling.h"
 
+#include <math.h>
 #include <string.h>
 
 // Where a MaxPool's elements lay in the graph, which the program outlives.
@@ -98,6 +100,29 @@ static bool tell_binaries_apart(Compiled *compiled, Error *error) {
     return true;
 }
 
+static bool list_for_embedding(const Problem *problem, Compiled *compiled, Error *error) {
+    Arena *arena = result_arena(compiled);
+    const Lowered *lowered = &compiled->lowered;
+    milpc_program *program = &compiled->program;
+    program->y_bounds =
+        (milpc_box){gather_role(&problem->graph, ROLE_OUTPUT, problem->bounds.lower, arena).values,
+                    gather_role(&problem->graph, ROLE_OUTPUT, problem->bounds.upper, arena).values,
+                    program->output_count};
+    milpc_threshold *thresholds = NEW(arena, milpc_threshold, lowered->threshold_count);
+    double *start = lowered->start ? NEW(arena, double, program->columns) : NULL;
+    TRY(arena_ok(arena, error));
+    for (size_t k = 0; k < lowered->threshold_count; k++) {
+        Threshold at = lowered->thresholds[k];
+        thresholds[k] = (milpc_threshold){(size_t)at.column, at.input, at.below, at.above};
+    }
+    for (size_t j = 0; start && j < program->columns; j++)
+        start[j] = j < lowered->start_count ? lowered->start[j] : NAN;
+    program->thresholds = thresholds;
+    program->threshold_count = lowered->threshold_count;
+    program->start = start;
+    return true;
+}
+
 bool publish_network_program(ApiCall *call, const Problem *problem, Lowered *lowered) {
     static const milpc_sense SENSES[] = {[SENSE_NONE] = MILPC_NO_OBJECTIVE,
                                          [SENSE_MINIMIZE] = MILPC_MINIMIZE,
@@ -123,7 +148,8 @@ bool publish_network_program(ApiCall *call, const Problem *problem, Lowered *low
     program->objective_scale = compiled->lowered.objective_scale;
     program->input_count = inputs;
     program->output_count = outputs;
-    return tell_binaries_apart(compiled, error) && list_layers(&problem->graph, compiled, error);
+    return tell_binaries_apart(compiled, error) && list_layers(&problem->graph, compiled, error) &&
+           list_for_embedding(problem, compiled, error);
 }
 
 bool publish_field_program(ApiCall *call, Program *program) {

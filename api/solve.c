@@ -1,4 +1,4 @@
-// The questions that search: verification, optimization and the robust radius.
+// The questions that search: verification, optimization, the robust radius and the cheapest change.
 #include "api/solve.h"
 #include "api/enumeration.h"
 #include "api/pipeline.h"
@@ -117,6 +117,27 @@ static bool find_radius(ApiCall *call, const milpc_problem *opened, milpc_norm n
                          &settings, &call->job, found, &call->error);
 }
 
+static bool find_cheapest(ApiCall *call, const milpc_problem *opened, const milpc_costs *costs,
+                          Problem *problem, Answer *found) {
+    Error *error = &call->error;
+    const Graph *graph = &opened->problem.graph;
+    TRY(check_inputs(graph, &costs->center, error));
+    for (size_t i = 0; i < costs->center.count; i++) {
+        double x = costs->center.values[i];
+        if (!(costs->prices[i] >= 0) || isinf(costs->prices[i]))
+            return FAIL(error, "the price of X_%zu must be finite and at least 0", i);
+        if (costs->is_category && costs->is_category[i] &&
+            !(graph_is_whole(graph, graph->variables[ROLE_INPUT][i]) && x == floor(x)))
+            return FAIL(error, "the category X_%zu and its centre must be whole numbers", i);
+    }
+    SearchSettings settings = search_settings(&call->options);
+    Pipeline pipeline = {.last = PASS_INTERVALS, .expands_links = true};
+    return pipeline_run(call, opened, pipeline, problem) &&
+           search_cheapest(problem, costs->center.values,
+                           &(Costs){costs->prices, costs->is_category}, &settings, &call->job,
+                           found, error);
+}
+
 bool question_answer(ApiCall *call, const Question *question) {
     const milpc_problem *opened = question->opened;
     if (question->kind == QUESTION_VERIFY && opened->enumeration)
@@ -127,6 +148,8 @@ bool question_answer(ApiCall *call, const Question *question) {
     bool ok =
         (question->kind == QUESTION_RADIUS
              ? find_radius(call, opened, question->norm, &problem, &derivation, &found)
+         : question->kind == QUESTION_CHEAPEST
+             ? find_cheapest(call, opened, question->costs, &problem, &found)
              : solve(call, opened, question->objective, &problem, &derivation, &found)) &&
         classifier_restore(&problem, &derivation, &found, &call->error) &&
         question_publish(call, question,
@@ -143,6 +166,9 @@ static milpc_status ask(Question question, const milpc_options *options, milpc_a
     bool ok = call_begin(&call, options, error) &&
               (question.kind != QUESTION_OPTIMIZE || has_objective ||
                FAIL(&call.error, "optimizing needs an objective")) &&
+              (question.kind != QUESTION_CHEAPEST ||
+               (!call.options.proof && call.options.method == MILPC_METHOD_AUTO) ||
+               FAIL(&call.error, "the cheapest change has no proof, and no other method")) &&
               (call.options.proof ? question_prove : question_answer)(&call, &question);
     return call_end(&call, ok, answer);
 }
@@ -162,4 +188,10 @@ milpc_status milpc_optimize(const milpc_problem *problem, const milpc_objective 
 milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm,
                           const milpc_options *options, milpc_answer **answer, milpc_error *error) {
     return ask((Question){QUESTION_RADIUS, problem, .norm = norm}, options, answer, error);
+}
+
+milpc_status milpc_cheapest(const milpc_problem *problem, const milpc_costs *costs,
+                            const milpc_options *options, milpc_answer **answer,
+                            milpc_error *error) {
+    return ask((Question){QUESTION_CHEAPEST, problem, .costs = costs}, options, answer, error);
 }

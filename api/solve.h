@@ -6,10 +6,11 @@
 #include "api/problem.h"
 
 typedef struct {
-    enum { QUESTION_VERIFY, QUESTION_OPTIMIZE, QUESTION_RADIUS } kind;
+    enum { QUESTION_VERIFY, QUESTION_OPTIMIZE, QUESTION_RADIUS, QUESTION_CHEAPEST } kind;
     const milpc_problem *opened;
     const milpc_objective *objective;
     milpc_norm norm;
+    const milpc_costs *costs;
 } Question;
 
 // Each makes the call's result a milpc_answer.

@@ -123,7 +123,8 @@ static bool prepare(Lowering *lowering, Error *error) {
     if (graph_jumps(graph))
         lowering->sides =
             arena_allocate(&lowering->arena, graph->element_count, sizeof *lowering->sides);
-    TRY(count_uses(lowering, error));
+    TRY(count_uses(lowering, error) && plan_leeways(lowering, error) &&
+        run_at_start(lowering, error));
     if (graph_find_smooth(graph) && !lowering->problem->bounds.empty)
         TRY(approximate(lowering->problem, lowering->uses, lowering->settings, lowering->job,
                         &lowering->approximation, error));

@@ -9,13 +9,16 @@
 
 // Zeroed settings give the reduced forms, with no names, for any solver.
 typedef struct {
-    bool full_relu;     // a binary for every kink of every activation
-    bool full_max;      // a binary for every candidate of every maximum
-    bool named;         // name the columns and rows
-    const char *prefix; // starts every name, as in net1_X_0; may be NULL
-    bool for_worker;    // set every column's magnitude, and leave the scaling to our own solvers
-    bool scaled;        // X_i, Y_j and the objective may leave the user's units
-    double tolerance;   // of the outputs, for smooth units
+    bool full_relu;      // a binary for every kink of every activation
+    bool full_max;       // a binary for every candidate of every maximum
+    bool named;          // name the columns and rows
+    const char *prefix;  // starts every name, as in net1_X_0; may be NULL
+    bool for_worker;     // set every column's magnitude, and leave the scaling to our own solvers
+    bool scaled;         // X_i, Y_j and the objective may leave the user's units
+    double tolerance;    // of the outputs, for smooth units
+    bool is_placed;      // it will be part of another program, and needs no cells' middles
+    const int *pushes;   // per output, the direction in which it is pushed, or 0; may be NULL
+    const double *start; // a value per input; may be NULL
 } LowerSettings;
 
 // A binary that is 1 where `output`, an element of a maximum, takes the value of `input`. For a
@@ -25,6 +28,13 @@ typedef struct {
     Column column;
     Element output, input;
 } Selector;
+
+// A binary that is 1 where an input is at most `below`, and 0 where it is at least `above`.
+typedef struct {
+    Column column;
+    size_t input;
+    double below, above;
+} Threshold;
 
 // What became of a node. `choices` are an activation's elements or a maximum's candidates, and
 // `open` those that still need a binary.
@@ -44,6 +54,10 @@ typedef struct {
     // What each X_i and Y_j, by column, and the objective were divided by. Not set for the worker.
     double *port_scales, objective_scale;
     double error; // bounds how far an output may lie from the network's
+    Threshold *thresholds;
+    size_t threshold_count;
+    double *start; // per column, for the first `start_count`; NaN where it is not known
+    size_t start_count;
 } Lowered;
 
 // `pass_intervals` has run. Fails, with nothing to free, if the job expires.

@@ -29,10 +29,16 @@ static bool add_distance(Graph *graph, const Ball *ball, Error *error) {
     node.activation =
         (Activation){.source = node.first, .kind = ACTIVATION_LEAKY, .slopes = slopes};
     TRY(graph_add(graph, &node, error));
+    if (ball->costs && ball->costs->is_category) {
+        node.activation = (Activation){node.first, ACTIVATION_CLAMP, .low = -1, .high = 1};
+        TRY(graph_add(graph, &node, error));
+        for (size_t i = 0; i < inputs; i++)
+            sizes[i] += costs_category(ball->costs, i) ? (Element)inputs : 0;
+    }
     node.shape = shape_vector(1);
     node.kind = ball->norm == NORM_ONE ? OP_AFFINE : OP_MAX;
     if (ball->norm == NORM_ONE)
-        node.affine = (Affine){one_row, sizes, ones, zero};
+        node.affine = (Affine){one_row, sizes, ball->costs ? ball->costs->prices : ones, zero};
     else
         node.max = (Max){.starts = one_row, .candidates = sizes};
     TRY(graph_add(graph, &node, error));
@@ -59,6 +65,14 @@ static Formula at_most(Term *term, Role role, size_t index, double sign, double 
     return (Formula){.kind = FORMULA_AT_MOST, .expression = {term, 1, .constant = -limit}};
 }
 
+// How far one input can move.
+static double reach_of(const Ball *ball, size_t input) {
+    double price = cost_of(ball->costs, input, 1);
+    if (price == 0 || (costs_category(ball->costs, input) && price <= ball->radius))
+        return INFINITY;
+    return ball->costs ? round_up(ball->radius / price) : ball->radius;
+}
+
 bool ball_problem(const Problem *problem, const Ball *ball, Problem *result, Error *error) {
     *result = (Problem){.graph = graph_borrow(&problem->graph), .imported = problem->imported};
     Graph *graph = &result->graph;
@@ -68,9 +82,9 @@ bool ball_problem(const Problem *problem, const Ball *ball, Problem *result, Err
     TRY(arena_ok(&graph->arena, error));
     size_t count = 0;
     for (size_t i = 0; i < inputs; i++)
-        for (int sign = -1; sign <= 1; sign += 2, count++)
+        for (int sign = -1; sign <= 1 && isfinite(reach_of(ball, i)); sign += 2, count++)
             parts[count] = at_most(&terms[count], ROLE_INPUT, i, sign,
-                                   round_up(sign * ball->center[i] + ball->radius));
+                                   round_up(sign * ball->center[i] + reach_of(ball, i)));
     parts[count++] = problem->property;
     if (ball->norm == NORM_ONE || ball->nearest) {
         parts[count] = at_most(&terms[count], ROLE_HIDDEN, graph->variable_count[ROLE_HIDDEN], 1,

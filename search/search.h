@@ -17,6 +17,7 @@ typedef struct {
     const double *center;
     bool within_l1;
     double radius;
+    const Costs *costs; // if not NULL, the cost of the change from the centre joins the objective
 } SearchSettings;
 
 // Finds a point that meets the property, the best one if there is an objective, or proves that
@@ -30,5 +31,10 @@ bool search_solve(const Problem *problem, const SearchSettings *settings, const 
 // `pass_intervals` need not have run.
 bool search_radius(const Problem *problem, const double *center, Norm norm,
                    const SearchSettings *settings, const Job *job, Answer *answer, Error *error);
+
+// Finds the point that meets the property, over the reals, at the least cost from `center`.
+// `pass_intervals` has run.
+bool search_cheapest(const Problem *problem, const double *center, const Costs *costs,
+                     const SearchSettings *settings, const Job *job, Answer *answer, Error *error);
 
 #endif

@@ -2,13 +2,11 @@
 // only one side of it move.
 #include "backend/lowering/lowering.h"
 
-#include "ir/units/unit.h"
-
 // In widths of the input's range, or in units if that is narrower. Measured from a kink any further
 // away, as a Clip at 1e30 is, the input would be rounded away.
 static const double GREATEST_REACH = 0x1p20;
 
-static Pieces pieces_of(const Lowering *lowering, const Node *node, size_t index) {
+Pieces pieces_of(const Lowering *lowering, const Node *node, size_t index) {
     size_t source = node->activation.source + index;
     double from = lowering->lower[source];
     double to = lowering->upper[source];
@@ -45,6 +43,12 @@ static void gate(Lowering *lowering, Column column, Column binary, bool compleme
     sum_constrain(lowering, AT_MOST_ZERO, name);
 }
 
+// Without its binary, both parts may grow alike, and the output moves to the side of the bend.
+static bool needs_binary(const Lowering *lowering, Element output, Pieces pieces) {
+    return pieces.kinks == 2 ||
+           !(lowering->leeways[output] & (pieces.right > pieces.left ? MAY_RISE : MAY_FALL));
+}
+
 // Writes input = knot + above − below (+ beyond), and leaves the output in the sum.
 static void split_at_kinks(Lowering *lowering, const Node *node, size_t i, Pieces pieces) {
     Element source = node->activation.source + (Element)i;
@@ -70,11 +74,16 @@ static void split_at_kinks(Lowering *lowering, const Node *node, size_t i, Piece
     sum_add_column(lowering, 1, beyond);
     sum_constrain(lowering, EQUAL_TO_ZERO, make_name(lowering, "split", i));
 
-    Column active = add_binary(lowering, make_name(lowering, "z", i));
-    gate(lowering, above, active, false, capped ? 0 : to - from, make_name(lowering, "on", i));
-    gate(lowering, below, active, true, to - from, make_name(lowering, "off", i));
+    double start = lowering->at_start[source];
+    if (needs_binary(lowering, node->first + (Element)i, pieces)) {
+        Column active = starting_at(lowering, start >= pieces.knot,
+                                    add_binary(lowering, make_name(lowering, "z", i)));
+        gate(lowering, above, active, false, capped ? 0 : to - from, make_name(lowering, "on", i));
+        gate(lowering, below, active, true, to - from, make_name(lowering, "off", i));
+    }
     if (capped) {
-        Column saturated = add_binary(lowering, make_name(lowering, "w", i));
+        Column saturated = starting_at(lowering, start >= pieces.end,
+                                       add_binary(lowering, make_name(lowering, "w", i)));
         gate(lowering, beyond, saturated, false, to - from, make_name(lowering, "over", i));
         sum_add_column(lowering, 1, above);
         sum_add_column(lowering, pieces.knot - pieces.end, saturated);

@@ -68,13 +68,27 @@ static void add_middle(Lowering *lowering, const Axis *axis, Column first, size_
     sum_constrain(lowering, EQUAL_TO_ZERO, make_name(lowering, "def_X_", input));
 }
 
+static void list_thresholds(Lowering *lowering, const Axis *axis, Column first, size_t input) {
+    Lowered *lowered = lowering->lowered;
+    if (!GROW(&lowering->program->arena, lowered->thresholds, lowering->threshold_capacity,
+              lowered->threshold_count + axis->cell_count)) {
+        lowering->program->state = PROGRAM_OUT_OF_MEMORY;
+        return;
+    }
+    for (size_t k = 0; k + 1 < axis->cell_count; k++)
+        lowered->thresholds[lowered->threshold_count++] =
+            (Threshold){first + (Column)k, input, axis->cuts[k], cell_least(axis, k + 1)};
+}
+
 // The k-th binary is 1 just when the feature is at most its k-th cut.
 static Column add_cuts(Lowering *lowering, const Axis *axis) {
     const Graph *graph = &lowering->problem->graph;
     Column first = (Column)lowering->program->column_count;
+    double start = format_round(float_format(axis->type), lowering->at_start[axis->element]);
     for (size_t k = 0; k + 1 < axis->cell_count; k++) {
         size_t number = lowering->cut_count++;
-        add_binary(lowering, make_name(lowering, "z", number));
+        starting_at(lowering, start <= axis->cuts[k],
+                    add_binary(lowering, make_name(lowering, "z", number)));
         if (k == 0 || lowering->program->state)
             continue;
         sum_add_column(lowering, 1, first + (Column)k - 1);
@@ -85,9 +99,12 @@ static Column add_cuts(Lowering *lowering, const Axis *axis) {
         return NO_COLUMN;
     confine(lowering, axis, first, true);
     confine(lowering, axis, first, false);
-    if (graph_owner(graph, axis->element)->kind == OP_INPUT && !axis->whole &&
-        !lowering->settings->for_worker)
-        add_middle(lowering, axis, first, graph_input_number(graph, axis->element));
+    if (graph_owner(graph, axis->element)->kind != OP_INPUT || lowering->settings->for_worker)
+        return first;
+    size_t input = graph_input_number(graph, axis->element);
+    list_thresholds(lowering, axis, first, input);
+    if (!axis->whole && !lowering->settings->is_placed)
+        add_middle(lowering, axis, first, input);
     return first;
 }
 

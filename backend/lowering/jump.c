@@ -23,10 +23,11 @@ void keep_whole(Lowering *lowering, Column column, Range range) {
     sum_constrain(lowering, EQUAL_TO_ZERO, NULL);
 }
 
-static Column add_whole(Lowering *lowering, Element element, Range range, const char *name) {
+static Column add_whole(Lowering *lowering, Element element, Range range, double start,
+                        const char *name) {
     Column column = add_continuous(lowering, element, range.lower, range.upper, name);
     keep_whole(lowering, column, range);
-    return column;
+    return starting_at(lowering, start, column);
 }
 
 // A binary for x ≥ 0, or x > 0. All comparisons of one value share these two.
@@ -38,7 +39,10 @@ static Column side_of(Lowering *lowering, Element x, bool strict, size_t index) 
     Range range = range_of(lowering, x);
     double above = strict ? quantum : 0;
     double below = strict ? 0 : -quantum;
-    Column binary = add_binary(lowering, make_name(lowering, strict ? "w" : "z", index));
+    double start = lowering->at_start[x];
+    Column binary =
+        starting_at(lowering, strict ? start > 0 : start >= 0,
+                    add_binary(lowering, make_name(lowering, strict ? "w" : "z", index)));
     sum_add_element(lowering, 1, x);
     sum_add_constant(lowering, -below);
     sum_add_column(lowering, -big_m(round_up(range.upper - below), range.upper - range.lower),
@@ -77,13 +81,16 @@ static void lower_endless(Lowering *lowering, const Node *node, size_t index, Ra
     Element y = node->first + (Element)index;
     double start = unit_of(&node->activation)->riser(0);
     double quantum = quantum_of(&lowering->problem->bounds, x);
-    Column whole = add_whole(lowering, y, levels, make_name(lowering, "k", index));
+    double level = lowering->at_start[y];
+    Column whole = add_whole(lowering, y, levels, level, make_name(lowering, "k", index));
     Column odd = NO_COLUMN;
     if (start != 0 && quantum > 0 && quantum < 1) {
-        odd = add_binary(lowering, make_name(lowering, "odd", index));
+        odd = starting_at(lowering, level - 2 * floor(level / 2),
+                          add_binary(lowering, make_name(lowering, "odd", index)));
         Range halves = {floor(levels.lower / 2), floor(levels.upper / 2)};
-        sum_add_column(lowering, 2,
-                       add_whole(lowering, y, halves, make_name(lowering, "half", index)));
+        sum_add_column(
+            lowering, 2,
+            add_whole(lowering, y, halves, floor(level / 2), make_name(lowering, "half", index)));
         sum_add_column(lowering, 1, odd);
         sum_add_column(lowering, -1, whole);
         sum_constrain(lowering, EQUAL_TO_ZERO, make_name(lowering, "parity", index));

@@ -8,6 +8,7 @@
 #include "ir/grid.h"
 #include "ir/operator.h"
 #include "ir/units/stairs.h"
+#include "ir/units/unit.h"
 
 // An element's value as an affine function of columns. Only what must have a column gets one.
 typedef struct {
@@ -27,6 +28,9 @@ typedef struct {
 
 enum { READ_TO_THE_END = INT32_MAX };
 
+// How an element's value in the program may differ from its true one, as bits.
+typedef enum { MAY_RISE = 1, MAY_FALL = 2 } Leeway;
+
 typedef struct {
     const Problem *problem;
     const LowerSettings *settings;
@@ -40,7 +44,7 @@ typedef struct {
     Scratch scratch;
     FormBuilder sum;
     const char *stem; // starts the current names; NULL if there are none
-    size_t selector_capacity, branch_count, cut_count;
+    size_t selector_capacity, threshold_capacity, start_capacity, branch_count, cut_count;
     Grid grid;           // of the trees
     Column *cut_columns; // per axis, the binary of its first cut
 
@@ -50,6 +54,8 @@ typedef struct {
     int32_t *last_reader; // the node after which its form can go
     Column (*sides)[2];   // its binaries for ≥ 0 and > 0, plus one; NULL without staircases
     double *magnitudes;   // NULL if no column will be scaled
+    uint8_t *leeways;
+    double *at_start; // 0 without a start
     Approximation approximation;
 } Lowering;
 
@@ -88,6 +94,14 @@ const char *selector_name(Lowering *lowering, const Node *node, size_t group, ui
 // Fills `uses` and `last_reader`, and refuses a program that would be too large.
 bool count_uses(Lowering *lowering, Error *error);
 void record_use(Lowering *lowering, Element element, uint32_t count, int32_t reader);
+
+// leeway.c
+bool plan_leeways(Lowering *lowering, Error *error);
+
+// start.c
+bool run_at_start(Lowering *lowering, Error *error);
+// Notes an integer column's value at the start, and returns the column.
+Column starting_at(Lowering *lowering, double value, Column column);
 
 // scale.c
 // Sets `magnitudes` and the wide bounds.
@@ -138,6 +152,8 @@ void lower_select(Lowering *lowering, const Node *node);
 void note_jumps(Program *program);
 
 // activation.c, max.c and property.c
+// Over its operand's bounds.
+Pieces pieces_of(const Lowering *lowering, const Node *node, size_t index);
 bool activation_reads_source(const Lowering *lowering, const Node *node, size_t index);
 void lower_activation(Lowering *lowering, const Node *node, NodeReport *report);
 bool candidate_survives(const Lowering *lowering, const Node *node, uint32_t candidate);

@@ -72,8 +72,22 @@ static Column add_output(Lowering *lowering, const Node *node, size_t index, Sur
     return y;
 }
 
+static uint32_t winner_at_start(const Lowering *lowering, const Node *node, size_t index) {
+    uint32_t winner = 0;
+    double largest = -INFINITY;
+    for (uint32_t k = node->max.starts[index]; k < node->max.starts[index + 1]; k++)
+        if (candidate_survives(lowering, node, k) &&
+            lowering->at_start[node->max.candidates[k]] > largest) {
+            winner = k;
+            largest = lowering->at_start[node->max.candidates[k]];
+        }
+    return winner;
+}
+
 static void select_largest(Lowering *lowering, const Node *node, size_t index, Survivors group) {
     Column y = add_output(lowering, node, index, group);
+    bool selects = !(lowering->leeways[node->first + index] & MAY_RISE);
+    uint32_t winner = winner_at_start(lowering, node, index);
     for (uint32_t k = node->max.starts[index]; k < node->max.starts[index + 1]; k++) {
         if (!candidate_survives(lowering, node, k))
             continue;
@@ -84,10 +98,13 @@ static void select_largest(Lowering *lowering, const Node *node, size_t index, S
                              ? group.upper
                              : lesser(others, lowering->wide_upper[node->first + index]);
         double limit = big_m(highest - lowering->wide_lower[x], group.upper - group.lower);
-        Column z = add_selector(lowering, node, index, k);
+
         sum_add_column(lowering, 1, y);
         sum_add_element(lowering, -1, x);
         sum_constrain(lowering, AT_LEAST_ZERO, make_name(lowering, "ge", k));
+        if (!selects)
+            continue;
+        Column z = starting_at(lowering, k == winner, add_selector(lowering, node, index, k));
         sum_add_column(lowering, 1, y);
         sum_add_element(lowering, -1, x);
         sum_add_complement(lowering, -limit, z);

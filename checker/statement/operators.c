@@ -1,5 +1,6 @@
 // Maxima, clamps, selections and quotients, each by its definition in sums and units.
 #include "checker/statement/spelling.h"
+#include "ir/feed.h"
 #include "ir/operator.h"
 #include "ir/rewrite.h"
 
@@ -129,23 +130,6 @@ static bool spell_node(Graph *graph, Node *node, Error *error) {
     return graph_add(graph, node, error);
 }
 
-// Trees split on an input itself, whole or not, and not on a copy of it.
-static bool bypass_copies(Graph *graph, Ensemble *ensemble, Error *error) {
-    Element *features =
-        COPY(&graph->arena, Element, ensemble->features, ensemble->trees->feature_count);
-    ensemble->features = features;
-    for (size_t f = 0; features && f < ensemble->trees->feature_count; f++)
-        for (const Node *node; (node = graph_owner(graph, features[f]))->kind == OP_AFFINE;) {
-            size_t row = features[f] - node->first;
-            uint32_t term = node->affine.starts[row];
-            if (node->affine.starts[row + 1] != term + 1 ||
-                !node_row_copies(node, row, node->affine.weights[term]))
-                break;
-            features[f] = node->affine.sources[term];
-        }
-    return arena_ok(&graph->arena, error);
-}
-
 typedef struct {
     bool spells_trees;
     Element *failures;
@@ -163,7 +147,7 @@ static bool spell_nodes(Rewrite *rewrite, Error *error) {
         if (!needed[n])
             continue;
         TRY(rewrite_redirect(rewrite, &node, error) &&
-            (node.kind != OP_ENSEMBLE || bypass_copies(graph, &node.ensemble, error)));
+            (node.kind != OP_ENSEMBLE || ensemble_bypass_copies(graph, &node.ensemble, error)));
         if (node.kind == OP_ENSEMBLE && speller->spells_trees) {
             TRY(spell_trees(graph, &node, &speller->failures[speller->failure_count], error));
             speller->failure_count += node.ensemble.trees->can_fail;

@@ -5,7 +5,8 @@
 static double apply_steps(const Feature *feature, double value) {
     for (size_t k = feature->step_count; k-- > 0;) {
         const FeatureStep *step = &feature->steps[k];
-        value = step->weight * value + step->bias;
+        value =
+            fma(step->weight, value, step->bias + (isfinite(value) ? step->remainder * value : 0));
         value = step->format ? format_round(step->format, value) : value;
     }
     return format_round(float_format(feature->read_as), value);
@@ -60,8 +61,10 @@ static bool step_back(const Node *node, Feature *feature) {
     const Affine *affine = &node->affine;
     size_t row = feature->element - node->first;
     TRY(node->kind == OP_AFFINE && affine->starts[row + 1] == affine->starts[row] + 1);
+    const Refinement *refinements = node->rounding.stored.refinements;
     FeatureStep step = {affine->weights[affine->starts[row]], affine->bias[row],
-                        node->rounding.run.format};
+                        node->rounding.run.format,
+                        refinements && affine->bias[row] == 0 ? refinements[row].weight : 0};
     TRY(step.weight != 0 && (step.bias == 0 || fabs(step.weight) == 1) &&
         !node->rounding.run.bias_additions && feature->step_count < MAX_FEATURE_STEPS);
     if (step.weight != 1 || step.bias != 0 || !rounding_is_none(&node->rounding))

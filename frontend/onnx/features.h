@@ -10,6 +10,7 @@ enum { MAX_FEATURE_STEPS = 8 };
 typedef struct {
     double weight, bias;
     const FloatFormat *format;
+    double remainder; // what the weight lacks, as a divisor's reciprocal does
 } FeatureStep;
 
 // What a tree reads, as a function of `element`: a table if there is one, and then the steps, last

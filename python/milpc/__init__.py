@@ -4,10 +4,14 @@
 'unsat'
 """
 
+from milpc._answers import Optimum, Point
 from milpc._batch import Instance, batch
 from milpc._bindings import library as _library
 from milpc._call import Options, Progress
-from milpc._embedding import CvxpyEmbedding, Scaler
+from milpc._copies import CvxpyEmbedding, Scaler
+from milpc._counterfactual import Counterfactual, counterfactual
+from milpc._embed import embed
+from milpc._embedding import Embedding, Solution
 from milpc._fields import Labelling, compile_field, ir_field, map
 from milpc._journal import Result
 from milpc._networks import Model, to_onnx
@@ -16,7 +20,6 @@ from milpc._program import Layer, Program, Selector
 from milpc._proofs import Claim, check
 from milpc._questions import (
     Enclosure,
-    Optimum,
     Radius,
     Verification,
     bounds,
@@ -36,7 +39,9 @@ __all__ = [
     "Ball",
     "Box",
     "Claim",
+    "Counterfactual",
     "CvxpyEmbedding",
+    "Embedding",
     "Enclosure",
     "Error",
     "Instance",
@@ -46,6 +51,7 @@ __all__ = [
     "Network",
     "Optimum",
     "Options",
+    "Point",
     "Program",
     "Progress",
     "Property",
@@ -54,12 +60,15 @@ __all__ = [
     "Result",
     "Scaler",
     "Selector",
+    "Solution",
     "Verification",
     "batch",
     "bounds",
     "check",
     "compile",
     "compile_field",
+    "counterfactual",
+    "embed",
     "evaluate",
     "ir",
     "ir_field",

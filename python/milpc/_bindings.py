@@ -118,6 +118,16 @@ class Inputs(Structure):
     _fields_ = _fields(values=POINTER(c_size_t), count=c_size_t)
 
 
+class Feed(Structure):
+    _fields_ = _fields(
+        count=c_size_t,
+        starts=POINTER(c_uint32),
+        sources=POINTER(c_uint32),
+        weights=Doubles,
+        biases=Doubles,
+    )
+
+
 class Region(Structure):
     _fields_ = _fields(
         vnnlib_path=c_char_p,
@@ -132,6 +142,8 @@ class Region(Structure):
         one_hot=POINTER(Inputs),
         one_hot_count=c_size_t,
         admit_refused=c_bool,
+        shared_inputs=c_size_t,
+        feed=Feed,
     )
 
 
@@ -176,6 +188,10 @@ class Selector(Structure):
     _fields_ = _fields(column=c_size_t, layer=c_size_t, rank=c_int, output=Dims, input=Dims)
 
 
+class Threshold(Structure):
+    _fields_ = _fields(column=c_size_t, input=c_size_t, below=c_double, above=c_double)
+
+
 class Program(Structure):
     _fields_ = _fields(
         columns=c_size_t,
@@ -206,7 +222,19 @@ class Program(Structure):
         objective_scale=c_double,
         error=c_double,
         smooth_binaries=c_size_t,
+        y_bounds=Box,
+        thresholds=POINTER(Threshold),
+        threshold_count=c_size_t,
+        start=Doubles,
     )
+
+
+class Placement(Structure):
+    _fields_ = _fields(context=c_void_p, feed=Feed, pushes=POINTER(c_int), start=Vector)
+
+
+class Costs(Structure):
+    _fields_ = _fields(center=Vector, prices=Doubles, is_category=POINTER(c_bool))
 
 
 class Legend(Structure):
@@ -299,6 +327,10 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     ),
     "milpc_bounds": _fallible(_Problem, _Options, gives=POINTER(Enclosure)),
     "milpc_compile": _fallible(_Problem, POINTER(Objective), _Options, gives=POINTER(Program)),
+    "milpc_compile_placed": _fallible(
+        _Problem, POINTER(Placement), _Options, gives=POINTER(Program)
+    ),
+    "milpc_cheapest": _fallible(_Problem, POINTER(Costs), _Options, gives=POINTER(Answer)),
     "milpc_write_program": _fallible(POINTER(Program), c_char_p, _Options),
     "milpc_program_legend": _fallible(POINTER(Program), gives=POINTER(Legend)),
     "milpc_verify": _fallible(_Problem, _Options, gives=POINTER(Answer)),

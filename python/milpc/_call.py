@@ -1,5 +1,6 @@
 """Calls into the library: options, errors, ownership of results, and Ctrl-C."""
 
+import copy
 import threading
 import time
 import weakref
@@ -101,6 +102,16 @@ class Call:
         self._options.timeout = max(0.0, self._timeout - (time.monotonic() - self._start))
         return self._options
 
+    def fork(self, threads: int) -> "Call":
+        """For one of several parts that run at once. It stops when this does."""
+        part = copy.copy(self)
+        part._failures, part._options = [], c.Options.from_buffer_copy(self._options)
+        part._options.threads = threads
+        return part
+
+    def cancel(self) -> None:
+        self._cancel.value = 1
+
     def get(self, function: Any, *arguments: Any) -> Owned:
         """Runs a function that gives a result."""
         result = function.argtypes[-2]._type_()
@@ -111,7 +122,7 @@ class Call:
         return owned
 
     def run(self, function: Any, *arguments: Any) -> None:
-        """Python handles signals only between its own instructions, so another thread calls C."""
+        """Python handles signals only between its instructions, so the main thread calls no C."""
         error = c.Error()
         finished = threading.Event()
 
@@ -123,18 +134,23 @@ class Call:
                 self._failures.append(failure)
             finished.set()
 
-        thread = threading.Thread(target=work, name="milpc", daemon=True)
+        if threading.current_thread() is threading.main_thread():
+            self._wait_for(threading.Thread(target=work, name="milpc", daemon=True), finished)
+        else:
+            work()
+        if self._failures:
+            raise self._failures[0]
+
+    def _wait_for(self, thread: threading.Thread, finished: threading.Event) -> None:
         try:
             thread.start()
             while not finished.wait(SIGNAL_CHECK_SECONDS):
                 pass
         except BaseException:
-            self._cancel.value = 1
+            self.cancel()
             if thread.is_alive():
                 finished.wait()
             raise
-        if self._failures:
-            raise self._failures[0]
 
 
 def _listener(

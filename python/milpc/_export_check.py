@@ -40,8 +40,13 @@ class Export:
         self._type = arguments[0].dtype
         self._other_type = torch.float32 if self._type == torch.float64 else torch.float64
 
-    def check(self, boxes: Sequence[Floats], network: Network | None = None) -> None:
-        """The boxes are in the units of `network`, before its mean and std."""
+    def check(
+        self, boxes: Sequence[Floats], network: Network | None = None, integers: Sequence[int] = ()
+    ) -> None:
+        """The boxes are in the units of `network`, before its mean and std.
+
+        A module takes any numbers, so the `integers` are probed between their values too.
+        """
         if network and (network.mean is not None or network.std is not None):
             normalize = self._normalizer(network)
             boxes = [np.stack([normalize.evaluate(side) for side in box]) for box in boxes]

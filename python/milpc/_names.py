@@ -43,7 +43,7 @@ def arrange(
     values: Any, what: str, names: Names, read: Callable[[Any], NDArray[Any]]
 ) -> NDArray[Any]:
     """`read` makes an array of what has no labels."""
-    parts = _labelled(values, what)
+    parts = labelled(values, what)
     if parts is None:
         if not _holds_labels(values, what):
             return read(values)
@@ -63,13 +63,13 @@ def arrange(
 
 def _holds_labels(values: Any, what: str) -> bool:
     return isinstance(values, list | tuple) and any(
-        _labelled(part, what) is not None or _holds_labels(part, what)
+        labelled(part, what) is not None or _holds_labels(part, what)
         for part in values
         if not isinstance(part, Number)
     )
 
 
-def _labelled(values: Any, what: str) -> dict[Any, Any] | None:
+def labelled(values: Any, what: str) -> dict[Any, Any] | None:
     """The parts under their labels, or None where only their position tells them apart."""
     items = _items(values, what)
     if items is None:
@@ -86,6 +86,8 @@ def _items(values: Any, what: str) -> Iterable[tuple[Any, Any]] | None:
     # A Pyomo slice claims to have every attribute, so it comes first.
     if is_instance(values, "pyomo.core.base.indexed_component_slice", "IndexedComponent_slice"):
         return list(values.wildcard_items())
+    if is_instance(values, "pulp", "LpAffineExpression"):  # which is a dict
+        return None
     if hasattr(type(values), "is_indexed"):
         return [(i, values[i]) for i in values.index_set()] if values.is_indexed() else None
     if is_instance(values, "pandas", "DataFrame"):
@@ -143,8 +145,8 @@ def _joined(pieces: list[NDArray[Any]], shape: Shape) -> NDArray[Any]:
 def _by_name(pieces: Mapping[Any, NDArray[Any]], what: str, ports: Sequence[Port]) -> NDArray[Any]:
     wanted = [port.name for port in ports]
     if pieces.keys() != set(wanted) or len(pieces) != len(wanted):
-        known = f"the names {_listed(wanted)}" if wanted else "any names that the model has"
-        raise Error(f"{what}: the labels {_listed(pieces)} do not match {known}; {BY_POSITION}")
+        known = f"the names {listed(wanted)}" if wanted else "any names that the model has"
+        raise Error(f"{what}: the labels {listed(pieces)} do not match {known}; {BY_POSITION}")
     tensors = []
     for name, shape in ports:
         piece, size = pieces[name], math.prod(shape)
@@ -155,6 +157,6 @@ def _by_name(pieces: Mapping[Any, NDArray[Any]], what: str, ports: Sequence[Port
     return tensors[0] if len(tensors) == 1 else np.concatenate([t.ravel() for t in tensors])
 
 
-def _listed(labels: Iterable[Any], most: int = 8) -> str:
+def listed(labels: Iterable[Any], most: int = 8) -> str:
     shown = [repr(label) for label in labels]
     return ", ".join(shown[:most] + ["…"] * (len(shown) > most))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -22,18 +23,23 @@ if TYPE_CHECKING:
     from torch.nn import Module
 
     from milpc._export_check import Export
+    from milpc._fitted import Fitted
 
 # A mapping names the networks of a VNN-LIB 2.0 query.
 Model: TypeAlias = "Source | Network | Mapping[str, Source | Network]"
 
 
 class Subject:
-    """The model of one question. It exports its modules, and holds each export to its module."""
+    """The model of one question. It exports what is not ONNX, and holds each export to its source.
 
-    def __init__(self, model: Model) -> None:
+    With `scores`, a fitted classifier ends before its probabilities.
+    """
+
+    def __init__(self, model: Model, scores: bool = False) -> None:
+        self._scores = scores
         named = model if isinstance(model, Mapping) else {"": model}
         self._given = {k: n if isinstance(n, Network) else Network(n) for k, n in named.items()}
-        self._exports: dict[str, Export] = {}
+        self.exports: dict[str, Export | Fitted] = {}
         self.networks: Networks = {}
         self.names = Names(lambda: self._inputs)
 
@@ -44,13 +50,16 @@ class Subject:
     def serialize(self, sample: Shape) -> Networks:
         """`sample` is the shape of the input of a module that has no example."""
         for name, network in self._given.items():
-            source, export = _source(network, sample)
+            source, export = _source(network, sample, self._scores)
             if export:
-                self._exports[name] = export
+                self.exports[name] = export
             names = Names(lambda n=network: _inputs_of(n))  # type: ignore[misc]
             mean = None if network.mean is None else numbers(network.mean, "mean", names)
             std = None if network.std is None else numbers(network.std, "std", names)
-            self.networks[name] = replace(network, model=source, example=None, mean=mean, std=std)
+            outputs = network.outputs or getattr(export, "outputs", ())
+            self.networks[name] = replace(
+                network, model=source, example=None, outputs=outputs, mean=mean, std=std
+            )
         return self.networks
 
     def open(
@@ -63,17 +72,22 @@ class Subject:
 
     def check(self, problem: Problem, region: Described) -> None:
         """Refuses a module whose export computes something else in the region."""
-        if not self._exports:
+        if not self.exports:
             return
         boxes, shapes = boxes_of(problem, region), problem.shapes("input")
         starts = np.cumsum([0, *map(math.prod, shapes)])
-        for name, export in self._exports.items():
+        for name, export in self.exports.items():
             sizes = [math.prod(shape) for shape in export.shapes]
             # A query may run one model several times, so it is checked on all inputs that it fits.
             for first in range(len(shapes)):
                 ends = starts[first : first + len(sizes) + 1]
                 if np.diff(ends).tolist() == sizes:
-                    export.check([box[:, ends[0] : ends[-1]] for box in boxes], self.networks[name])
+                    whole = chain(region.integers, *region.one_hot)
+                    export.check(
+                        [box[:, ends[0] : ends[-1]] for box in boxes],
+                        self.networks[name],
+                        [i - ends[0] for i in whole if ends[0] <= i < ends[-1]],
+                    )
 
     def check_at(self, problem: Problem, x: Floats | None) -> None:
         if x is not None:
@@ -81,15 +95,27 @@ class Subject:
 
     @property
     def has_modules(self) -> bool:
-        return bool(self._exports)
+        return bool(self.exports)
+
+
+def _is_fitted(source: Any) -> bool:
+    kinds = ("sklearn.base.BaseEstimator", "xgboost.Booster", "lightgbm.Booster", "keras.Model")
+    return any(is_instance(source, *kind.rsplit(".", 1)) for kind in kinds)
 
 
 def _is_module(source: Any) -> bool:
-    return is_instance(source, "torch.nn", "Module")
+    return is_instance(source, "torch.nn", "Module") and not _is_fitted(source)
 
 
-def _source(network: Network, sample: Shape) -> tuple[Any, "Export | None"]:
+def _source(
+    network: Network, sample: Shape, scores: bool = False
+) -> tuple[Any, "Export | Fitted | None"]:
     source: Any = network.model
+    if _is_fitted(source):
+        from milpc._fitted import Fitted
+
+        fitted = Fitted(source, scores)
+        return fitted.serialized, fitted
     if _is_module(source):
         from milpc._torch import export
 
@@ -99,15 +125,22 @@ def _source(network: Network, sample: Shape) -> tuple[Any, "Export | None"]:
         return source.SerializeToString(), None
     if not isinstance(source, str | os.PathLike | bytes):
         raise TypeError(
-            f"a model is a path, an onnx.ModelProto or a torch module, not {type(source).__name__}"
+            "a model is a path, an onnx.ModelProto, a torch module or a fitted estimator, "
+            f"not {type(source).__name__}"
         )
     return source, None
 
 
 def _inputs_of(network: Network) -> list[Port]:
+    if network.features is not None:
+        return [Port(name, (1,)) for name in network.features]
     if _is_module(network.model) and network.example is None:
         return []
-    plain = replace(network, model=_source(network, ())[0], mean=None, std=None)
+    source, export = _source(network, ())
+    if features := getattr(export, "features", None):
+        return [Port(name, (1,)) for name in features]
+    outputs = network.outputs or getattr(export, "outputs", ())
+    plain = replace(network, model=source, outputs=outputs, mean=None, std=None)
     return Problem(Call({}), {"": plain}).ports["input"]
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from milpc import _bindings as c
 from milpc._call import Call
@@ -26,7 +26,14 @@ if TYPE_CHECKING:
     from onnx import ModelProto
     from torch.nn import Module
 
-Source: TypeAlias = "FilePath | bytes | ModelProto | Module"
+
+class Estimator(Protocol):
+    """A fitted model of scikit-learn, XGBoost, LightGBM or Keras."""
+
+    def predict(self, rows: Any, /) -> Any: ...
+
+
+Source: TypeAlias = "FilePath | bytes | ModelProto | Module | Estimator"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +43,7 @@ class Network:
     example: for a torch module, its argument with a batch of one, or a tuple of its arguments.
     shapes: sizes of symbolic dimensions, or shapes of inputs, by name.
     outputs: tensors that replace the model's outputs, as to cut off a Softmax.
+    features: a name for each input element, in the model's order, if it has none of its own.
     mean, std: the model reads (x − mean) / std, while regions and answers are in x's units.
     """
 
@@ -46,6 +54,7 @@ class Network:
     outputs: str | Sequence[str] = ()
     mean: Values | None = None
     std: Values | None = None
+    features: Sequence[str] | None = None
 
 
 # Each holds a path or bytes. A lone network has the empty name.
@@ -80,10 +89,13 @@ class Problem:
         region: Described | None = None,
         real: bool = False,
         admit_refused: bool = False,
+        feed: "tuple[int, c.Feed] | None" = None,
     ) -> None:
         natives = (c.Network * len(networks))(*(_native_network(*n) for n in networks.items()))
         where = c.Region() if region is None else native_region(region, real)
         where.admit_refused = admit_refused
+        if feed:
+            where.shared_inputs, where.feed = feed
         self.handle = call.get(c.library.milpc_open, natives, len(natives), where)
         signature = c.library.milpc_describe(self.handle).contents
         self.label: int = signature.label

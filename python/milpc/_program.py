@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from milpc import _bindings as c
 from milpc._call import Call, Owned
-from milpc._embedding import CvxpyEmbedding, Scaler, embed_in_cvxpy, embed_in_pyomo
+from milpc._copies import CvxpyEmbedding, Scaler, embed_in_cvxpy, embed_in_pyomo
 from milpc._names import Port
 from milpc._values import FilePath, Floats, copied, string, text
 

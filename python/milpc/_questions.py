@@ -11,14 +11,17 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, Unpack
 
 from milpc import _bindings as c
+from milpc._answers import Optimum, evidence, optimum_of
+from milpc._best_points import BestPoints
 from milpc._call import STATUSES, Call, Options, Status
+from milpc._features import Ranges, is_ranges
 from milpc._names import Names, Values, numbers
 from milpc._networks import Model, Subject
 from milpc._problem import Problem
 from milpc._program import Program
 from milpc._proofs import ask_for_proof
 from milpc._regions import Ball, Region, describe
-from milpc._values import Error, FilePath, Floats, choice, copied, number, point, string, text
+from milpc._values import Error, FilePath, Floats, choice, copied, number, point, string
 
 Verdict: TypeAlias = Literal["sat", "unsat", "timed-out", "unknown"]
 VERDICTS: tuple[Verdict, ...] = ("unknown", "timed-out", "unsat", "sat")
@@ -41,21 +44,6 @@ class Verification:
 
     def __bool__(self) -> bool:
         raise TypeError("a verification is neither true nor false: compare its .verdict")
-
-
-@dataclass(frozen=True, eq=False)
-class Optimum:
-    """The best point found, its objective, and a bound that no point passes."""
-
-    status: Status
-    objective: float | None
-    bound: float | None
-    method: str
-    x: Floats | None
-    y: Floats | None
-    subproblems: int
-    reason: str | None
-    has_proof: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,18 +91,6 @@ def _objective(
     return c.Objective(c.SENSES.index(sense), string(goal))
 
 
-def _evidence(found: c.Answer) -> tuple[str, Floats | None, Floats | None, int, str | None, bool]:
-    reason = None if found.reason is None else text(found.reason)
-    return (
-        text(found.method),
-        point(found.x),
-        point(found.y),
-        found.subproblems,
-        reason,
-        found.has_proof,
-    )
-
-
 def compile(
     model: Model,
     region: Region,
@@ -155,31 +131,46 @@ def verify(
     ask_for_proof(call, problem, proof)
     answer = call.get(c.library.milpc_verify, problem.handle, call.options)
     subject.check_at(problem, point(answer.fields.x))
-    return Verification(VERDICTS[answer.fields.outcome], *_evidence(answer.fields))
+    return Verification(VERDICTS[answer.fields.outcome], *evidence(answer.fields))
 
 
 def optimize(
     model: Model,
-    region: Region,
+    region: "Region | Ranges",
     *,
     minimize: Objective | None = None,
     maximize: Objective | None = None,
+    subject_to: str | Sequence[str] = (),
+    best: int = 1,
+    apart: float = 0.05,
     proof: FilePath | None = None,
     **options: Unpack[Options],
 ) -> Optimum:
-    """Finds the global optimum among the inputs that meet every assertion of the region."""
-    if minimize is None and maximize is None:
-        raise Error("give minimize or maximize, as in minimize='Y_0'")
+    """Finds the global optimum among the inputs that meet every assertion of the region.
+
+    The region may also name the features, each with bounds, a range, a list of levels or a value.
+    The model may then be a dict of predictors, and the objective and `subject_to` use those names.
+    Each of the `best` points differs from every better one in a discrete feature, or in another by
+    the share `apart` of its range.
+    """
+    if (minimize is None) == (maximize is None):
+        raise Error("give minimize or maximize, as in minimize='Y_0', but not both")
     call = Call(options)
+    if is_ranges(region):
+        goal = maximize if minimize is None else minimize
+        if proof is not None or not isinstance(goal, str):
+            raise Error("with named features the objective is an expression, and has no proof")
+        sense = "maximize" if minimize is None else "minimize"
+        return BestPoints(call, model, region, sense, goal, subject_to).find(best, apart)
+    if subject_to or best != 1:
+        raise Error("subject_to and best need a region of named features, as {'X_0': (0, 1)}")
     subject = Subject(model)
     problem = subject.open(call, region)
     objective = _objective(problem, minimize, maximize)
     ask_for_proof(call, problem, proof)
     answer = call.get(c.library.milpc_optimize, problem.handle, objective, call.options)
-    found = answer.fields
-    subject.check_at(problem, point(found.x))
-    status = STATUSES[found.outcome]
-    return Optimum(status, number(found.objective), number(found.bound), *_evidence(found))
+    subject.check_at(problem, point(answer.fields.x))
+    return optimum_of(answer)
 
 
 def radius(
@@ -211,7 +202,7 @@ def radius(
     if reach := distance or bound:
         subject.check(problem, describe(Ball(center, reach, clip), subject.names))
     subject.check_at(problem, point(found.x))
-    return Radius(STATUSES[found.outcome], distance, bound, problem.label, *_evidence(found))
+    return Radius(STATUSES[found.outcome], distance, bound, problem.label, *evidence(found))
 
 
 def bounds(

@@ -3,8 +3,9 @@
 import math
 import os
 import sys
-from collections.abc import Sequence
-from ctypes import c_char_p
+from collections.abc import Iterable, Mapping, Sequence
+from ctypes import c_char_p, c_double, c_uint32
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,6 +47,11 @@ def floats(values: Any, what: str) -> Floats:
     return array
 
 
+def objects(items: Iterable[Any]) -> NDArray[Any]:
+    """A flat array. NumPy's own conversion would look inside a library's expressions."""
+    return np.fromiter(items, dtype=object)
+
+
 def doubles(array: Floats) -> Any:
     return np.ctypeslib.as_ctypes(array.ravel())
 
@@ -55,6 +61,18 @@ def vector(values: Any, what: str) -> c.Vector:
     if array.ndim > c.MAX_RANK:
         raise Error(f"{what} has {array.ndim} axes, and the limit is {c.MAX_RANK}")
     return c.Vector(doubles(array), array.size, c.Shape(array.ndim, c.Dims(*array.shape)))
+
+
+def feed(rows: Sequence[tuple[Mapping[int, float], float]]) -> c.Feed:
+    """Each row has the weights of its sources, and its bias."""
+    starts = [0, *accumulate(len(weights) for weights, _ in rows)]
+    return c.Feed(
+        len(rows),
+        (c_uint32 * len(starts))(*starts),
+        (c_uint32 * starts[-1])(*(source for weights, _ in rows for source in weights)),
+        (c_double * starts[-1])(*(weight for weights, _ in rows for weight in weights.values())),
+        (c_double * len(rows))(*(bias for _, bias in rows)),
+    )
 
 
 def string(text: FilePath) -> bytes:

@@ -246,9 +246,9 @@ static bool follow_pulls(BoxSearch *search, Arena *arena) {
 
 bool search_boxes(EnsembleQuery *query, EnsembleCase *part, Arena *arena) {
     const Space *space = &part->space;
-    if (query->settings->within_l1)
+    if (query->settings->within_l1 || query->settings->costs)
         return FAIL(query->error,
-                    "an L1 radius of trees needs scores that are sums of their votes");
+                    "an L1 distance to trees needs scores that are sums of their votes");
     size_t elements = space->graph->element_count;
     BoxSearch search = {query,
                         part,

@@ -32,7 +32,8 @@ static bool search_case(EnsembleQuery *query, CaseSchedule *schedule, size_t ind
             cases->formulas[k < item->count ? item->conjuncts[k] : k - item->count];
     Space *space = &part->space;
     *space = (Space){&query->problem->graph, .center = query->settings->center,
-                     .is_proven = query->problem->prover, .in_doubles = query_optimizes(query)};
+                     .costs = query->settings->costs, .is_proven = query->problem->prover,
+                     .in_doubles = query_optimizes(query)};
     Prover *prover = query->problem->prover;
     part->scope = prover ? proof_new_scope(prover) : 0;
     TRY(intervals_over_box(query->problem, &schedule->box, arena, &space->bounds, error));
@@ -76,7 +77,8 @@ static bool travel(EnsembleQuery *query, CaseSchedule *schedule) {
     if (query_optimizes(query)) {
         expression_range(&problem->graph, &problem->objective, problem->bounds.lower,
                          problem->bounds.upper, &least, &greatest);
-        TRY(spread_measure(problem, &query->spread, error));
+        query->spread = (Spread){-INFINITY, query->settings->spread, 0};
+        TRY(query->settings->costs || spread_measure(problem, &query->spread, error));
     }
     for (size_t k = 0; k < schedule->cases.count; k++)
         schedule->states[k].bound = problem->sense == SENSE_MINIMIZE ? -least : greatest;

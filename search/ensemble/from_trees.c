@@ -249,7 +249,8 @@ static void add_variable(TreeFieldBuilder *builder, size_t input) {
             Inexact weight = inexact_multiply((Inexact){slope, 0}, (Inexact){end, 0});
             if (row->distance != 0) {
                 double x = space->center[input];
-                double distance = greater(greater(slab->lower - x, x - slab->upper), 0);
+                double distance = cost_of(space->costs, input,
+                                          greater(greater(slab->lower - x, x - slab->upper), 0));
                 weight = inexact_add(weight,
                                      inexact_relative(row->distance * distance, 2 * DBL_EPSILON));
             }

@@ -15,6 +15,8 @@ void query_try(EnsembleQuery *query, const EnsembleCase *part, const uint32_t *s
     if (query_optimizes(query)) {
         double loss = sense_sign(problem->sense) *
                       expression_value(&problem->graph, &problem->objective, query->trial);
+        for (size_t i = 0; part->space.costs && i < part->space.count; i++)
+            loss += cost_of(part->space.costs, i, fabs(query->x[i] - part->space.center[i]));
         query->spread.worst = greater(loss, query->spread.worst);
         if (query->found && -loss <= query->gain)
             return;

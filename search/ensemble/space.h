@@ -2,6 +2,7 @@
 #ifndef MILPC_SEARCH_ENSEMBLE_SPACE_H
 #define MILPC_SEARCH_ENSEMBLE_SPACE_H
 
+#include "frontend/ball.h"
 #include "ir/box.h"
 #include "ir/grid.h"
 
@@ -37,6 +38,7 @@ typedef struct {
     bool is_proven;       // a proof is written, which knows only the features and their own inputs
     bool in_doubles;      // points need not have the inputs' types
     const double *center; // if not NULL, points are placed as near to it as they can be
+    const Costs *costs;   // of the distance from it; may be NULL
 } Space;
 
 // Takes the graph and its bounds as set, and points from the inner box. Refuses a graph in which an

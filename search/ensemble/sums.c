@@ -32,6 +32,7 @@ static bool list_rows(SumSearch *search, Arena *arena, bool *additive) {
     if (problem->sense != SENSE_NONE)
         TRY(add_row(search, NULL, &problem->objective, -sense_sign(problem->sense), arena,
                     additive));
+    search->rows->distance = settings->costs ? -1 : 0;
     for (size_t k = 0; k < part->count && *additive; k++) {
         const Formula *formula = part->conjuncts[k];
         *additive = formula_is_comparison(formula);
@@ -60,7 +61,8 @@ static bool choose_ends(SumSearch *search, Arena *arena) {
             down |= row->coefficients[space->graph->variables[ROLE_INPUT][i]] < 0;
         }
         coordinate->pull = up - down;
-        if (!up || !down)
+        bool to_center = space->costs && space->costs->prices[i] > 0;
+        if (up + down + to_center < 2)
             continue;
         TRY(space_separate(space, i, arena, search->query->error));
         for (size_t k = 0; k < coordinate->count; k++)
