@@ -37,7 +37,10 @@ static void lower_outputs(Lowering *lowering) {
     for (size_t j = 0; j < graph->variable_count[ROLE_OUTPUT]; j++) {
         Element element = graph->variables[ROLE_OUTPUT][j];
         Column column = (Column)(graph->variable_count[ROLE_INPUT] + j);
-        sum_add_element(lowering, -1, element);
+        if (lowering->polyline.count)
+            sum_add_corners(lowering, -1, j);
+        else
+            sum_add_element(lowering, -1, element);
         fit_magnitude(lowering, column, element);
         // A constant is no harder to solve for being small.
         double *magnitude = &lowering->program->magnitude[column];
@@ -124,7 +127,7 @@ static bool prepare(Lowering *lowering, Error *error) {
         lowering->sides =
             arena_allocate(&lowering->arena, graph->element_count, sizeof *lowering->sides);
     TRY(count_uses(lowering, error) && plan_leeways(lowering, error) &&
-        run_at_start(lowering, error));
+        run_at_start(lowering, error) && plan_segment(lowering, error));
     if (graph_find_smooth(graph) && !lowering->problem->bounds.empty)
         TRY(approximate(lowering->problem, lowering->uses, lowering->settings, lowering->job,
                         &lowering->approximation, error));
@@ -141,7 +144,10 @@ static bool lower_all(Lowering *lowering, Error *error) {
     add_port_columns(lowering, ROLE_OUTPUT, "Y_");
     TRY(may_go_on(lowering, error));
     lower_inputs(lowering);
-    for (int32_t n = 0; n < (int32_t)lowering->problem->graph.node_count; n++) {
+    if (lowering->polyline.count)
+        lower_segment(lowering);
+    for (int32_t n = 0;
+         !lowering->polyline.count && n < (int32_t)lowering->problem->graph.node_count; n++) {
         lower_node(lowering, n);
         TRY(may_go_on(lowering, error));
     }

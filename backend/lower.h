@@ -4,21 +4,23 @@
 #define MILPC_BACKEND_LOWER_H
 
 #include "backend/program.h"
+#include "ir/polyline.h"
 #include "ir/problem.h"
 #include "support/job.h"
 
 // Zeroed settings give the reduced forms, with no names, for any solver.
 typedef struct {
-    bool full_relu;      // a binary for every kink of every activation
-    bool full_max;       // a binary for every candidate of every maximum
-    bool named;          // name the columns and rows
-    const char *prefix;  // starts every name, as in net1_X_0; may be NULL
-    bool for_worker;     // set every column's magnitude, and leave the scaling to our own solvers
-    bool scaled;         // X_i, Y_j and the objective may leave the user's units
-    double tolerance;    // of the outputs, for smooth units
-    bool is_placed;      // it will be part of another program, and needs no cells' middles
-    const int *pushes;   // per output, the direction in which it is pushed, or 0; may be NULL
-    const double *start; // a value per input; may be NULL
+    bool full_relu;       // a binary for every kink of every activation
+    bool full_max;        // a binary for every candidate of every maximum
+    bool named;           // name the columns and rows
+    const char *prefix;   // starts every name, as in net1_X_0; may be NULL
+    bool for_worker;      // set every column's magnitude, and leave the scaling to our own solvers
+    bool scaled;          // X_i, Y_j and the objective may leave the user's units
+    double tolerance;     // of the outputs, for smooth units
+    bool is_placed;       // it will be part of another program, and needs no cells' middles
+    const int *pushes;    // per output, the direction in which it is pushed, or 0; may be NULL
+    const double *start;  // a value per input; may be NULL
+    InputSegment segment; // on which all inputs are known to lie, if it is not zeroed
 } LowerSettings;
 
 // A binary that is 1 where `output`, an element of a maximum, takes the value of `input`. For a

@@ -1,7 +1,7 @@
 """Five jobs, each from the fitted model to a proven optimum, beside OMLT and PySCIPOpt-ML.
 
-OMLT builds a Pyomo model for HiGHS, and PySCIPOpt-ML a SCIP model. milpc is timed on the library and
-solver of each. A run that reaches the limit counts as the limit. It needs the installed package.
+OMLT builds a Pyomo model for HiGHS, and PySCIPOpt-ML a SCIP model. milpc is timed on the library
+and solver of each. A run that reaches the limit counts as the limit. It needs the Python package.
 """
 
 import argparse
@@ -142,9 +142,9 @@ class Job:
 
 def network(width: int, layers: tuple[int, ...], truth: Callable[[Floats], Floats]) -> Any:
     x = np.random.default_rng(0).uniform(-1, 1, (3000, width))
-    return MLPRegressor(layers, max_iter=80, learning_rate_init=5e-3, random_state=0).fit(
-        x, truth(x.T)
-    )
+    return MLPRegressor(
+        hidden_layer_sizes=layers, max_iter=80, learning_rate_init=5e-3, random_state=0
+    ).fit(x, truth(x.T))
 
 
 def revenue() -> Any:
@@ -210,7 +210,7 @@ def blending() -> Job:
 
 
 def boosting() -> Job:
-    """200 trees of depth 5 over five numbers and two one-hot categories, under a budget."""
+    """100 trees of depth 4 over five numbers and two one-hot categories, under a budget."""
     random = np.random.default_rng(0)
     numbers, codes = random.uniform(-1, 1, (4000, 5)), random.integers(0, 5, (2, 4000))
     a, b, c, d, e = numbers.T
@@ -220,7 +220,7 @@ def boosting() -> Job:
         + np.cos(2 * d) * e
         + random.normal(0, 0.2, 4000)
     )
-    model = GradientBoostingRegressor(n_estimators=200, max_depth=5, random_state=0)
+    model = GradientBoostingRegressor(n_estimators=100, max_depth=4, random_state=0)
     model.fit(np.hstack([numbers, *np.eye(5)[codes]]), truth)
 
     def solve(way: Any) -> float | None:

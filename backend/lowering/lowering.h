@@ -48,6 +48,9 @@ typedef struct {
     Grid grid;           // of the trees
     Column *cut_columns; // per axis, the binary of its first cut
 
+    Polyline polyline; // without points, unless it stands for the network
+    Column first_corner;
+
     // Per element.
     Form *forms;
     uint32_t *uses;       // how many rows and forms copy its form; 0 if it is dead
@@ -142,6 +145,14 @@ void note_trees(Program *program);
 // smooth.c
 void lower_smooth(Lowering *lowering, const Node *node, NodeReport *report);
 void note_tolerance(Lowering *lowering);
+// Lets only the two ends of one piece have weight, of the columns from `first`. The piece at the
+// start may be SIZE_MAX. `bits` counts the binaries, for their names.
+void choose_piece(Lowering *lowering, size_t pieces, Column first, size_t start, size_t *bits);
+
+// segment.c
+bool plan_segment(Lowering *lowering, Error *error);
+void lower_segment(Lowering *lowering);
+void sum_add_corners(Lowering *lowering, double weight, size_t output);
 
 // jump.c
 // Makes a column take only the whole numbers of its bounds.

@@ -16,18 +16,18 @@ static bool gray_bit(size_t piece, unsigned bit) {
 }
 
 // A breakpoint may have weight only if the code agrees with one of its pieces'.
-static void choose_piece(BandWriter *writer, size_t pieces, Column first) {
-    Lowering *lowering = writer->lowering;
-    for (unsigned bit = 0; (pieces - 1) >> bit; bit++, writer->bits++) {
-        Column binary = add_binary(lowering, make_name(lowering, "z", writer->bits));
+void choose_piece(Lowering *lowering, size_t pieces, Column first, size_t start, size_t *bits) {
+    for (unsigned bit = 0; (pieces - 1) >> bit; bit++, ++*bits) {
+        Column binary = add_binary(lowering, make_name(lowering, "z", *bits));
+        if (start < pieces)
+            starting_at(lowering, gray_bit(start, bit), binary);
         for (int set = 0; set < 2; set++) {
             for (size_t k = 0; k <= pieces; k++)
                 if (gray_bit(k ? k - 1 : 0, bit) == set &&
                     gray_bit(k < pieces ? k : k - 1, bit) == set)
                     sum_add_column(lowering, 1, first + (Column)k);
             (set ? sum_add_column : sum_add_complement)(lowering, -1, binary);
-            sum_constrain(lowering, AT_MOST_ZERO,
-                          make_name(lowering, set ? "on" : "off", writer->bits));
+            sum_constrain(lowering, AT_MOST_ZERO, make_name(lowering, set ? "on" : "off", *bits));
         }
     }
 }
@@ -72,7 +72,7 @@ static Column add_band(BandWriter *writer, const CurveBand *band) {
         sum_constrain(lowering, above ? AT_LEAST_ZERO : AT_MOST_ZERO,
                       make_name(lowering, above ? "above" : "below", index));
     }
-    choose_piece(writer, band->pieces, first);
+    choose_piece(lowering, band->pieces, first, SIZE_MAX, &writer->bits);
     return value;
 }
 

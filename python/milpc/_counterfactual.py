@@ -133,7 +133,7 @@ class _Search:
         )
 
     def _clear_of_rounding(self, edge: Floats, y: Floats) -> tuple[Floats | None, Optimum | None]:
-        """A point that the predictor confirms. If it is far from the edge, also the search for it."""
+        """A point that the predictor confirms, and the search for it if it is far from the edge."""
         steps = NEARBY * self._widths
         nearby = [
             d.within(x - s, x + s) or d for d, x, s in zip(self._domains, edge, steps, strict=True)

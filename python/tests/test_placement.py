@@ -67,6 +67,8 @@ def test_a_convex_network_that_is_pushed_down_needs_no_binary():
     x = [solver.variable(-1, 1) for _ in range(2)]
     down, up = (milpc.embed(solver.model, model, x, pushed=way) for way in ("down", "up"))
     assert down.binaries == 0 < up.binaries
+    line = (milpc.embed(solver.model, model, [x[0], 0], pushed=way) for way in ("down", "up"))
+    assert next(line).binaries == 0 < next(line).binaries
     with pytest.raises(milpc.Error, match="pushed output"):
         milpc.embed(solver.model, model, [down.y[0, 0], 0])
 
@@ -131,3 +133,32 @@ def test_progress_counts_the_rows():
     x = [solver.variable(0, 1) for _ in range(5)]
     milpc.embed(solver.model, dense(1, 4, 1)[0], x, progress=reports.append)
     assert [(report.done, report.total) for report in reports] == [(k, 5) for k in range(1, 6)]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_inputs_on_a_segment_give_the_outputs_all_along_it(seed):
+    (model, run), random = mixed(seed, jumps=seed % 4 == 0), np.random.default_rng(seed)
+    slope, offset = (seed % 2) * random.normal(), random.normal()
+    way = [None, "down", "up"][seed % 3]
+    for value in (-3, 3, *random.uniform(-3, 3, 4)):
+        solver = modelling.Highs()
+        t = solver.variable(-3, 3)
+        embedding = milpc.embed(solver.model, model, [t, slope * t + offset], pushed=way)
+        solver.require(t == value)
+        sign = {"down": 1, "up": -1}.get(way, random.normal())
+        solver.minimize(sign * (embedding.y[0, 0] + embedding.y[0, 1]))
+        assert embedding.solution().y == pytest.approx(
+            run([[value, slope * value + offset]]), abs=1e-5
+        )
+
+
+def test_one_decision_takes_a_few_binaries_and_starts_on_its_piece():
+    (model, forward), solver = dense(2, 60, 60, 1), modelling.Gurobi()
+    x = solver.variable(-4, 5)
+    embedding = milpc.embed(solver.model, model, [x, 0.3])
+    assert 4 < embedding.binaries <= 8
+    for variable in solver.model.getVars():
+        if variable.VType != "C":
+            variable.LB = variable.UB = variable.Start
+    solver.require(x == 0.5)
+    assert solver.minimize(embedding.y[0, 0]) == pytest.approx(forward(np.array([0.5, 0.3]))[0])

@@ -12,7 +12,7 @@ from milpc._values import Error, Floats, objects
 
 
 class Adapter(Library):
-    """A variable is its number, since the library's own would keep the model alive in its memory."""
+    """A variable is its number, since remembering the library's own would keep the model alive."""
 
     def memory(self, variable: Any = None) -> Memory:
         return remembered_by(self.model._elemental)
