@@ -5,6 +5,7 @@ and solver of each. A run that reaches the limit counts as the limit. It needs t
 """
 
 import argparse
+import logging
 import resource
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import highspy
@@ -169,7 +171,7 @@ def pricing() -> Job:
 def control() -> Job:
     """A learned pendulum, steered towards rest over six periods."""
 
-    def step(x: Floats) -> Floats:
+    def step(x: Floats) -> Any:
         return np.c_[0.9 * x[0] + 0.25 * x[1], 0.8 * x[1] - 0.3 * np.sin(2.5 * x[0]) + 0.2 * x[2]]
 
     model = network(3, (20, 20), step)
@@ -285,9 +287,7 @@ def compare(args: argparse.Namespace) -> None:
         job, optima, times = make(), list[float](), {}
         for name, way in WAYS.items():
             if args.way in name and not (make is boosting and way is ScipMlSos):
-                times[name] = timed(
-                    name, lambda j=job, w=way: j.solve(w(args.limit)), args.limit, optima
-                )  # type: ignore[misc]
+                times[name] = timed(name, partial(job.solve, way(args.limit)), args.limit, optima)
         alone = job.by_milpc_alone and timed("milpc alone", job.by_milpc_alone, args.limit, optima)
         if optima and np.ptp(optima) > 1e-3 * max(1, *map(abs, optima)):
             print(f"{make.__name__}: the optima differ: {optima}")
@@ -332,6 +332,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, help="print the seconds and kB that so many rows take")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
+    logging.getLogger("pyomo").setLevel(logging.ERROR)
     if args.rows:
         embed_rows(args.rows)
     elif args.scale:

@@ -1,7 +1,6 @@
 """Finds the most profitable flat under a fitted pipeline of a scaler, an encoder and trees."""
 
 import numpy as np
-from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -29,9 +28,8 @@ def train() -> Pipeline:
 
 def main() -> None:
     model = train()
-    exported = to_onnx(model, np.zeros((1, 3), np.float32))
     region = milpc.Box(LOWER, UPPER, integers=range(3))
-    best = milpc.optimize(exported, region, maximize=f"Y_0 - {COST_PER_AREA}*X_0")
+    best = milpc.optimize(model, region, maximize=f"Y_0 - {COST_PER_AREA}*X_0")
     assert best.x is not None
     area, rooms, district = best.x.ravel()
     print(f"{best.status}: {area:.0f} m², {rooms:.0f} rooms, district {district:.0f}")

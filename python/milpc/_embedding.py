@@ -55,7 +55,7 @@ class Embedding:
         assembly = Assembly(library)
         self._firsts = [assembly.add(row.program.part) for row in rows]
         outputs = [
-            self._tie(assembly, row, first, y and y[i])
+            self._tie(assembly, row, first, y[i] if y else None)
             for i, (row, first) in enumerate(zip(rows, self._firsts, strict=True))
         ]
         self._columns = assembly.finish()
@@ -83,7 +83,7 @@ class Embedding:
         ):
             if x.terms and column >= 0:
                 assembly.tie(x, first + column, scale)
-        outputs = (first + program.y_columns).tolist()
+        outputs: list[int] = (first + program.y_columns).tolist()
         for place, (column, scale) in enumerate(zip(outputs.copy(), program.y_scales, strict=True)):
             if scale != 1:
                 outputs[place] = assembly.add_free_column()

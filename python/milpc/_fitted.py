@@ -138,8 +138,8 @@ class Fitted:
         y = np.hstack([np.asarray(part, np.float64).reshape(len(rows), -1) for part in parts])
 
         if self.outputs and y.shape[1] == 1:  # of the second class
-            return np.hstack([-y if self.classes else 1 - y, y])
-        return y
+            y = np.hstack([-y if self.classes else 1 - y, y])
+        return np.asarray(y, np.float64)
 
     def finish(self, outputs: Floats) -> Floats:
         """From the export's outputs to those of `run`."""

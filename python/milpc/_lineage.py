@@ -79,7 +79,8 @@ class Link:
         )
 
     def output(self, place: int) -> Form:
-        return Form({Output(self, place): 1.0}, 0.0, *self.y_bounds[:, place].tolist(), False)  # type: ignore[call-arg]
+        lower, upper = self.y_bounds[:, place].tolist()
+        return Form({Output(self, place): 1.0}, 0.0, lower, upper, False)
 
 
 Source: TypeAlias = Free | Output
@@ -158,9 +159,9 @@ def _ancestors(link: Link) -> list[Link]:
     found = [link]
     for reader in found:
         for source in (source for form in reader.inputs for source in form.weights):
-            is_new = isinstance(source, Output) and source.link not in found
-            if is_new and len(found) <= MOST_ANCESTORS and source.link.composes:  # type: ignore[union-attr]
-                found.append(source.link)  # type: ignore[union-attr]
+            link = source.link if isinstance(source, Output) and source.link.composes else reader
+            if link not in found and len(found) <= MOST_ANCESTORS:
+                found.append(link)
     return sorted(found[1:], key=lambda ancestor: ancestor.serial)
 
 

@@ -8,7 +8,7 @@ model's own types. An answer's `reason` says why it is "unknown", or how far a "
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, Unpack
+from typing import Literal, TypeAlias, Unpack, cast
 
 from milpc import _bindings as c
 from milpc._answers import Optimum, evidence, optimum_of
@@ -165,7 +165,7 @@ def optimize(
     if subject_to or best != 1:
         raise Error("subject_to and best need a region of named features, as {'X_0': (0, 1)}")
     subject = Subject(model)
-    problem = subject.open(call, region)
+    problem = subject.open(call, cast("Region", region))
     objective = _objective(problem, minimize, maximize)
     ask_for_proof(call, problem, proof)
     answer = call.get(c.library.milpc_optimize, problem.handle, objective, call.options)

@@ -1,7 +1,7 @@
 """Variables, expressions and values in any container, as an array in the model's order."""
 
 import math
-from collections.abc import Callable, Iterator, MappingView, Sequence
+from collections.abc import Callable, Iterator, Sequence, ValuesView
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,7 +29,7 @@ def elements(given: Any, what: str, unpack: Unpack, names: Names = NO_NAMES) -> 
                     part if (one := unpack(part)) is None else one.item() for part in flat
                 )
             return flat.reshape(plain.shape)
-        if isinstance(plain, str) or not isinstance(plain, Sequence | Iterator | MappingView):
+        if isinstance(plain, str) or not isinstance(plain, Sequence | Iterator | ValuesView):
             return objects([plain]).reshape(())
         parts = [elements(part, what, unpack) for part in plain]
         if len({part.shape for part in parts}) == 1:

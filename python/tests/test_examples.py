@@ -98,8 +98,9 @@ def test_no_row_of_a_grid_beats_the_pipelines_best(capsys):
     assert best - 0.01 <= found == pytest.approx(replayed, abs=0.01)
 
 
-def test_the_manuals_code_runs(tmp_path):
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/embedding.md"])
+def test_the_manuals_code_runs(page, tmp_path):
     shutil.copytree(DIGITS, tmp_path, dirs_exist_ok=True)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.S)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
     assert blocks
     exec("\n".join(blocks), {})
