@@ -53,6 +53,7 @@ static bool place(ApiCall *call, const milpc_placement *placement, double spare_
     Error *error = &call->error;
     settings->is_placed = true;
     settings->pushes = placement->pushes;
+    settings->steps = placement->steps;
     settings->start = placement->start.values;
     TRY(!settings->start || check_inputs(&problem->graph, &placement->start, error));
     settings->segment = segment_of_box(problem);

@@ -322,6 +322,9 @@ typedef struct {
     // Per output: −1 if the larger model gains nothing by raising it, 1 if by lowering it, or 0.
     // The program may then let it stray in that useless direction, where that saves binaries.
     const int *pushes;
+    // Per input: the larger model keeps it a whole number of such steps above its lower bound; or
+    // 0. No solver's tolerance then takes it across a threshold.
+    const double *steps;
     milpc_vector start; // a point of the region
 } milpc_placement;
 

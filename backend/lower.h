@@ -20,6 +20,7 @@ typedef struct {
     bool is_placed;       // it will be part of another program, and needs no cells' middles
     const int *pushes;    // per output, the direction in which it is pushed, or 0; may be NULL
     const double *start;  // a value per input; may be NULL
+    const double *steps;  // per input, that of a lattice from its lower bound, or 0; may be NULL
     InputSegment segment; // on which all inputs are known to lie, if it is not zeroed
 } LowerSettings;
 

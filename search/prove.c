@@ -36,7 +36,8 @@ bool search_prove(const Problem *problem, ProofLog *log, size_t index,
             continue;
         Statement statement;
         Prover prover = {log, &statement, 0};
-        ProofScope start = prover.chain = proof_new_scope(&prover);
+        ProofScope start = proof_new_scope(&prover);
+        prover.chain = start;
         *answer = (Answer){.objective = NAN, .bound = NAN};
         ok = statement_make(problem, route != ROUTE_WHOLE_TREES, &statement, error);
         Problem spelled = statement.problem;

@@ -29,8 +29,8 @@ static void confine(Lowering *lowering, const Axis *axis, Column first, bool abo
     sum_add_constant(lowering, -scale * end);
     for (size_t step = 1; step < axis->cell_count; step++) {
         size_t cut = above ? axis->cell_count - 1 - step : step - 1;
-        double next =
-            above ? greater(axis->cuts[cut], lower) : lesser(cell_least(axis, cut + 1), upper);
+        Range sides = sides_of_cut(lowering, axis, cut);
+        double next = above ? greater(sides.lower, lower) : lesser(sides.upper, upper);
         if (fabs(next - end) <= LEAST_STEP_SHARE * (upper - lower))
             continue;
         if (above)

@@ -37,8 +37,10 @@ static Column side_of(Lowering *lowering, Element x, bool strict, size_t index) 
         return sides[strict] - 1;
     double quantum = quantum_of(&lowering->problem->bounds, x);
     Range range = range_of(lowering, x);
-    double above = strict ? quantum : 0;
-    double below = strict ? 0 : -quantum;
+    Range nearest =
+        sides_of_zero(lowering, x, strict, strict ? (Range){0, quantum} : (Range){-quantum, 0});
+    double above = nearest.upper;
+    double below = nearest.lower;
     double start = lowering->at_start[x];
     Column binary =
         starting_at(lowering, strict ? start > 0 : start >= 0,

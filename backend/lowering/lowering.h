@@ -149,6 +149,11 @@ void note_tolerance(Lowering *lowering);
 // start may be SIZE_MAX. `bits` counts the binaries, for their names.
 void choose_piece(Lowering *lowering, size_t pieces, Column first, size_t start, size_t *bits);
 
+// lattice.c
+// Each moves the two sides of a boundary apart, to the nearest values on a lattice.
+Range sides_of_cut(const Lowering *lowering, const Axis *axis, size_t cut);
+Range sides_of_zero(const Lowering *lowering, Element element, bool strict, Range sides);
+
 // segment.c
 bool plan_segment(Lowering *lowering, Error *error);
 void lower_segment(Lowering *lowering);

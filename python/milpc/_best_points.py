@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import count
 from typing import TypeAlias
 
+import numpy as np
+
 from milpc import _bindings as c
 from milpc._answers import Optimum, Point, optimum_of
 from milpc._call import Call
@@ -33,6 +35,7 @@ class BestPoints:
             model, list(ranges), scores=False, only_read=not isinstance(region, Mapping)
         )
         self._whole = [features.domain(name, ranges[name]) for name in features.names]
+        self._fixed = {name: ranges[name] for name in features.names if np.isscalar(ranges[name])}
         self._objective = c.Objective(
             c.SENSES.index(sense), string(features.expression(goal).objective())
         )
@@ -82,7 +85,7 @@ class BestPoints:
                 )
                 if near is None:
                     taken.append(near := self._surroundings(x, apart))
-                    features = self._features.decode(x, self._whole)
+                    features = self._features.decode(x, self._whole) | self._fixed
                     points.append(Point(features, self._features.predict(x), found.objective))
                 for part in _outside(cell, near) if status != "timed-out" else ():
                     heapq.heappush(queue, (rank, next(order), part, None))

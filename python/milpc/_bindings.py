@@ -230,7 +230,9 @@ class Program(Structure):
 
 
 class Placement(Structure):
-    _fields_ = _fields(context=c_void_p, feed=Feed, pushes=POINTER(c_int), start=Vector)
+    _fields_ = _fields(
+        context=c_void_p, feed=Feed, pushes=POINTER(c_int), steps=Doubles, start=Vector
+    )
 
 
 class Costs(Structure):

@@ -89,6 +89,10 @@ def _domain(features: Features, name: str, given: Any, now: float) -> Domain:
     return domain._replace(lower=min(domain.lower, now), upper=max(domain.upper, now))
 
 
+def _is_category(features: Features, name: str, domain: Domain) -> bool:
+    return bool(features.levels(name)) and domain.is_whole
+
+
 class _Search:
     def __init__(
         self,
@@ -97,22 +101,16 @@ class _Search:
         wish: _Wish,
         center: Floats,
         domains: list[Domain],
-        costs: Mapping[str, float],
+        costs: Floats,
         assertions: list[str],
     ) -> None:
         self._call, self._features, self._wish = call, features, wish
         self._center, self._domains, self._assertions = center, domains, assertions
         self._is_category = np.array(
-            [
-                bool(features.levels(name)) and d.is_whole
-                for name, d in zip(features.names, domains, strict=True)
-            ]
+            [_is_category(features, *pair) for pair in zip(features.names, domains, strict=True)]
         )
         self._widths = np.array([domain.upper - domain.lower for domain in domains])
-        usual = 1 / np.where(self._is_category | (self._widths == 0), 1, self._widths)
-        self._prices = np.array(
-            [costs.get(*pair) for pair in zip(features.names, usual, strict=True)], float
-        )
+        self._prices = costs
         if not (np.isfinite(self._prices) & (self._prices >= 0)).all():
             raise Error("each cost must be finite and at least 0")
 
@@ -195,14 +193,14 @@ def counterfactual(
     call = Call(options)
     values = labelled(row, "the row") or {f"X_{i}": value for i, value in enumerate(np.ravel(row))}
     values = {name: v.item() if isinstance(v, np.generic) else v for name, v in values.items()}
-    ranges, prices = ranges_of(region), labelled(costs or {}, "costs") or {}
+    ranges, prices = ranges_of(region), labelled(costs, "costs") or {}
     fixed, rising, falling = (
         [n] if isinstance(n, str) else list(n) for n in (fixed, rising, falling)
     )
     if unknown := [name for name in (*prices, *fixed, *rising, *falling) if name not in values]:
         raise Error(f"the row has no {listed(unknown)}")
     features = Features(model, list(values), scores=True, only_read=True)
-    center, domains = [], []
+    center, domains, unit_costs = [], [], []
     for name in features.names:
         now = features.encode(name, values[name])
         if name in (*rising, *falling) and features.is_coded(name):
@@ -213,6 +211,11 @@ def counterfactual(
         ends = now if name in rising else -math.inf, now if name in falling else math.inf
         domains.append(domain.within(*ends) or domain)
         center.append(now)
+        width = 1 if _is_category(features, name, domain) else domain.upper - domain.lower
+        unit_costs.append(prices.get(name, 1 / (width or 1)))
     features.check(domains)
     wish, assertions = _Wish(features, wanted), features.assertions(subject_to)
-    return _Search(call, features, wish, np.array(center), domains, prices, assertions).find(values)
+    search = _Search(
+        call, features, wish, np.array(center), domains, np.array(unit_costs, float), assertions
+    )
+    return search.find(values)

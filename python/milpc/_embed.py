@@ -12,8 +12,8 @@ from milpc._lineage import Form, Lineage, Link
 from milpc._predictor import Predictor
 from milpc._problem import Network, Source
 from milpc._row_programs import compile_rows
-from milpc._tables import Table
-from milpc._values import Error, choice, is_instance
+from milpc._tables import Matched, Table
+from milpc._values import Error, choice
 
 Push: TypeAlias = Literal["down", "up"] | None
 # Seconds before the progress bar shows.
@@ -50,16 +50,8 @@ def _features(library: Library, predictor: Predictor, row: Sequence[Any]) -> lis
     return features
 
 
-def _outputs(
-    library: Library, predictor: Predictor, x: Any, y: Any, count: int
-) -> list[list[Linear]]:
-    if any(is_instance(y, "pandas", kind) for kind in ("Series", "DataFrame")):
-        if is_instance(x, "pandas", "DataFrame") and not y.index.equals(x.index):
-            y = y.loc[x.index]
-        y = y.to_numpy(object) if predictor.outputs == 1 else y
-    table = Table(y, "y", library.unpack).match(predictor.output_ports, "Y")
-    if len(table) != count:
-        raise Error(f"x has {count} rows, and y has {len(table)}")
+def _outputs(library: Library, predictor: Predictor, x: Matched, y: Any) -> list[list[Linear]]:
+    table = Table(y, "y", library.unpack).match(predictor.output_ports, "Y").beside(x)
     return [[_linear(library, e, "y") or Linear([], _finite(e)) for e in row] for row in table]
 
 
@@ -113,12 +105,11 @@ class _Compilation:
 
     def flush(self) -> None:
         links = {len(self.rows) + i: link for i, (link, _) in enumerate(self._waiting)}
-        boxes: dict[tuple[int, ...], list[Any]] = {}
+        boxes: dict[tuple[float, ...], list[Any]] = {}
         for link in links.values():
-            whole = tuple(i for i, form in enumerate(link.inputs) if form.is_whole)
-            boxes.setdefault(whole, []).append(link.box)
-        for whole, alike in boxes.items():
-            self._predictor.check(alike, whole)
+            boxes.setdefault(tuple(form.step for form in link.inputs), []).append(link.box)
+        for steps, alike in boxes.items():
+            self._predictor.check(alike, steps)
         programs = compile_rows(self._call, links, self._pushes, self._advance)
         self.rows += [EmbeddedRow(*row, p) for row, p in zip(self._waiting, programs, strict=True)]
         for variable, y, link, place in self._decided.values():
@@ -154,9 +145,10 @@ def embed(
     call.options.scaled, call.options.tolerance = True, tolerance
     library = library_of(model)
     table = Table(x, "x", library.unpack)
-    source = Predictor(predictor, table.sample, scores=not probabilities)
-    features = [_features(library, source, row) for row in table.match(source.ports, "X")]
-    outputs = None if y is None else _outputs(library, source, x, y, len(features))
+    source = Predictor(predictor, table.sample, table.labels, scores=not probabilities)
+    matched = table.match(source.ports, "X")
+    features = [_features(library, source, row) for row in matched.cells]
+    outputs = None if y is None else _outputs(library, source, matched, y)
     pushes = _pushes(pushed, source.outputs)
 
     done = iter(range(1, len(features) + 1))

@@ -12,22 +12,23 @@ from milpc._predictor import Predictor
 from milpc._row_programs import RowProgram
 from milpc._values import Error, Floats
 
-# How far inside its cell a feature of trees is put, as a share of the threshold: four steps of a
-# float32, so that no other program's rounding takes it across.
-CLEARANCE = 2.0**-21
+# As shares of a feature's size: how far a solver's arithmetic may leave it from where it belongs,
+# and how far inside its cell no program's rounding takes it out, which is four steps of a float32.
+NOISE, CLEARANCE = 2.0**-26, 2.0**-21
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The features and outputs of each row, and how far those lie from the predictor's own.
+    """The features and outputs of each row, and how far those lie from the predictor's own at `x`.
 
-    A solver's tolerance may leave a feature just across a tree's threshold. `x` has it on the side
-    that the solver chose. A category that has a name is given by its number.
+    A feature on a tree's threshold counts for either side. `cleared` is `x` with such features a
+    little way into the side that the solver chose. A category with a name is given by its number.
     """
 
     x: Floats
     y: Floats
     difference: float
+    cleared: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,23 +132,33 @@ class Embedding:
             for column, *_ in row.program.thresholds
         ]
         sides = iter(self._values(binaries, result) > 0.5)
-        for features, row in zip(x, self._rows, strict=True):
+        settled = [
             _settle(features, row, [next(sides) for _ in row.program.thresholds])
+            for features, row in zip(x, self._rows, strict=True)
+        ]
+        x, cleared = np.array(settled).transpose(1, 0, 2)
         difference = np.abs(self._predictor.finish(y) - self._predictor.run(x)).max()
-        return Solution(x, y, float(difference))
+        return Solution(x, y, float(difference), cleared)
 
 
-def _settle(x: Floats, row: EmbeddedRow, is_below: list[bool]) -> None:
-    """Takes out what a solver's tolerance has left in the features."""
+def _settle(x: Floats, row: EmbeddedRow, is_below: list[bool]) -> tuple[Floats, Floats]:
+    """The features without the solver's noise, and clear of the thresholds."""
     lower, upper = row.link.box
+    noise = NOISE * np.maximum(np.abs(x), (upper - lower) / 16)
+    for feature, form in enumerate(row.link.inputs):
+        if form.step:
+            x[feature] = form.lower + round((x[feature] - form.lower) / form.step) * form.step
+    x = np.clip(x, lower, upper)
     least, most = lower.copy(), upper.copy()
     for (_, feature, below, above), side in zip(row.program.thresholds, is_below, strict=True):
+        if row.link.inputs[feature].step:
+            continue
         if side:
             upper[feature] = min(upper[feature], below)
             most[feature] = min(most[feature], below - CLEARANCE * abs(below))
         else:
             lower[feature] = max(lower[feature], above)
             least[feature] = max(least[feature], above + CLEARANCE * abs(above))
-    x[:] = np.where(least <= most, np.clip(x, least, most), lower / 2 + upper / 2)
-    is_whole = [form.is_whole for form in row.link.inputs]
-    x[is_whole] = x[is_whole].round()
+    inside = np.clip(x, lower, upper)
+    cleared = np.where(least <= most, np.clip(x, least, most), lower / 2 + upper / 2)
+    return np.where(np.abs(inside - x) <= noise, inside, x), cleared

@@ -41,11 +41,11 @@ class Export:
         self._other_type = torch.float32 if self._type == torch.float64 else torch.float64
 
     def check(
-        self, boxes: Sequence[Floats], network: Network | None = None, integers: Sequence[int] = ()
+        self, boxes: Sequence[Floats], network: Network | None = None, steps: Sequence[float] = ()
     ) -> None:
         """The boxes are in the units of `network`, before its mean and std.
 
-        A module takes any numbers, so the `integers` are probed between their values too.
+        A module takes any numbers, so an input that moves in `steps` is probed between them too.
         """
         if network and (network.mean is not None or network.std is not None):
             normalize = self._normalizer(network)

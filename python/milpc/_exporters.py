@@ -104,6 +104,13 @@ def _are_whole(numbers: Any) -> bool:
 
 def _export_last(model: Any, width: int, levels: Levels) -> ModelProto:
     library = type(model).__module__.partition(".")[0]
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    if "c" in (getattr(booster, "feature_types", None) or ()) or np.any(
+        getattr(model, "is_categorical_", None)
+    ):
+        raise Error(
+            f"{type(model).__name__}'s own categories have no export: fit it after a OneHotEncoder"
+        )
     if library == "xgboost":
         return _export_xgboost(model, width)
     if library == "lightgbm":
@@ -112,8 +119,10 @@ def _export_last(model: Any, width: int, levels: Levels) -> ModelProto:
         nodes = np.concatenate([tree.nodes for trees in model._predictors for tree in trees])
         splits = nodes[nodes["is_leaf"] == 0][["feature_idx", "num_threshold"]].tolist()
         return _with_thresholds(_export_sklearn(model, width, double=True), splits)
-    # Its other trees round each feature to float32.
-    return _export_sklearn(model, width, double=not _has_trees(model))
+    # Its other trees round each feature to float32, and a classifier without probabilities has no
+    # export in double precision.
+    lacks_probabilities = hasattr(model, "classes_") and not hasattr(model, "predict_proba")
+    return _export_sklearn(model, width, double=not (_has_trees(model) or lacks_probabilities))
 
 
 def _has_trees(model: Any) -> bool:
@@ -212,6 +221,11 @@ def choose_outputs(model: ModelProto, scores: bool) -> tuple[str, str | None]:
     graph = model.graph
     zipped = [node.input[0] for node in graph.node if node.op_type == "ZipMap"]
     probabilities = (zipped or [graph.output[-1].name])[0]
+    if (
+        graph.node[-1].op_type == "ArrayFeatureExtractor"
+        and graph.node[-1].output[0] == probabilities
+    ):
+        return graph.node[-1].input[0], None  # which would keep only the second class's margin
     if not scores or sum(node.op_type.endswith("Classifier") for node in graph.node) > 1:
         return probabilities, None
     for node in reversed(graph.node):

@@ -105,6 +105,10 @@ class Expression:
             case ast.BoolOp(connective, parts):
                 word = "and" if isinstance(connective, ast.And) else "or"
                 return f"({word} {' '.join(map(self._formula, parts))})"
+            case ast.Compare(
+                value, [ast.In()], [ast.List(levels) | ast.Tuple(levels) | ast.Set(levels)]
+            ):
+                return f"(or {' '.join(self._comparison('=', value, level) for level in levels)})"
             case ast.Compare(first, relations, rest) if all(
                 type(r) in RELATIONS for r in relations
             ):

@@ -80,7 +80,7 @@ class Features:
     ) -> None:
         self.names = list(names)
         named = model if isinstance(model, Mapping) else {"y": model}
-        self.predictors = {k: Predictor(p, (len(names),), scores) for k, p in named.items()}
+        self.predictors = {k: Predictor(p, (len(names),), names, scores) for k, p in named.items()}
         if only_read:  # a row of data may hold more, such as its label
             self.names = [name for name in names if self._readers(name)]
         self._places: dict[str, list[int]] = {}
@@ -100,9 +100,7 @@ class Features:
 
     def levels(self, name: str) -> list[Any] | None:
         """Those that an encoder knows."""
-        return next(
-            (p.levels[place] for p, place in self._readers(name) if place in p.levels), None
-        )
+        return next((p.known[place] for p, place in self._readers(name) if place in p.known), None)
 
     def encode(self, name: str, value: Any) -> float:
         codes = {predictor.encode(place, value) for predictor, place in self._readers(name)}
@@ -112,15 +110,23 @@ class Features:
             raise Error(f"no predictor reads {name!r}, so it takes a number, and not {value!r}")
         return codes.pop() if codes else float(value)
 
+    def encode_known(self, name: str, value: Any) -> float:
+        """A model may pass over a category that it has never seen, such as a mistyped one."""
+        if self.is_coded(name) and value not in (known := self.levels(name) or []):
+            raise Error(f"{name!r} has the categories {listed(known)}, and not {value!r}")
+        return self.encode(name, value)
+
     def decode(self, x: Floats, domains: Sequence[Domain]) -> dict[str, Any]:
         point: dict[str, Any] = {}
         for name, value, domain in zip(self.names, x.tolist(), domains, strict=True):
-            levels = self.levels(name) if self.is_coded(name) else None
-            point[name] = levels[int(value)] if levels else int(value) if domain.is_whole else value
+            levels = next((p.levels[i] for p, i in self._readers(name) if p.is_coded(i)), None)
+            point[name] = (
+                levels[int(value)] if levels else int(value) if domain.is_whole else value + 0.0
+            )
         return point
 
     def domain(self, name: str, given: Any) -> Domain:
-        encode = partial(self.encode, name)
+        encode = partial(self.encode_known, name)
         known = None if self.is_coded(name) else self.levels(name)
         if isinstance(given, str) or not isinstance(given, Iterable):
             return Domain.of_levels([encode(given)])
@@ -142,7 +148,9 @@ class Features:
         names: dict[str, Meaning] = {}
         for i, name in enumerate(self.names):
             is_coded = self.is_coded(name)
-            names[name] = Category(f"X_{i}", partial(self.encode, name)) if is_coded else f"X_{i}"
+            names[name] = (
+                Category(f"X_{i}", partial(self.encode_known, name)) if is_coded else f"X_{i}"
+            )
         first = 0
         for key, predictor in self.predictors.items():
             outputs = [f"Y_{first + j}" for j in range(predictor.outputs)]
@@ -175,8 +183,8 @@ class Features:
         ]
         boxes = np.stack(ends, axis=-1)
         for key, places in self._places.items():
-            whole = [k for k, place in enumerate(places) if domains[place].is_whole]
-            self.predictors[key].check(list(boxes[:, :, places]), whole)
+            steps = [float(domains[place].is_whole) for place in places]
+            self.predictors[key].check(list(boxes[:, :, places]), steps)
 
     def predict(self, x: Floats) -> dict[str, Any]:
         """By the predictors themselves: a number, or an array if there are several outputs."""

@@ -27,6 +27,7 @@ PROBES = 128
 # Of an output's size and spread: some hundred roundings in float32.
 ALLOWED_SHARE = 2e-5
 KEPT_EXPORTS = 8
+SPARSE_ADVICE = "; XGBoost takes the zeros of a sparse matrix for missing values"
 
 
 class _Contents:
@@ -149,7 +150,7 @@ class Fitted:
         return shares / shares.sum(axis=1, keepdims=True)
 
     def check(
-        self, boxes: Sequence[Floats], network: Network | None = None, integers: Sequence[int] = ()
+        self, boxes: Sequence[Floats], network: Network | None = None, steps: Sequence[float] = ()
     ) -> None:
         """At the middle of every box, and at points and corners of some."""
         if network and (network.mean is not None or network.std is not None):
@@ -157,11 +158,14 @@ class Fitted:
         random = np.random.default_rng(0)
         ends = np.array(boxes)
         chosen = ends[random.integers(len(ends), size=PROBES * bool(np.ptp(ends, axis=1).any()))]
-        steps = random.random(chosen[:, 0].shape)
-        steps[::4] = steps[::4].round()
-        ends, steps = np.vstack([ends, chosen]), np.vstack([np.full(ends[:, 0].shape, 0.5), steps])
-        probes = np.clip(ends[:, 0] + steps * (ends[:, 1] - ends[:, 0]), ends[:, 0], ends[:, 1])
-        probes[:, list(integers)] = probes[:, list(integers)].round()
+        shares = random.random(chosen[:, 0].shape)
+        shares[::4] = shares[::4].round()
+        shares = np.vstack([np.full(ends[:, 0].shape, 0.5), shares])
+        lower, upper = np.vstack([ends, chosen]).transpose(1, 0, 2)
+        moves = shares * (upper - lower)
+        for feature in np.flatnonzero(steps):
+            moves[:, feature] = (moves[:, feature] / steps[feature]).round() * steps[feature]
+        probes = np.minimum(lower + moves, upper)
         actual = self.run(probes)
         found = self.finish(np.array([self._problem.evaluate(x) for x in probes]))
         if found.shape != actual.shape:
@@ -172,8 +176,9 @@ class Fitted:
         if (wrong := np.flatnonzero(~(errors <= ALLOWED_SHARE * self._size_around(probes)))).size:
             raise Error(
                 f"the export of {self.name} gives {found[wrong[0]]} at {probes[wrong[0]]}, where "
-                f"it gives {actual[wrong[0]]} itself, so no answer would hold; XGBoost, for one, "
-                "takes the zeros of a sparse matrix for missing values"
+                f"it gives {actual[wrong[0]]} itself, so no answer would hold"
+                + SPARSE_ADVICE
+                * ("XGB" in repr(self._model))
             )
 
     def _size_around(self, probes: Floats) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,6 +18,8 @@ from milpc._values import Error, Floats, feed
 
 # Earlier rows that are bounded along with one. Those before them count as boxes.
 MOST_ANCESTORS = 12
+# Of the smallest step of an input's integer variables, in the search for a common one.
+FINEST_DIVISION = 1000
 
 _serials = count()
 
@@ -52,6 +55,7 @@ class Form(NamedTuple):
     lower: float
     upper: float
     is_whole: bool
+    step: float = 0.0  # of the lattice from `lower` on which it lies, if it does
 
     @property
     def start(self) -> float:
@@ -89,8 +93,9 @@ Source: TypeAlias = Free | Output
 def combine(parts: Iterable[tuple[Form, float]], constant: float) -> Form:
     weights: dict[Source, float] = {}
     lowers, uppers, constants = [constant], [constant], [constant]
-    is_whole = constant % 1 == 0
+    is_whole, steps = constant % 1 == 0, []
     for form, factor in parts:
+        steps += [abs(factor) * form.step] if form.lower < form.upper else []
         for source, weight in form.weights.items():
             weights[source] = weights.get(source, 0.0) + factor * weight
         constants.append(factor * form.constant)
@@ -98,7 +103,19 @@ def combine(parts: Iterable[tuple[Form, float]], constant: float) -> Form:
         uppers.append(factor * (form.upper if factor > 0 else form.lower))
         is_whole &= form.is_whole and factor % 1 == 0
     weights = {source: weight for source, weight in weights.items() if weight}
-    return Form(weights, math.fsum(constants), math.fsum(lowers), math.fsum(uppers), is_whole)
+    lower, upper = math.fsum(lowers), math.fsum(uppers)
+    return Form(weights, math.fsum(constants), lower, upper, is_whole, _common_step(steps))
+
+
+def _common_step(steps: list[float]) -> float:
+    """0 unless they are all multiples of one, up to rounding."""
+    if not steps or not min(steps):
+        return 0.0
+    ratios = [step / min(steps) for step in steps]
+    fractions = [Fraction(ratio).limit_denominator(FINEST_DIVISION) for ratio in ratios]
+    if not all(math.isclose(a, b, rel_tol=1e-14) for a, b in zip(ratios, fractions, strict=True)):
+        return 0.0
+    return min(steps) / math.lcm(*(fraction.denominator for fraction in fractions))
 
 
 class Lineage:
@@ -130,9 +147,9 @@ class Lineage:
         elif lower > upper or is_whole:
             raise Error(f"the variable {name} has no value from {lower} to {upper}")
         if defined:
-            return defined._replace(lower=lower, upper=upper, is_whole=is_whole)
+            return Form(defined.weights, defined.constant, lower, upper, is_whole, float(is_whole))
         free = Free(self._library.key(variable), lower, upper, is_whole)
-        return Form({free: 1.0}, 0.0, lower, upper, is_whole)
+        return Form({free: 1.0}, 0.0, lower, upper, is_whole, float(is_whole))
 
     def trace(self, linear: Linear) -> Form:
         return combine(((self._form_of(v), w) for v, w in linear.terms), linear.constant)

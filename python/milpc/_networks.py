@@ -76,18 +76,17 @@ class Subject:
             return
         boxes, shapes = boxes_of(problem, region), problem.shapes("input")
         starts = np.cumsum([0, *map(math.prod, shapes)])
+        whole = np.isin(range(starts[-1]), [*chain(region.integers, *region.one_hot)])
+        boxes = [np.where(whole, [np.ceil(box[0]), np.floor(box[1])], box) for box in boxes]
+        steps = whole.astype(float).tolist()
         for name, export in self.exports.items():
             sizes = [math.prod(shape) for shape in export.shapes]
             # A query may run one model several times, so it is checked on all inputs that it fits.
             for first in range(len(shapes)):
                 ends = starts[first : first + len(sizes) + 1]
                 if np.diff(ends).tolist() == sizes:
-                    whole = chain(region.integers, *region.one_hot)
-                    export.check(
-                        [box[:, ends[0] : ends[-1]] for box in boxes],
-                        self.networks[name],
-                        [i - ends[0] for i in whole if ends[0] <= i < ends[-1]],
-                    )
+                    own = slice(ends[0], ends[-1])
+                    export.check([box[:, own] for box in boxes], self.networks[name], steps[own])
 
     def check_at(self, problem: Problem, x: Floats | None) -> None:
         if x is not None:

@@ -23,7 +23,9 @@ MOST_MODULE_BOXES = 16
 class Predictor:
     """`ports` are what the labels of features are matched to, and `features` names each element."""
 
-    def __init__(self, model: "Source | Network", sample: Shape, scores: bool) -> None:
+    def __init__(
+        self, model: "Source | Network", sample: Shape, labels: Sequence[Any], scores: bool
+    ) -> None:
         subject = Subject(model, scores)
         self.network = subject.serialize(sample)[""]
         self._export = subject.exports.get("")
@@ -37,8 +39,12 @@ class Predictor:
         self.outputs = sum(math.prod(port.shape) for port in self.output_ports)
         self.classes = self._fitted.classes if self._fitted else None
         self.levels = self._fitted.levels if self._fitted else {}
+        self.known = {feature: list(levels) for feature, levels in self.levels.items()}
 
         names = self.network.features or (self._fitted and self._fitted.features)
+        # LightGBM has put underscores for spaces.
+        spaced = {label.replace(" ", "_"): label for label in labels if isinstance(label, str)}
+        names = [n if n in labels else spaced.get(n, str(n)) for n in names or ()]
         if names and not len(names) == len(set(names)) == self.width:
             raise Error(f"the model needs {self.width} distinct names of features, not {names}")
         self.ports = [Port(name, (1,)) for name in names] if names else self._problem.ports["input"]
@@ -61,11 +67,14 @@ class Predictor:
             raise Error(f"feature {self.features[feature]!r} takes a finite number, not {value!r}")
         return float(value)
 
-    def check(self, boxes: Sequence[Floats], integers: Sequence[int] = ()) -> None:
-        """Refuses an export that computes something else than its source in the boxes."""
+    def check(self, boxes: Sequence[Floats], steps: Sequence[float] = ()) -> None:
+        """Refuses an export that computes something else than its source in the boxes.
+
+        A feature with a step takes only such steps from its lower bound.
+        """
         if self._export:
-            step = 1 if self._fitted else math.ceil(len(boxes) / MOST_MODULE_BOXES)
-            self._export.check(boxes[::step], self.network, integers)
+            every = 1 if self._fitted else math.ceil(len(boxes) / MOST_MODULE_BOXES)
+            self._export.check(boxes[::every], self.network, steps)
 
     def run(self, rows: Floats) -> Floats:
         """A fitted model runs itself, and a classifier then gives its probabilities."""

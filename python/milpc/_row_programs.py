@@ -15,7 +15,7 @@ from milpc._call import Call
 from milpc._lineage import Link, is_entangled, open_context
 from milpc._problem import Problem
 from milpc._regions import Box
-from milpc._values import Error, Floats, copied, vector
+from milpc._values import Error, Floats, copied, doubles, vector
 
 
 class RowProgram(NamedTuple):
@@ -80,6 +80,7 @@ def _compile(call: Call, link: Link, pushes: Sequence[int]) -> RowProgram:
     problem = Problem(call, {"": link.network}, Box(*link.box, integers=whole), real=True)
     start = np.array([form.start for form in link.inputs], np.float64)
     placement = c.Placement(pushes=(c_int * len(pushes))(*pushes), start=vector(start, "the start"))
+    placement.steps = doubles(np.array([form.step for form in link.inputs]))
     if is_entangled(link):
         context, placement.feed = open_context(call, link)
         placement.context = context.handle._as_parameter_

@@ -13,7 +13,13 @@ from sklearn import ensemble, linear_model, neural_network, tree
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import (
+    KBinsDiscretizer,
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    StandardScaler,
+)
 from xgboost import XGBClassifier, XGBRegressor
 
 import milpc
@@ -303,3 +309,99 @@ def test_a_counterfactual_value_costs_what_brute_force_finds(name):
 def test_bad_constraints_are_refused(text, words):
     with pytest.raises(milpc.Error, match=words):
         milpc.optimize(regressor("ridge"), REGION, maximize="y", subject_to=text)
+
+
+@pytest.mark.parametrize("library", ["Highs", "Scip", "Gurobi"])
+@pytest.mark.parametrize("step", [0.1, 0.5, -2.5, 5e4])
+def test_a_feature_that_moves_in_steps_stays_on_its_side_of_each_threshold(library, step):
+    counts = np.arange(9.0)[:, None]
+    model = XGBRegressor(n_estimators=1, learning_rate=1, reg_lambda=0).fit(step * counts, counts)
+    binned = make_pipeline(
+        KBinsDiscretizer(4, encode="onehot-dense", strategy="uniform"), linear_model.Ridge()
+    )
+    for predictor in (model, binned.fit(step * counts, counts[:, 0]))[: 1 + (step != 0.1)]:
+        for least, most, sign in ((1, 8, 1), (4, 6, 1), (0, 6, -1), (3, 4, -1)):
+            solver = getattr(modelling, library)()
+            count = solver.variable(0, 8, whole=True)
+            embedding = milpc.embed(solver.model, predictor, [step * count])
+            solver.require(count >= least)
+            solver.require(count <= most)
+            wanted = (sign * predictor.predict(step * counts[least : most + 1])).min()
+            assert solver.minimize(sign * embedding.y[0, 0]) == pytest.approx(wanted, abs=1e-5)
+
+
+def test_a_value_pinned_to_a_threshold_shows_in_the_difference():
+    counts = np.arange(9.0)[:, None]
+    model = XGBRegressor(n_estimators=1, learning_rate=1, reg_lambda=0).fit(counts / 2, counts)
+    solver = modelling.Scip()
+    x, count = solver.variable(0, 4), solver.variable(1, 8, whole=True)
+    embedding = milpc.embed(solver.model, model, [x])
+    solver.require(2 * x == count)
+    found, solution = solver.minimize(embedding.y[0, 0]), embedding.solution()
+    assert found <= 1 + 1e-5 and solution.difference == pytest.approx(1 - found, abs=1e-5)
+    assert model.predict(solution.cleared) == pytest.approx(found, abs=1e-5)
+
+
+def test_rows_are_matched_by_their_labels_or_refused():
+    frame = pd.DataFrame({"a": [3.0, 1, 2], "b": [0.5, 0.25, 0.75]}).sort_values("a")
+    model = linear_model.LinearRegression().fit(frame, 10 * frame.a + frame.b)
+    wanted = dict(10 * frame.a + frame.b)
+    cells = {(row, name): frame.at[row, name] for name in "ba" for row in frame.index}
+    for x in (
+        frame,
+        dict(frame),
+        {"a": frame.a, "b": list(frame.b)},
+        {"a": frame.a, "b": frame.b.sort_index()},
+        frame.to_dict("index"),
+        frame.to_dict(),
+        cells,
+    ):
+        for container in (dict, pd.Series):
+            solver = modelling.Highs()
+            y = {row: solver.variable() for row in (2, 0, 1)}
+            milpc.embed(solver.model, model, x, container(y))
+            solver.minimize(y[0])
+            assert {row: solver.model.val(v) for row, v in y.items()} == pytest.approx(wanted)
+    paired = frame.set_axis(pd.MultiIndex.from_tuples([("s", 2), ("a", 1), ("s", 1)]))
+    for container in (dict, pd.Series):
+        solver = modelling.Highs()
+        outputs = {row: solver.variable() for row in sorted(paired.index)}
+        milpc.embed(solver.model, model, paired, container(outputs))
+        assert solver.minimize(outputs["s", 2]) == pytest.approx(wanted[1])
+    solver = modelling.Highs()
+    for x, outputs, words in (
+        ({"a": dict(frame.a), "b": list(frame.b)}, None, "out of order"),
+        (frame.to_numpy(), dict.fromkeys((2, 0, 1), 0), "out of order"),
+        (frame, dict.fromkeys("pqr", 0), "has the rows 'p'"),
+        (frame.set_axis([1, 0], axis=1), None, "out of order"),
+        ({"a": [1, 2], "c": [3, 4]}, None, "lacks 'b'"),
+    ):
+        with pytest.raises(milpc.Error, match=words):
+            milpc.embed(solver.model, model, x, outputs)
+
+
+def test_a_direction_leaves_the_usual_costs_alone():
+    frame = pd.DataFrame({"a b": [0.0, 10, 0], "c": [0.0, 0, 10]})
+    model = linear_model.LinearRegression().fit(frame, 2 * frame["a b"] + frame.c)
+    found = milpc.counterfactual(model, {"a b": 8, "c": 1}, (19, None), frame, rising=["a b"])
+    assert list(found.changes) == ["a b"] and found.cost == pytest.approx(0.1, abs=1e-4)
+
+
+def test_more_estimators_by_name():
+    spaced = LGBMRegressor(**SMALL, verbose=-1).fit(DATA[["unit price"]], SALES)
+    best = milpc.optimize(spaced, DATA, maximize="y")
+    assert best.objective == pytest.approx(spaced.predict(ALL[["unit price"]]).max(), abs=1e-5)
+
+    model = classifier("logistic", 2)
+    best = milpc.optimize(
+        model, REGION, minimize="y[1]", subject_to="town in ['west'] and ads >= 4"
+    )
+    wanted = model.predict_proba(ALL[(ALL.town == "west") & (ALL.ads >= 4)])[:, 1].min()
+    assert best.status == "optimal" and best.objective == pytest.approx(wanted, abs=1e-5)
+    with pytest.raises(milpc.Error, match="and not 'West'"):
+        milpc.optimize(model, REGION | {"town": ["West"]}, maximize="y[1]")
+
+    margins = pipeline(linear_model.RidgeClassifier()).fit(DATA, SALES > -2)
+    row = DATA.iloc[SALES.argmin()]
+    found = milpc.counterfactual(margins, row, True, DATA, costs=pd.Series(COSTS))
+    assert -1e-4 <= costs_from(row)[margins.predict(ALL)].min() - found.cost <= 0.006

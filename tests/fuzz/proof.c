@@ -14,8 +14,8 @@ enum { MODEL_COUNT = sizeof MODELS / sizeof *MODELS };
 static void open_problem(const char *path, Problem *problem) {
     static const Term ABOVE[] = {{ROLE_OUTPUT, 0, -1}};
     static const Term BELOW[] = {{ROLE_INPUT, 0, 1}, {ROLE_OUTPUT, 0, 1}};
-    static const Formula CASES[] = {{FORMULA_AT_MOST, .expression = {ABOVE, 1, 99}},
-                                    {FORMULA_BELOW, .expression = {BELOW, 2, -99}}};
+    static const Formula CASES[] = {{FORMULA_AT_MOST, .expression = {ABOVE, 1, .constant = 99}},
+                                    {FORMULA_BELOW, .expression = {BELOW, 2, .constant = -99}}};
     Error error;
     if (!onnx_import_file(&problem->graph, path, &(OnnxOptions){0}, &error))
         abort();
