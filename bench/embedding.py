@@ -315,10 +315,11 @@ def embed_rows(count: int) -> None:
 
 
 def scale() -> None:
-    runs = (
-        subprocess.check_output([sys.executable, __file__, f"--rows={n}"]) for n in (1000, 10000)
-    )
-    few, many = (np.array(run.split(), float) for run in runs)
+    def best_of_three(count: int) -> Any:
+        command = [sys.executable, __file__, f"--rows={count}"]
+        return np.array([subprocess.check_output(command).split() for _ in range(3)], float).min(0)
+
+    few, many = best_of_three(1000), best_of_three(10000)
     print(f"1,000 rows: {few[0]:.1f} s and {few[1] / 1024:.0f} MB")
     print("10,000 rows over 1,000: {:.1f} in time, {:.1f} in memory".format(*many / few))
 

@@ -18,7 +18,7 @@ COLUMNS = (
     "milpc, proof written",
     "milpc, proof checked too",
     "Marabou",
-    "Marabou, proof checked too",
+    "Marabou, with its proof",
 )
 
 
@@ -37,7 +37,7 @@ def time_all(milpc: Path, files: list[Path], limit: int, proof: Path) -> list[fl
         written,
         written + checked if written and checked else None,
         seconds("^unsat", limit, MARABOU, *files, "--verbosity=0"),
-        seconds("^Certified", limit, MARABOU, *files, "--verbosity=0", "--prove-unsat"),
+        seconds("^unsat", limit, MARABOU, *files, "--verbosity=0", "--prove-unsat"),
     ]
 
 

@@ -147,7 +147,8 @@ class Fitted:
         if self._link is None:
             return outputs
         shares: Floats = softmax(outputs, axis=1) if self._link == "SOFTMAX" else expit(outputs)
-        return shares / shares.sum(axis=1, keepdims=True)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares
 
     def check(
         self, boxes: Sequence[Floats], network: Network | None = None, steps: Sequence[float] = ()
@@ -163,7 +164,7 @@ class Fitted:
         shares = np.vstack([np.full(ends[:, 0].shape, 0.5), shares])
         lower, upper = np.vstack([ends, chosen]).transpose(1, 0, 2)
         moves = shares * (upper - lower)
-        for feature in np.flatnonzero(steps):
+        for feature in np.flatnonzero(steps).tolist():
             moves[:, feature] = (moves[:, feature] / steps[feature]).round() * steps[feature]
         probes = np.minimum(lower + moves, upper)
         actual = self.run(probes)
