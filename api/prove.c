@@ -44,6 +44,7 @@ static bool prove_part(void *context, size_t index, const Problem *problem, cons
 static bool fill_proof(FILE *stream, const void *content, Error *error) {
     ProofRun *run = (ProofRun *)content;
     const milpc_problem *opened = run->question->opened;
+    (void)setvbuf(stream, run->log.buffer, _IOFBF, sizeof run->log.buffer);
     proof_begin(&run->log, stream, &run->claim, claim_count_parts(opened));
     run->lacks_proof = !claim_visit_parts(run->call, opened, &run->claim, prove_part, run);
     return !run->lacks_proof && proof_end(&run->log, error);

@@ -35,13 +35,13 @@ void put_notes(Writer *writer, const char *mark) {
     }
 }
 
-static Name name_of(const char *text) {
-    return (Name){text, text ? strlen(text) : 0};
+static WrittenName name_of(const char *text) {
+    return (WrittenName){text, text ? strlen(text) : 0};
 }
 
-static Name *list_names(Writer *writer, const char *const *given, size_t count, const char *prefix,
-                        char letter) {
-    Name *names = NEW(&writer->arena, Name, count);
+static WrittenName *list_names(Writer *writer, const char *const *given, size_t count,
+                               const char *prefix, char letter) {
+    WrittenName *names = NEW(&writer->arena, WrittenName, count);
     for (size_t i = 0; names && i < count; i++)
         names[i] = name_of(given[i] ? given[i]
                                     : arena_format(&writer->arena, "%s%c%zu", prefix, letter, i));

@@ -14,19 +14,19 @@
 
 enum { SHARED_DEPTH = 5 };
 
-typedef struct Walker Walker;
+typedef struct ScopeWalker ScopeWalker;
 
 typedef struct {
     const ProofFile *file;
     const Job *job;
     Wiring wiring;
     ProofScope start;
-    Walker *walkers;
+    ScopeWalker *walkers;
     atomic_size_t taken;     // of the tasks that threads share
     atomic_size_t failed_at; // the first task at which any has failed
 } SharedCheck;
 
-struct Walker {
+struct ScopeWalker {
     SharedCheck *shared;
     CheckState state;
     Lemmas lemmas;
@@ -35,15 +35,15 @@ struct Walker {
     bool failed, located;
 };
 
-static bool takes_task(Walker *walker) {
+static bool takes_task(ScopeWalker *walker) {
     size_t task = walker->task++;
     return atomic_compare_exchange_strong(&walker->shared->taken, &task, task + 1);
 }
 
-static bool walk_scope(Walker *walker, ProofScope scope);
+static bool walk_scope(ScopeWalker *walker, ProofScope scope);
 
 // The caller has gone one deeper, and made the scope's assumptions.
-static bool walk_inner(Walker *walker, ProofScope scope, size_t undo_count) {
+static bool walk_inner(ScopeWalker *walker, ProofScope scope, size_t undo_count) {
     CheckState *state = &walker->state;
     if (state->depth > DEEPEST_SCOPE)
         return FAIL(&state->error, "scopes nest more than %d deep", DEEPEST_SCOPE);
@@ -53,7 +53,7 @@ static bool walk_inner(Walker *walker, ProofScope scope, size_t undo_count) {
     return true;
 }
 
-static bool branch(Walker *walker, ProofCursor *cursor) {
+static bool branch(ScopeWalker *walker, ProofCursor *cursor) {
     CheckState *state = &walker->state;
     Name name = (Name)read_below(cursor, state->wiring->statement->name_count);
     uint64_t relation = read_below(cursor, 4);
@@ -69,7 +69,7 @@ static bool branch(Walker *walker, ProofCursor *cursor) {
     return true;
 }
 
-static bool take_cases(Walker *walker, ProofCursor *cursor, Arena *arena) {
+static bool take_cases(ScopeWalker *walker, ProofCursor *cursor, Arena *arena) {
     CheckState *state = &walker->state;
     size_t total = state->wiring->statement->cases->child_count;
     size_t listed = read_below(cursor, total + 1);
@@ -117,7 +117,7 @@ static void enclose(CheckState *state, ProofCursor *cursor) {
                   name ? wiring_reader(wiring, (Name)name)->place + 1 : wiring->graph->node_count);
 }
 
-static bool take_step(Walker *walker, ProofCursor *cursor) {
+static bool take_step(ScopeWalker *walker, ProofCursor *cursor) {
     CheckState *state = &walker->state;
     uint64_t kind = read_below(cursor, STEP_CASES + 1);
     Arena arena = {0};
@@ -139,7 +139,7 @@ static bool take_step(Walker *walker, ProofCursor *cursor) {
     return ok && arena_ok(&state->arena, &state->error);
 }
 
-static bool locate(Walker *walker, ProofScope scope, const uint8_t *step) {
+static bool locate(ScopeWalker *walker, ProofScope scope, const uint8_t *step) {
     static const char *const KINDS[] = {"step",      "enclose step", "lines step",  "ranges step",
                                         "sums step", "trees step",   "branch step", "cases step"};
     if (!walker->located)
@@ -150,7 +150,7 @@ static bool locate(Walker *walker, ProofScope scope, const uint8_t *step) {
     return false;
 }
 
-static bool walk_scope(Walker *walker, ProofScope scope) {
+static bool walk_scope(ScopeWalker *walker, ProofScope scope) {
     const ProofFile *file = walker->shared->file;
     CheckState *state = &walker->state;
     while (!state->refuted) {
@@ -176,7 +176,7 @@ static bool walk_scope(Walker *walker, ProofScope scope) {
 
 static void walk_proof(void *context, int thread) {
     SharedCheck *shared = context;
-    Walker *walker = &shared->walkers[thread];
+    ScopeWalker *walker = &shared->walkers[thread];
     CheckState *state = &walker->state;
     walker->shared = shared;
     bool ok = state_open(state, &shared->wiring) && pass_reserve(&walker->lemmas.pass, state);
@@ -204,13 +204,13 @@ static bool rounds_downwards(void) {
 
 static bool check_statement(SharedCheck *shared, const Statement *statement, Arena *arena,
                             Error *error) {
-    shared->walkers = NEW(arena, Walker, (size_t)shared->job->threads);
+    shared->walkers = NEW(arena, ScopeWalker, (size_t)shared->job->threads);
     TRY(wiring_build(&shared->wiring, statement, arena, error));
     if (!rounds_downwards())
         return FAIL(error, "this processor does not round towards minus infinity when asked");
     job_share(shared->job, walk_proof, shared);
-    for (const Walker *walker = shared->walkers; walker < shared->walkers + shared->job->threads;
-         walker++)
+    for (const ScopeWalker *walker = shared->walkers;
+         walker < shared->walkers + shared->job->threads; walker++)
         if (walker->failed && walker->task == shared->failed_at) {
             *error = walker->state.error;
             return false;

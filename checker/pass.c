@@ -104,7 +104,7 @@ INLINED void add_columns(BackwardPass *pass, const double *weights, size_t rows,
         FOR_LANES(l) {
             low[t].at[l] = minus_high[t].at[l] = 0;
         }
-    for (size_t r = 0; r < rows; r++)
+    for (size_t r = 0; r < rows; r++) {
 #pragma GCC unroll 4
         for (int t = 0; t < count; t++) {
             double weight = weights[pass->row_weights[r] + columns[t].weight];
@@ -113,6 +113,7 @@ INLINED void add_columns(BackwardPass *pass, const double *weights, size_t rows,
                 minus_high[t].at[l] += needs_high ? -weight * pass->rows[r].at[l] : 0;
             }
         }
+    }
 #pragma GCC unroll 4
     for (int t = 0; t < count; t++) {
         Coefficient *sum = pass_coefficient(pass, columns[t].element);

@@ -24,7 +24,7 @@ static json_t *json_options(const Arguments *arguments) {
          *id; id++) {
         const OptionValue *value = &arguments->values[*id];
         json_t *texts = value->texts ? json_array() : value->text ? json_text(value->text) : NULL;
-        for (size_t k = 0; k < value->count; k++)
+        for (size_t k = 0; value->texts && k < value->count; k++)
             json_array_append_new(texts, json_text(value->texts[k]));
         if (texts)
             json_object_set_new(options, OPTIONS[*id].name, texts);

@@ -34,14 +34,12 @@ static bool search_within(const Problem *problem, const Ball *ball, SearchSettin
     found.bound = found.outcome == OUTCOME_INFEASIBLE
                       ? ball->radius
                       : fmin(ball->radius, fmax(found.bound, answer->bound));
-    if (answer->values && !(found.objective <= answer->objective)) {
-        double *worse = found.values;
-        found.values = answer->values;
-        found.objective = answer->objective;
-        answer->values = worse;
-    }
-    free(answer->values);
+    bool keeps = answer->values && !(found.objective <= answer->objective);
+    double *best = keeps ? answer->values : found.values;
+    free(keeps ? found.values : answer->values);
+    found.objective = keeps ? answer->objective : found.objective;
     *answer = found;
+    answer->values = best;
     return true;
 }
 

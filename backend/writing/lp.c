@@ -5,7 +5,7 @@
 
 enum { TERMS_PER_LINE = 4 }; // some readers limit a line's length
 
-static void put_term(Writer *writer, size_t place, double value, Name name) {
+static void put_term(Writer *writer, size_t place, double value, WrittenName name) {
     if (place && place % TERMS_PER_LINE == 0)
         put_text(writer, "\n ");
     put_text(writer, value < 0 ? " - " : " + ");
@@ -14,7 +14,7 @@ static void put_term(Writer *writer, size_t place, double value, Name name) {
     put_name(writer, name);
 }
 
-static void put_label(Writer *writer, Name name, const char *ending) {
+static void put_label(Writer *writer, WrittenName name, const char *ending) {
     put_text(writer, " ");
     put_name(writer, name);
     put_text(writer, ending);
@@ -79,7 +79,7 @@ static void put_bound(Writer *writer, double bound) {
         put_number(writer, bound);
 }
 
-static void put_bounds(Writer *writer, Name name, double lower, double upper) {
+static void put_bounds(Writer *writer, WrittenName name, double lower, double upper) {
     put_text(writer, " ");
     put_bound(writer, lower);
     put_text(writer, " <=");

@@ -5,20 +5,20 @@
 
 enum { BANDS = 4 };
 
-static void put_pair(Writer *writer, Name name, double value) {
+static void put_pair(Writer *writer, WrittenName name, double value) {
     put_text(writer, " ");
     put_name(writer, name);
     put_text(writer, " ");
     put_number(writer, value);
 }
 
-static void put_line(Writer *writer, const char *start, Name name, double value) {
+static void put_line(Writer *writer, const char *start, WrittenName name, double value) {
     put_text(writer, start);
     put_pair(writer, name, value);
     put_text(writer, "\n");
 }
 
-static void put_bare_line(Writer *writer, const char *start, Name name) {
+static void put_bare_line(Writer *writer, const char *start, WrittenName name) {
     put_text(writer, start);
     put_name(writer, name);
     put_text(writer, "\n");
@@ -30,7 +30,7 @@ static const char *row_type(double lower, double upper) {
     return lower == upper ? " E " : " G ";
 }
 
-static void put_column(Writer *writer, Name name, double cost, const ColumnMatrix *matrix,
+static void put_column(Writer *writer, WrittenName name, double cost, const ColumnMatrix *matrix,
                        size_t index) {
     int32_t end = matrix->starts[index + 1];
     if (cost != 0 || matrix->starts[index] == end) {
@@ -103,7 +103,7 @@ static void put_sides(Writer *writer) {
 
 // Readers differ on the default bounds of an integer column, and of one with a negative upper
 // bound.
-static void put_bounds(Writer *writer, Name name, double lower, double upper) {
+static void put_bounds(Writer *writer, WrittenName name, double lower, double upper) {
     if (lower == upper) {
         put_line(writer, " FX BOUND", name, lower);
         return;

@@ -13,7 +13,7 @@ enum { WRITER_BUFFER = 1 << 18 };
 typedef struct {
     const char *text;
     size_t length;
-} Name;
+} WrittenName;
 
 typedef struct {
     const Program *program;
@@ -22,10 +22,10 @@ typedef struct {
     bool stopped; // by the job or a failed write; nothing more need be put
     char *buffer, *next;
     Arena arena;
-    Name *columns, *rows, objective;
+    WrittenName *columns, *rows, objective;
     // Readers disagree on the constant of an objective, so it is the cost of this
     // column, which is fixed at 1 and written only where it is needed.
-    Name one;
+    WrittenName one;
 } Writer;
 
 void writer_flush(Writer *writer);
@@ -33,14 +33,14 @@ void put_number(Writer *writer, double value);
 // `mark` starts a comment.
 void put_notes(Writer *writer, const char *mark);
 
-static inline void put_name(Writer *writer, Name name) {
+static inline void put_name(Writer *writer, WrittenName name) {
     if (name.length > (size_t)(writer->buffer + WRITER_BUFFER - writer->next))
         writer_flush(writer);
     writer->next = mempcpy(writer->next, name.text, name.length);
 }
 
 static inline void put_text(Writer *writer, const char *text) {
-    put_name(writer, (Name){text, strlen(text)});
+    put_name(writer, (WrittenName){text, strlen(text)});
 }
 
 bool write_mps(Writer *writer, Error *error);

@@ -23,7 +23,7 @@ typedef struct {
     Importer *importer;
     Continuity *proof;
     int steps;
-} Prover;
+} ContinuityProver;
 
 static void add_multiple(TestAndGap *sum, TestAndGap pair, Inexact factor) {
     sum->test = inexact_add(sum->test, inexact_multiply(pair.test, factor));
@@ -69,7 +69,7 @@ static const Node *next_term(const Graph *graph, const Forms *forms, bool relus,
 }
 
 // What a runtime rounds in a row is as much as an error in each of its coefficients.
-static bool expand_affine(Prover *prover, const Node *node, Forms *forms, size_t term) {
+static bool expand_affine(ContinuityProver *prover, const Node *node, Forms *forms, size_t term) {
     const Affine *affine = &node->affine;
     size_t row = forms->elements[term] - node->first;
     size_t count = affine->starts[row + 1] - affine->starts[row];
@@ -147,7 +147,7 @@ static bool keep_doubts(Continuity *proof, const Forms *forms, double slope, dou
 }
 
 // Writes an element as slope·d + offset, if it is that. Its errors count `scale` times.
-static bool express_in_test(Prover *prover, Forms forms, Element element, double scale,
+static bool express_in_test(ContinuityProver *prover, Forms forms, Element element, double scale,
                             double *slope, double *offset) {
     for (size_t k = 0; k < forms.count; k++)
         forms.pairs[k].gap = (Inexact){0};
@@ -164,7 +164,7 @@ static bool express_in_test(Prover *prover, Forms forms, Element element, double
     return isfinite(*offset) && keep_doubts(prover->proof, &forms, *slope, *offset, scale);
 }
 
-static bool expand_relu(Prover *prover, const Node *node, Forms *forms, size_t term) {
+static bool expand_relu(ContinuityProver *prover, const Node *node, Forms *forms, size_t term) {
     Element relu = forms->elements[term];
     Element source = node->activation.source + (relu - node->first);
     TestAndGap pair = forms->pairs[term];
@@ -190,7 +190,7 @@ static bool is_sure(const Forms *forms) {
     return test.error == 0 ? !isnan(test.value) : fabs(test.value) > test.error;
 }
 
-static bool prove(Prover *prover, Forms *forms) {
+static bool prove(ContinuityProver *prover, Forms *forms) {
     Continuity *proof = prover->proof;
     for (;;) {
         TestAndGap pivot = find_pivot(forms);
@@ -225,7 +225,7 @@ bool prove_continuous(Call *call, const Operand operands[4], Continuity *proof) 
         *side = inexact_add(*side, k % 2 ? inexact_negate(constant) : constant);
     }
     *proof = (Continuity){0};
-    Prover prover = {call->importer, proof, 0};
+    ContinuityProver prover = {call->importer, proof, 0};
     if (!prove(&prover, &forms))
         return REFUSE(call, "its branches do not provably agree where the condition switches, and "
                             "a jump has no exact encoding");

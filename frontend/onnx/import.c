@@ -127,7 +127,7 @@ bool onnx_import_file(Graph *graph, const char *path, const OnnxOptions *options
     TRY(file_read(path, MAX_MODEL_BYTES, &bytes, error));
     bool unpacked = model_unpack(bytes.data, bytes.size, &model, error);
     free(bytes.data);
-    const OnnxMeaning *meaning = options ? options->meaning : NULL;
+    const OnnxMeaning *meaning = options->meaning;
     if (unpacked && meaning && meaning->hear_of_file)
         external_visit_model(model, path, meaning->hear_of_file, meaning->listener);
     if (unpacked && import_model(graph, model, path, options, error))

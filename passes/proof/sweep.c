@@ -37,8 +37,8 @@ void prove_ascent_bounds(const Sweep *sweep, int thread, const Wire *wires, size
                          Range *found) {
     Workspace *workspace = &sweep->workspaces[thread];
     Trace *trace = &workspace->trace;
-    int lanes[LANES];
-    double least[LANES];
+    int lanes[LANES] = {0};
+    double least[LANES] = {0};
     size_t gains = 0;
     for (int l = 0; l < 2 * (int)count; l++) {
         Range known = wire_range(sweep->bounds, wires[l / 2]);

@@ -42,7 +42,7 @@ static void write_record(ProofLog *log, ProofScope scope, ProofScope next, const
 
 void proof_begin(ProofLog *log, FILE *stream, const Claim *claim, size_t roots) {
     *log = (ProofLog){stream, .scopes = roots};
-    (void)setvbuf(stream, log->buffer, _IOFBF, sizeof log->buffer);
+
     uint8_t head[3 + 2 * LONGEST_FIELD] = {PROOF_VERSION, claim->covers_execution, claim->kind};
     size_t length = 3 + put_number(head + 3, claim->bound);
     length += put_integer(head + length, strlen(claim->objective));

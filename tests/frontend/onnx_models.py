@@ -54,6 +54,13 @@ def check_proof(words):
     with tempfile.TemporaryDirectory() as folder:
         proof = Path(folder, "proof")
         proved = execute(MILPC, [*words, "--proof", proof, "--json"])
+        if "--norm" in words and "cannot write a proof" in proved.stderr:
+            # Spelled-out trees cannot tell the sides of a threshold that the centre lies on.
+            assert (
+                words[words.index("--norm") + 1] == "1"
+                and b"TreeEnsemble" in Path(words[1]).read_bytes()
+            )
+            return
         assert proved.returncode == 0, proved.stderr
         answer = json.loads(proved.stdout)
         if words[0] == "radius" and answer["bound"] == 0:

@@ -71,12 +71,12 @@ static void run_pass(SmoothBatch *batch) {
     LaneRelaxation *relaxation = batch->relaxation;
     batch->last = lagrangian_of(relaxation);
     batch->passes++;
+    Range sides[MOST_FORM_INPUTS] = {0};
     for (int l = 0; l < relaxation->lanes; l++) {
         double bound = lagrangian_bound(&batch->last, l);
         bool counts =
             batch->open[l] && brancher_must_prove(batch->brancher, bound, batch->bounds[l]);
         raise_bound(batch, l, bound);
-        Range sides[MOST_FORM_INPUTS];
         bool clips = batch->open[l] && clip(batch, l, sides);
         if (counts || (clips && relaxation->trace))
             prove_pass(batch, l, counts ? bound : -INFINITY, clips ? sides : NULL);
