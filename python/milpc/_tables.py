@@ -158,7 +158,9 @@ class Table:
                     return Matched(self._shaped(self._array, shapes))
                 raise self._lacking(ports, self._parts)
             cells = [self._shaped(self._read(part), shapes) for part in self._outer]
-            if len(ports) > 1 and not _are_counts(self._parts) and names & self._parts.keys():
+            # Other names over plain lists may as well be those of columns.
+            has_pairs = any(isinstance(label, tuple) for label in flat)
+            if width > 1 and not (has_pairs or _are_counts(self._parts)):
                 raise self._lacking(ports, self._parts)
             return self._in_order(np.vstack(cells), self._given)
         return self._in_order(self._shaped(self._array, shapes), self._given)

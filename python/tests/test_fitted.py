@@ -375,6 +375,7 @@ def test_rows_are_matched_by_their_labels_or_refused():
         (frame, dict.fromkeys("pqr", 0), "has the rows 'p'"),
         (frame.set_axis([1, 0], axis=1), None, "out of order"),
         ({"a": [1, 2], "c": [3, 4]}, None, "lacks 'b'"),
+        ({"p": [1, 2], "q": [3, 4]}, None, "lacks 'a', 'b'"),
     ):
         with pytest.raises(milpc.Error, match=words):
             milpc.embed(solver.model, model, x, outputs)
