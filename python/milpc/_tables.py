@@ -138,7 +138,7 @@ class Table:
             cells = [
                 np.hstack([self._rows(row[name], s).cells for name, s in ports]) for row in rows
             ]
-            return self._in_order(np.vstack(cells), self._given)
+            return self._in_order(np.vstack(cells), self._given, self._parts)
         flat = () if self._is_frame or not self._inner else labelled(self._given, self._what) or ()
         if width == 1 and len({label[1] for label in flat if isinstance(label, tuple)}) > 1:
             return self._rows(self._given, (1,))  # the pairs label the rows
@@ -162,8 +162,8 @@ class Table:
             has_pairs = any(isinstance(label, tuple) for label in flat)
             if width > 1 and not (has_pairs or _are_counts(self._parts)):
                 raise self._lacking(ports, self._parts)
-            return self._in_order(np.vstack(cells), self._given)
-        return self._in_order(self._shaped(self._array, shapes), self._given)
+            return self._in_order(np.vstack(cells), self._given, self._parts)
+        return self._in_order(self._shaped(self._array, shapes), self._given, self._parts)
 
     def _lacking(self, ports: Sequence[Port], labels: Collection[Any]) -> Error:
         return Error(
@@ -183,13 +183,14 @@ class Table:
             )
         return array.reshape(-1, width)
 
-    def _in_order(self, cells: NDArray[Any], given: Any) -> Matched:
-        """`given` has the rows' labels, if any. pandas keeps its order, and other counts rise."""
+    def _in_order(self, cells: NDArray[Any], given: Any, parts: Iterable[Any]) -> Matched:
+        """The rows have the index of `given`, or the labels of its parts, if any.
+
+        pandas keeps its order, and other counts rise.
+        """
         if _is_pandas(given):
             return Matched(cells, list(given.index))
-        labels = list(_parts(given, self._what) or ())
-        if len(labels) != len(cells):
-            labels = list(labelled(given, self._what) or ())
+        labels = list(parts)
         if len(labels) != len(cells):
             return Matched(cells)
         order = np.argsort(labels) if _are_counts(labels) else np.arange(len(labels))
@@ -199,7 +200,8 @@ class Table:
     def _rows(self, column: Any, shape: Shape) -> Matched:
         parts = None if _is_pandas(column) or math.prod(shape) > 1 else labelled(column, self._what)
         cells = self._shaped(self._read(list(parts.values()) if parts else column), [shape])
-        return self._in_order(cells, column) if parts or len(cells) > 1 else Matched(cells)
+        is_lone = not parts and len(cells) == 1
+        return Matched(cells) if is_lone else self._in_order(cells, column, parts or ())
 
     def _joined(self, columns: dict[str, Matched]) -> Matched:
         """A lone value stands in every row."""

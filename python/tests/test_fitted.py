@@ -362,7 +362,7 @@ def test_rows_are_matched_by_their_labels_or_refused():
             milpc.embed(solver.model, model, x, container(y))
             solver.minimize(y[0])
             assert {row: solver.model.val(v) for row, v in y.items()} == pytest.approx(wanted)
-    paired = frame.set_axis(pd.MultiIndex.from_tuples([("s", 2), ("a", 1), ("s", 1)]))
+    paired = frame.set_axis(pd.MultiIndex.from_tuples([("s", 2), ("a", 1), ("t", 1)]))
     for container in (dict, pd.Series):
         solver = modelling.Highs()
         outputs = {row: solver.variable() for row in sorted(paired.index)}
