@@ -35,7 +35,7 @@ bool classifier_refuse(const Graph *graph, Error *error) {
 // An encoder's table is none.
 static bool has_trees(const Graph *graph) {
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        if (node->kind == OP_ENSEMBLE && !node->ensemble.trees->table_width)
+        if (node_has_trees(node))
             return true;
     return false;
 }

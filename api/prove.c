@@ -60,11 +60,12 @@ static bool try_proof(ProofRun *run) {
 }
 
 static bool remove_earlier_proof(const char *path, Error *error) {
+    if (!file_is_regular(path))
+        return true;
     ProofFile file;
     char target[PATH_MAX];
-    bool is_proof = file_is_regular(path) && proof_open(&file, path, &(Error){""});
-    if (file_is_regular(path))
-        proof_close(&file);
+    bool is_proof = proof_open(&file, path, &(Error){""});
+    proof_close(&file);
     return !is_proof || (realpath(path, target) && unlink(target) == 0) ||
            FAIL(error, "%s: %s", path, strerror(errno));
 }

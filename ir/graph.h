@@ -274,4 +274,9 @@ bool graph_cover_folded_scales(Graph *graph, Error *error);
 Graph graph_borrow(const Graph *graph);
 void graph_free(Graph *graph);
 
+// An encoder's table is an ensemble too, but has none.
+static inline bool node_has_trees(const Node *node) {
+    return node->kind == OP_ENSEMBLE && !node->ensemble.trees->table_width;
+}
+
 #endif

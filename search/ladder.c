@@ -10,7 +10,7 @@ static bool tighten_trees(Problem *problem, BoundsLevel level, const Job *job, E
     const Graph *graph = &problem->graph;
     double nodes = 0;
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        if (node->kind == OP_ENSEMBLE && !node->ensemble.trees->table_width)
+        if (node_has_trees(node))
             nodes +=
                 2 * (double)node->size * node->ensemble.trees->roots[node->ensemble.trees->count];
     if (level == LEVEL_AUTO && nodes > USUAL_TREE_WORK)

@@ -386,11 +386,14 @@ enum { ASSIGNMENT_SECONDS_GROWTH = 8 };
 // by this share, and then by ten times more each time.
 #define FIRST_BOUND_RETREAT 1e-7
 enum { BOUND_RETREATS = 7 };
+// Below this, a radius without a proof is lost in rounding, and its bound becomes 0.
+#define LEAST_PROVEN_RADIUS 1e-7
+
+// -- Counterfactuals
+
 // The cheapest change is sought in balls that double up to the cost of the first point, with room.
 enum { CHEAPEST_HALVINGS = 2 };
 #define CHEAPEST_ROOM 1e-3
-// Below this, a radius without a proof is lost in rounding, and its bound becomes 0.
-#define LEAST_PROVEN_RADIUS 1e-7
 
 // -- The radius
 

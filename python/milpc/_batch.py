@@ -71,7 +71,6 @@ def batch(
         if options.get("method") == "milp":
             raise Error("method='milp' rests on CBC's tolerances, so it has no proof")
         Path(proof).mkdir(parents=True, exist_ok=True)
-        tasks = (replace(task, proof=name_proof(proof, _question(task))) for task in tasks)
 
     found: dict[int, Result] = {}
     questions: dict[int, Question] = {}
@@ -81,8 +80,11 @@ def batch(
 
         def pending() -> Iterator[tuple[int, Task]]:
             for place, task in enumerate(tasks):
-                if journal:
+                if journal or proof is not None:
                     questions[place] = _question(task)
+                if proof is not None:
+                    task = replace(task, proof=name_proof(proof, questions[place]))
+                if journal:
                     earlier = journal.take(questions[place])
                     if earlier and not _lacks_proof(task, earlier):
                         found[place] = earlier

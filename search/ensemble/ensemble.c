@@ -165,7 +165,7 @@ bool ensemble_search_suits(const Graph *graph) {
     bool trees = false;
     bool bends = false;
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        trees |= node->kind == OP_ENSEMBLE && !node->ensemble.trees->table_width;
+        trees |= node_has_trees(node);
         bends |= node->kind == OP_ACTIVATION || node->kind == OP_MAX || node_is_smooth(node);
     }
     return graph_find(graph, OP_ENSEMBLE) &&

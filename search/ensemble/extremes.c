@@ -42,7 +42,7 @@ static bool tighten_outputs(Problem *problem, Space *space, size_t budget, const
     const Graph *graph = &problem->graph;
     Bounds *bounds = &problem->bounds;
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        if (node->kind != OP_ENSEMBLE || node->ensemble.trees->table_width)
+        if (!node_has_trees(node))
             continue;
         for (Element e = node->first; e < node->first + node->size && !job_expired(job); e++) {
             double depth = -bounds->lower[e];

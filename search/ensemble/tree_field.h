@@ -50,8 +50,8 @@ typedef struct {
     double *constants, *cell_weights, *leaf_weights; // the rows of each lie together
     double *multipliers, *steps;                     // per row
     bool *dead_cells, *dead_leaves;                  // what the next restriction drops
-    bool
-        is_proven; // so that every tree keeps its messages, and no cell is dropped for a better one
+    // In a proof every tree keeps its messages, and no cell is dropped for a better one.
+    bool is_proven;
 } TreeField;
 
 // Makes room for at most that much, and leaves only the rows and variables counted.
