@@ -39,7 +39,7 @@ static bool state_claim(const milpc_problem *opened, const Claim *claim, Problem
     if (runs && opened->execution_refusal)
         return FAIL(error, "%s", opened->execution_refusal);
     Problem whole = {graph_borrow(runs ? &opened->executed : &opened->problem.graph),
-                     .property = opened->problem.property};
+                     .property = opened->problem.property, .ball = opened->problem.ball};
     *problem = whole;
     if (claim->kind == CLAIM_MINIMUM || claim->kind == CLAIM_MAXIMUM)
         return add_bound(problem, claim, error);

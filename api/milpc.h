@@ -143,6 +143,8 @@ typedef enum {
     MILPC_LABEL_PREDICTED, // the same, of the class that the network gives the centre
 } milpc_labelling;
 
+typedef enum { MILPC_NORM_INF, MILPC_NORM_1, MILPC_NORM_2 } milpc_norm;
+
 // Inputs by their numbers: the i of each X_i.
 typedef struct {
     const size_t *values;
@@ -165,7 +167,7 @@ typedef struct {
     // in the model's own types.
     bool real;
     milpc_box box; // with a centre, it clips the ball
-    // The L∞ ball. `eps` may be INFINITY for `milpc_radius`.
+    // A ball, in `norm`. `eps` may be INFINITY for `milpc_radius`.
     milpc_vector center;
     double eps;
     milpc_labelling labelling;
@@ -180,6 +182,7 @@ typedef struct {
     // come from `feed`. It needs `real`.
     size_t shared_inputs;
     milpc_feed feed;
+    milpc_norm norm;
 } milpc_region;
 
 typedef struct milpc_problem milpc_problem;
@@ -378,10 +381,9 @@ milpc_status milpc_optimize(const milpc_problem *problem, const milpc_objective 
                             const milpc_options *options, milpc_answer **answer,
                             milpc_error *error);
 
-typedef enum { MILPC_NORM_INF, MILPC_NORM_1 } milpc_norm;
-
 // Finds the smallest change to the region's centre that loses it its label. The objective is the
-// size of that change, and no change smaller than the bound does so.
+// size of that change, and no change smaller than the bound does so. The norm is L∞ or L1, and
+// the region's own is L∞.
 milpc_status milpc_radius(const milpc_problem *problem, milpc_norm norm,
                           const milpc_options *options, milpc_answer **answer, milpc_error *error);
 

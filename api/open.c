@@ -2,6 +2,7 @@
 #include "api/enumeration.h"
 #include "api/networks.h"
 #include "api/problem.h"
+#include "frontend/ball.h"
 #include "frontend/discrete.h"
 #include "frontend/region.h"
 
@@ -20,6 +21,8 @@ static bool check_region(const milpc_region *region, Error *error) {
         return FAIL(error, "a region is one of: a VNN-LIB file, VNN-LIB text, a box or a ball");
     if (region->labelling == MILPC_LABEL_PREDICTED && !region->center.values)
         return FAIL(error, "a predicted label needs a centre");
+    if ((unsigned)region->norm > MILPC_NORM_2 || (region->norm && !region->center.values))
+        return FAIL(error, "a norm is inf, 1 or 2, and goes with a centre");
     return true;
 }
 
@@ -143,11 +146,19 @@ static bool set_signature(milpc_problem *opened, const Query *query, Error *erro
     return true;
 }
 
+_Static_assert((int)MILPC_NORM_2 == (int)NORM_TWO, "norms have one numbering");
+
+static bool set_norm(milpc_problem *opened, const milpc_region *region, Error *error) {
+    Ball ball = {opened->center, (Norm)region->norm, .radius = region->eps};
+    return region->norm == MILPC_NORM_INF || region->eps == 0 ||
+           ball_confine(&opened->problem, &opened->executed, &ball, error);
+}
+
 static bool set_region(milpc_problem *opened, const milpc_region *region, const Query *query,
                        Error *error) {
     return set_property(opened, region, query, error) && set_integers(opened, region, error) &&
            set_label(opened, region, error) && set_signature(opened, query, error) &&
-           attach_products(opened, query, error);
+           attach_products(opened, query, error) && set_norm(opened, region, error);
 }
 
 static bool open_problem(ApiCall *call, const milpc_network *networks, size_t count,
@@ -175,14 +186,23 @@ static bool open_problem(ApiCall *call, const milpc_network *networks, size_t co
         return set_region(opened, region, &query, error);
     if (region->admit_refused && opened->refusal)
         return set_signature(opened, &(Query){0}, error);
-    TRY(truncations.count && count == 1 && !region->shared_inputs && query.network_count <= 1 &&
-        region->labelling != MILPC_LABEL_PREDICTED);
+    TRY(truncations.count && count == 1 && !region->shared_inputs && !region->norm &&
+        query.network_count <= 1 && region->labelling != MILPC_LABEL_PREDICTED);
     Error refusal = *error;
     if (set_region(opened, region, &query, error) &&
         enumeration_open(call, &models, &truncations, &refusal, opened))
         return true;
     *error = refusal;
     return false;
+}
+
+bool problem_around(const milpc_problem *model, const milpc_region *region, milpc_problem *opened,
+                    Error *error) {
+    *opened = problem_borrow(model);
+    if (model->refusal || model->has_region || is_vnnlib(region))
+        return FAIL(error, "%s",
+                    model->refusal ? model->refusal : "the model must be opened without a region");
+    return check_region(region, error) && set_region(opened, region, &(Query){0}, error);
 }
 
 milpc_status milpc_open(const milpc_network *networks, size_t network_count,

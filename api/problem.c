@@ -29,6 +29,14 @@ void problem_release(void *opened) {
     graph_free(&((milpc_problem *)opened)->executed);
 }
 
+milpc_problem problem_borrow(const milpc_problem *opened) {
+    milpc_problem copy = *opened;
+    copy.problem.graph = graph_borrow(&opened->problem.graph);
+    copy.executed = graph_borrow(&opened->executed);
+    copy.source_capacity = copy.source_count;
+    return copy;
+}
+
 bool add_source(milpc_problem *opened, const char *role, const char *path, Error *error) {
     Arena *arena = &opened->problem.graph.arena;
     for (size_t k = 0; k < opened->source_count; k++)

@@ -31,6 +31,12 @@ struct milpc_problem {
 };
 
 void problem_release(void *opened);
+// A copy that shares what `opened` holds. Release it.
+milpc_problem problem_borrow(const milpc_problem *opened);
+// Gives a model that was opened without a region a box or a ball, under the model's own meaning.
+// The result borrows from it. Release that, even after a failure.
+bool problem_around(const milpc_problem *model, const milpc_region *region, milpc_problem *opened,
+                    Error *error);
 bool add_source(milpc_problem *opened, const char *role, const char *path, Error *error);
 // Makes those X_i whole numbers in both graphs.
 bool mark_integers(milpc_problem *opened, milpc_indices inputs, Error *error);

@@ -107,6 +107,9 @@ static bool find_radius(ApiCall *call, const milpc_problem *opened, milpc_norm n
                         Problem *problem, Derivation *derivation, Answer *found) {
     if (!opened->center || opened->signature.label < 0)
         return FAIL(&call->error, "a radius needs a region with a centre and a label");
+    if (opened->problem.ball || (unsigned)norm > MILPC_NORM_1)
+        return FAIL(&call->error, "a radius is measured in the norm inf or 1, within a box; verify "
+                                  "and certify take the norm 2");
     if (opened->center_refusal)
         return FAIL(&call->error, "%s", opened->center_refusal);
     TRY(pipeline_run(call, opened,

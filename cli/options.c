@@ -28,8 +28,8 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_CENTER] =
         {"center", VALUE_PATH, "FILE",
          .help = "The region lies around this point, a .npy or text file with a value per input."},
-    [OPTION_EPS] = {"eps", VALUE_NUMBER, "E", "Each input stays within E of the centre.", 0,
-                    DBL_MAX},
+    [OPTION_EPS] = {"eps", VALUE_NUMBER, "E", "The inputs stay within E of the centre, in --norm.",
+                    0, DBL_MAX},
     [OPTION_CLIP] = {"clip", VALUE_TEXT, "LO:HI",
                      .help =
                          "Inputs around the centre also stay in this box, such as 0:1 for pixels."},
@@ -85,9 +85,9 @@ const Option OPTIONS[OPTION_COUNT] = {
          "over the region, or for radius of the radius. For map it is absolute or relative. "
          "The default is 1e-6.",
          0, DBL_MAX},
-    [OPTION_NORM] =
-        {"norm", VALUE_CHOICE, "inf|1",
-         .help = "Measure a change by its largest element (the default), or by the sum of all."},
+    [OPTION_NORM] = {"norm", VALUE_CHOICE, "inf|1|2",
+                     .help = "Measure a change to the inputs by its largest element (the default), "
+                             "by the sum of all, or by its Euclidean length."},
     [OPTION_EVIDENCE] = {"evidence", VALUE_PATH, "FILE",
                          .help =
                              "Fix the labels that this UAI evidence file observes in the field."},

@@ -45,8 +45,9 @@ static Status check_region(const Arguments *arguments, RegionNeed need) {
         return center ? STATUS_ANSWERED : usage_error(arguments, "give --center FILE");
     if (regions > 1)
         return usage_error(arguments, "give one REGION: a VNN-LIB file, --box or --center");
-    if (!center && (is_given(arguments, OPTION_EPS) || is_given(arguments, OPTION_CLIP)))
-        return usage_error(arguments, "--eps and --clip go with --center");
+    if (!center && (is_given(arguments, OPTION_EPS) || is_given(arguments, OPTION_CLIP) ||
+                    is_given(arguments, OPTION_NORM)))
+        return usage_error(arguments, "--eps, --norm and --clip go with --center");
     if (center && !is_given(arguments, OPTION_EPS))
         return usage_error(arguments, "--center needs --eps");
     if (regions == 0 && (need == REGION_REQUIRED || is_given(arguments, OPTION_LABEL)))
@@ -158,6 +159,8 @@ static Status open_pieces(const Arguments *arguments, RegionNeed need, const Sou
         .integers = pieces->integers,
         .one_hot = pieces->one_hot,
         .one_hot_count = pieces->one_hot_count,
+        .norm = need == REGION_AROUND_CENTER ? MILPC_NORM_INF
+                                             : (milpc_norm)number_of(arguments, OPTION_NORM),
     };
     if (is_given(arguments, OPTION_LABEL))
         region.labelling = MILPC_LABEL_GIVEN;

@@ -2,8 +2,9 @@
 
 #include "support/rounding.h"
 
-// Adds |x − center| to the graph, then their sum or their greatest as a new hidden variable.
-static bool add_distance(Graph *graph, const Ball *ball, Error *error) {
+// Adds |x − center| to the graph, or its square, then their sum or their greatest as a new hidden
+// variable.
+static bool add_distance(Graph *graph, const Ball *ball, bool is_region, Error *error) {
     Arena *arena = &graph->arena;
     size_t inputs = graph->variable_count[ROLE_INPUT];
     uint32_t *counting = NEW(arena, uint32_t, inputs + 1);
@@ -21,13 +22,18 @@ static bool add_distance(Graph *graph, const Ball *ball, Error *error) {
         slopes[i] = -1;
         offsets[i] = -ball->center[i];
     }
-    Node node = {
-        .kind = OP_AFFINE, .name = "distance", .origin = "radius", .shape = shape_vector(inputs)};
+    Node node = {.kind = OP_AFFINE,
+                 .name = "distance",
+                 .origin = "radius",
+                 .shape = shape_vector(inputs),
+                 .measures_ball = is_region};
     node.affine = (Affine){counting, graph->variables[ROLE_INPUT], ones, offsets};
     TRY(graph_add(graph, &node, error));
-    node.kind = OP_ACTIVATION;
-    node.activation =
-        (Activation){.source = node.first, .kind = ACTIVATION_LEAKY, .slopes = slopes};
+    node.kind = ball->norm == NORM_TWO ? OP_CURVE : OP_ACTIVATION;
+    if (ball->norm == NORM_TWO)
+        node.curve = (Curve){node.first, .kind = CURVE_SQUARE};
+    else
+        node.activation = (Activation){node.first, ACTIVATION_LEAKY, .slopes = slopes};
     TRY(graph_add(graph, &node, error));
     if (ball->costs && ball->costs->is_category) {
         node.activation = (Activation){node.first, ACTIVATION_CLAMP, .low = -1, .high = 1};
@@ -36,8 +42,8 @@ static bool add_distance(Graph *graph, const Ball *ball, Error *error) {
             sizes[i] += costs_category(ball->costs, i) ? (Element)inputs : 0;
     }
     node.shape = shape_vector(1);
-    node.kind = ball->norm == NORM_ONE ? OP_AFFINE : OP_MAX;
-    if (ball->norm == NORM_ONE)
+    node.kind = ball->norm == NORM_INFINITY ? OP_MAX : OP_AFFINE;
+    if (node.kind == OP_AFFINE)
         node.affine = (Affine){one_row, sizes, ball->costs ? ball->costs->prices : ones, zero};
     else
         node.max = (Max){.starts = one_row, .candidates = sizes};
@@ -54,7 +60,7 @@ static bool add_imported_distance(Problem *problem, const Ball *ball, Error *err
     TRY(arena_ok(&problem->graph.arena, error));
     *imported = graph_borrow(imported);
     imported->arena = problem->graph.arena;
-    bool ok = add_distance(imported, ball, error);
+    bool ok = add_distance(imported, ball, false, error);
     problem->graph.arena = imported->arena;
     problem->imported = imported;
     return ok;
@@ -92,8 +98,26 @@ bool ball_problem(const Problem *problem, const Ball *ball, Problem *result, Err
         result->objective = (Expression){&terms[count], .count = 1};
         result->sense = ball->nearest ? SENSE_MINIMIZE : SENSE_NONE;
         count += ball->norm == NORM_ONE;
-        TRY(add_distance(graph, ball, error) && add_imported_distance(result, ball, error));
+        TRY(add_distance(graph, ball, false, error) && add_imported_distance(result, ball, error));
     }
     result->property = (Formula){.kind = FORMULA_AND, .children = parts, .child_count = count};
     return true;
+}
+
+bool ball_confine(Problem *problem, Graph *executed, const Ball *ball, Error *error) {
+    Graph *graph = &problem->graph;
+    InputBall whole = {ball->center, ball->norm, ball->radius,
+                       (uint32_t)graph->variable_count[ROLE_HIDDEN]};
+    double limit = ball->norm == NORM_TWO ? multiply_up(ball->radius, ball->radius) : ball->radius;
+    if (isinf(limit))
+        return FAIL(error, "a ball in this norm needs a finite eps, and of L2 its square");
+    Formula *parts = NEW(&graph->arena, Formula, 2);
+    Term *term = NEW(&graph->arena, Term, 1);
+    problem->ball = COPY(&graph->arena, InputBall, &whole, 1);
+    TRY(arena_ok(&graph->arena, error));
+    parts[0] = problem->property;
+    parts[1] = at_most(term, ROLE_HIDDEN, whole.hidden, 1, limit);
+    problem->property = (Formula){FORMULA_AND, .children = parts, .child_count = 2};
+    return add_distance(graph, ball, true, error) &&
+           (!executed->node_count || add_distance(executed, ball, true, error));
 }

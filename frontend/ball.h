@@ -4,8 +4,6 @@
 
 #include "ir/problem.h"
 
-typedef enum { NORM_INFINITY, NORM_ONE } Norm;
-
 // Weights of the L1 norm. A category's change counts as 1, whatever its size.
 typedef struct {
     const double *prices;
@@ -33,5 +31,9 @@ typedef struct {
 // The result borrows from `problem`, whose elements keep their numbers. Free its graph, even after
 // a failure.
 bool ball_problem(const Problem *problem, const Ball *ball, Problem *result, Error *error);
+
+// Confines the problem itself to an L1 or L2 ball, whose box its property has. `executed` is its
+// graph in the model's types, or has no nodes.
+bool ball_confine(Problem *problem, Graph *executed, const Ball *ball, Error *error);
 
 #endif

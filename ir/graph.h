@@ -184,7 +184,8 @@ typedef struct {
     Shape shape;
     Element first; // set by `graph_add`, like `size`
     size_t size;
-    uint32_t place; // among the nodes of a proof's statement, of the one whose values it has
+    uint32_t place;     // among the nodes of a proof's statement, of the one whose values it has
+    bool measures_ball; // it serves only the distance from the centre of an InputBall
     // Of a node that does arithmetic. An input's format is the type that it is rounded to.
     Rounding rounding;
     union {

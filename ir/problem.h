@@ -35,6 +35,23 @@ static inline double sense_sign(Sense sense) {
     return sense == SENSE_MAXIMIZE ? -1 : 1;
 }
 
+typedef enum { NORM_INFINITY, NORM_ONE, NORM_TWO } Norm;
+
+// An L1 or L2 ball that the property keeps the inputs in, by a limit on a hidden variable. Linear
+// bounds can use it whole.
+typedef struct {
+    const double *center; // per input
+    Norm norm;
+    double radius;
+    uint32_t hidden;
+} InputBall;
+
+static inline bool ball_is_stated_by(const InputBall *ball, const Formula *formula) {
+    const Term *term = formula->expression.terms;
+    return ball && formula_is_comparison(formula) && formula->expression.count == 1 &&
+           term->role == ROLE_HIDDEN && term->index == ball->hidden;
+}
+
 typedef struct Prover Prover;
 
 // Everything here lives in the graph's arena. A pass replaces arrays and never writes to old ones,
@@ -53,6 +70,7 @@ typedef struct Problem {
     // which points are replayed. Otherwise NULL.
     Prover *prover;
     const struct Problem *stated;
+    const InputBall *ball; // may be NULL
 } Problem;
 
 static inline const Problem *problem_stated(const Problem *problem) {

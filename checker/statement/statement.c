@@ -98,8 +98,8 @@ static bool name_values(Statement *statement, Error *error) {
 }
 
 bool statement_make(const Problem *stated, bool spells_trees, Statement *statement, Error *error) {
-    *statement =
-        (Statement){.problem = {graph_borrow(&stated->graph), stated->property, .stated = stated}};
+    *statement = (Statement){.problem = {graph_borrow(&stated->graph), stated->property,
+                                         .stated = stated, .ball = stated->ball}};
     Problem *problem = &statement->problem;
     TRY(remove_tail(problem, error) && spell_graph(problem, spells_trees, error));
     statement->typed = problem->property;

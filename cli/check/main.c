@@ -65,7 +65,7 @@ static Status check_claim(const Arguments *arguments, const milpc_claim *claim) 
                                                          : "a claim of",
                     *claim->objective ? claim->objective : CLAIMS[claim->kind]);
     const char *norm = text_of(arguments, OPTION_NORM);
-    if (norm && (!is_of_radius(claim) || strcmp(norm, norm_of(claim)) != 0))
+    if (norm && is_of_radius(claim) && strcmp(norm, norm_of(claim)) != 0)
         return fail("the proof is not of a radius in the %s norm", norm);
     return STATUS_ANSWERED;
 }
@@ -122,7 +122,7 @@ static const Command CHECK_COMMAND = {
         "and exits with 1. A proof of unsat or of a radius over the reals alone needs --real.",
     .examples = {"milpc-check digits.onnx holds.vnnlib holds.proof --claim unsat"},
     .options = OPTION_LIST(OPTION_CLAIM, REGION_OPTIONS, MODEL_OPTIONS, OBJECTIVE_OPTIONS,
-                           OPTION_NORM, OPTION_TIMEOUT, OPTION_THREADS, OPTION_HELP),
+                           OPTION_TIMEOUT, OPTION_THREADS, OPTION_HELP),
     .most_operands = 3,
     .run = run,
 };

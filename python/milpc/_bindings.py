@@ -31,7 +31,7 @@ ROLES = ("input", "output", "hidden")
 FORMATS = ("text", "json", "dot", "html")
 SENSES = ("no-objective", "minimize", "maximize")
 CLAIMS = ("unsat", "minimum", "maximum", "radius-inf", "radius-1")
-NORMS = ("inf", "1")
+NORMS = ("inf", "1", "2")
 RELAXATIONS = ("exact", "qp-rl", "socp-ms", "sdp-l", "lp-s", "socp-c", "lp-cycle", "socp-q")
 
 Doubles = POINTER(c_double)
@@ -144,6 +144,7 @@ class Region(Structure):
         admit_refused=c_bool,
         shared_inputs=c_size_t,
         feed=Feed,
+        norm=c_int,
     )
 
 
