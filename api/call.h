@@ -6,6 +6,7 @@
 #ifndef MILPC_API_CALL_H
 #define MILPC_API_CALL_H
 
+#include "checker/format.h"
 #include "milpc.h"
 #include "support/arena.h"
 #include "support/job.h"
@@ -19,7 +20,8 @@ typedef struct {
     Job job;
     Progress progress; // the latest
     Error error;
-    void *result; // from `call_result`
+    Restatement restatement; // that its answer rests on
+    void *result;            // from `call_result`
     milpc_error *public_error;
     locale_t own_locale, host_locale;
     fenv_t host_arithmetic;

@@ -1,6 +1,7 @@
 #include "api/claim.h"
 
 #include "api/enumeration.h"
+#include "api/restate.h"
 #include "frontend/ball.h"
 #include "frontend/objective.h"
 
@@ -38,8 +39,8 @@ static bool state_claim(const milpc_problem *opened, const Claim *claim, Problem
     bool runs = claim->covers_execution && !opened->real;
     if (runs && opened->execution_refusal)
         return FAIL(error, "%s", opened->execution_refusal);
-    Problem whole = {graph_borrow(runs ? &opened->executed : &opened->problem.graph),
-                     .property = opened->problem.property, .ball = opened->problem.ball};
+    Problem whole = opened->problem;
+    whole.graph = graph_borrow(runs ? &opened->executed : &opened->problem.graph);
     *problem = whole;
     if (claim->kind == CLAIM_MINIMUM || claim->kind == CLAIM_MAXIMUM)
         return add_bound(problem, claim, error);
@@ -51,8 +52,33 @@ static bool state_claim(const milpc_problem *opened, const Claim *claim, Problem
            ball_problem(&whole, &ball, problem, error);
 }
 
-size_t claim_count_parts(const milpc_problem *opened) {
+// Slopes speak of the reals, so the executions of a monotone model need a second part.
+size_t claim_count_parts(const milpc_problem *opened, const Claim *claim) {
+    if (claim->kind == CLAIM_RELATION)
+        return 1 + (claim->restatement == BY_SLOPES && claim->relation.kind == ASK_MONOTONE &&
+                    claim->covers_execution);
     return opened->enumeration ? assignment_count(opened->enumeration) : 1;
+}
+
+static bool restate_part(const milpc_problem *opened, const Claim *claim, size_t index,
+                         milpc_problem *restated, Error *error) {
+    milpc_problem model = claim->covers_execution ? *opened : problem_over_reals(opened);
+    Relation relation = claim->relation;
+    bool exists = true;
+    if (index) {
+        milpc_problem pair = problem_beside_itself(&model, &relation);
+        return restate_relation(&pair, &relation, claim->bound, restated, error);
+    }
+    if (claim->kind == CLAIM_RELATION)
+        TRY(claim->restatement == BY_SLOPES
+                ? restate_relation_by_slopes(&model, &relation, claim->bound, restated, &exists,
+                                             error)
+                : restate_relation(&model, &relation, claim->bound, restated, error));
+    else
+        TRY(claim->restatement == BY_SLOPES
+                ? restate_query_by_slopes(&model, restated, &exists, error)
+                : restate_query(&model, restated, &(const uint32_t *){0}, error));
+    return exists || FAIL(error, "the model's slopes cannot stand for this question");
 }
 
 typedef struct {
@@ -78,8 +104,8 @@ static void visit_assignments(void *shared, int thread) {
     (void)thread;
     PartQueue *queue = shared;
     ApiCall call = {.options = queue->call->options, .job = job_alone(&queue->call->job)};
-    for (size_t index;
-         !queue->failed && (index = queue->next++) < claim_count_parts(queue->opened);) {
+    for (size_t index; !queue->failed &&
+                       (index = queue->next++) < claim_count_parts(queue->opened, queue->claim);) {
         milpc_problem one;
         bool ok = assignment_open(&call, queue->opened, index, &one) &&
                   visit_part(queue, &one, index, &call);
@@ -91,9 +117,25 @@ static void visit_assignments(void *shared, int thread) {
     }
 }
 
+static bool visit_restated(PartQueue *queue) {
+    const Claim *claim = queue->claim;
+    queue->claim = &(Claim){CLAIM_UNSAT, .covers_execution = claim->covers_execution};
+    bool ok = true;
+    for (size_t index = 0; ok && index < claim_count_parts(queue->opened, claim); index++) {
+        milpc_problem restated;
+        ok = restate_part(queue->opened, claim, index, &restated, &queue->call->error) &&
+             visit_part(queue, &restated, index, queue->call);
+        problem_release(&restated);
+    }
+    queue->claim = claim;
+    return ok;
+}
+
 bool claim_visit_parts(ApiCall *call, const milpc_problem *opened, const Claim *claim,
                        VisitPart *visit, void *context) {
     PartQueue queue = {call, opened, claim, visit, context, 0, false};
+    if (claim->kind == CLAIM_RELATION || claim->restatement != AS_STATED)
+        return visit_restated(&queue);
     if (!opened->enumeration || claim->kind != CLAIM_UNSAT)
         return visit_part(&queue, opened, 0, call);
     job_share(&call->job, visit_assignments, &queue);

@@ -7,7 +7,7 @@
 #include "checker/format.h"
 
 // One for each assignment of an enumeration, and else one.
-size_t claim_count_parts(const milpc_problem *opened);
+size_t claim_count_parts(const milpc_problem *opened, const Claim *claim);
 
 typedef bool VisitPart(void *context, size_t index, const Problem *problem, const Job *job,
                        Error *error);

@@ -32,14 +32,6 @@ bool classifier_refuse(const Graph *graph, Error *error) {
     return false;
 }
 
-// An encoder's table is none.
-static bool has_trees(const Graph *graph) {
-    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        if (node_has_trees(node))
-            return true;
-    return false;
-}
-
 bool classifier_derive(Problem *problem, bool may_stay, Derivation *derivation, Error *error) {
     const Node *node = NULL;
     TRY(tail_find(&problem->graph, &node, error));
@@ -48,7 +40,8 @@ bool classifier_derive(Problem *problem, bool may_stay, Derivation *derivation, 
     derivation->stated = *problem;
     derivation->stated.graph = graph_borrow(&problem->graph);
     TRY(scores_derive(problem, &derivation->link, &derivation->derived, error));
-    if (!derivation->derived && graph_find(&problem->graph, OP_LINK) && !has_trees(&problem->graph))
+    if (!derivation->derived && graph_find(&problem->graph, OP_LINK) &&
+        !graph_has_trees(&problem->graph))
         return links_expand(problem, error) &&
                classifier_derive(problem, may_stay, derivation, error);
     if (!derivation->derived) {

@@ -154,8 +154,17 @@ static bool set_norm(milpc_problem *opened, const milpc_region *region, Error *e
            ball_confine(&opened->problem, &opened->executed, &ball, error);
 }
 
+static void note_networks(milpc_problem *opened, const Query *query) {
+    for (size_t t = 0; query->network_count > 1 && t < query->networks->tensor_count; t++)
+        if (query->networks->tensors[t].role == ROLE_OUTPUT)
+            opened->first_outputs += shape_size(&query->networks->tensors[t].shape);
+    opened->has_two_copies =
+        query->network_count == 2 && query->networks[1].relation == RELATION_EQUAL;
+}
+
 static bool set_region(milpc_problem *opened, const milpc_region *region, const Query *query,
                        Error *error) {
+    note_networks(opened, query);
     return set_property(opened, region, query, error) && set_integers(opened, region, error) &&
            set_label(opened, region, error) && set_signature(opened, query, error) &&
            attach_products(opened, query, error) && set_norm(opened, region, error);

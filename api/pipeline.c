@@ -1,5 +1,7 @@
 #include "api/pipeline.h"
 
+#include "checker/pairs/merge.h"
+#include "checker/statement/spelling.h"
 #include "frontend/objective.h"
 #include "ir/link.h"
 #include "passes/passes.h"
@@ -100,6 +102,16 @@ static bool refuse_smooth(const Graph *graph, bool for_search, Error *error) {
                            : "--tolerance T writes a MILP whose outputs are within T");
 }
 
+// Twins are found among ReLUs, so maxima and clamps are spelled out in them.
+static bool prepare_pair(Problem *problem, Error *error) {
+    bool spells = false;
+    for (const Node *node = problem->graph.nodes;
+         node < problem->graph.nodes + problem->graph.node_count; node++)
+        spells |= node->kind == OP_MAX ||
+                  (node->kind == OP_ACTIVATION && node->activation.kind == ACTIVATION_CLAMP);
+    return pair_merge(problem, error) && (!spells || spell_graph(problem, false, error));
+}
+
 bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline, Problem *problem) {
     if (opened->refusal)
         return FAIL(&call->error, "%s", opened->refusal);
@@ -121,6 +133,7 @@ bool pipeline_run(ApiCall *call, const milpc_problem *opened, Pipeline pipeline,
         TRY(links_expand(problem, &call->error));
     if (pipeline.lowers && !pipeline.derivation)
         TRY(classifier_refuse(&problem->graph, &call->error));
+    TRY(!problem->first_outputs || prepare_pair(problem, &call->error));
     if (pipeline.proves_over_reals)
         TRY(graph_keep_to_reals(&problem->graph, &call->error));
     pipeline.keep_relus |=

@@ -25,6 +25,8 @@ milpc_outcome public_outcome(Outcome outcome) {
 }
 
 void problem_release(void *opened) {
+    if (((milpc_problem *)opened)->other)
+        problem_release(((milpc_problem *)opened)->other);
     graph_free(&((milpc_problem *)opened)->problem.graph);
     graph_free(&((milpc_problem *)opened)->executed);
 }
@@ -33,6 +35,7 @@ milpc_problem problem_borrow(const milpc_problem *opened) {
     milpc_problem copy = *opened;
     copy.problem.graph = graph_borrow(&opened->problem.graph);
     copy.executed = graph_borrow(&opened->executed);
+    copy.other = NULL;
     copy.source_capacity = copy.source_count;
     return copy;
 }

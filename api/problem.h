@@ -24,6 +24,10 @@ struct milpc_problem {
     const char *query_path;     // NULL unless the region is a VNN-LIB file
     const double *center;       // NULL unless the region is a ball
     const char *center_refusal; // why no radius can be measured from it; or NULL
+    // Of a VNN-LIB 2.0 query over several networks: the outputs of the first. Otherwise 0.
+    size_t first_outputs;
+    bool has_two_copies;         // its networks are two, and one model
+    struct milpc_problem *other; // the second model of a comparison, without a region; or NULL
     bool has_region;
     bool real;             // only the real numbers count
     milpc_source *sources; // without their hashes

@@ -45,7 +45,7 @@ static bool fill_proof(FILE *stream, const void *content, Error *error) {
     ProofRun *run = (ProofRun *)content;
     const milpc_problem *opened = run->question->opened;
     (void)setvbuf(stream, run->log.buffer, _IOFBF, sizeof run->log.buffer);
-    proof_begin(&run->log, stream, &run->claim, claim_count_parts(opened));
+    proof_begin(&run->log, stream, &run->claim, claim_count_parts(opened, &run->claim));
     run->lacks_proof = !claim_visit_parts(run->call, opened, &run->claim, prove_part, run);
     return !run->lacks_proof && proof_end(&run->log, error);
 }
@@ -75,8 +75,8 @@ static bool remove_earlier_proof(const char *path, Error *error) {
 static bool proves_at_once(const Question *question) {
     const Graph *graph = &question->opened->problem.graph;
     return question->kind == QUESTION_VERIFY && !question->opened->enumeration &&
-           !graph_find(graph, OP_ENSEMBLE) && !graph_jumps(graph) &&
-           graph_products(graph) < VERY_LARGE_NETWORK;
+           !question->opened->first_outputs && !graph_find(graph, OP_ENSEMBLE) &&
+           !graph_jumps(graph) && graph_products(graph) < VERY_LARGE_NETWORK;
 }
 
 // Returns false if the answer claims nothing.
@@ -91,8 +91,9 @@ static bool find_claim(const Question *question, const milpc_answer *answer, Cla
         return none;
     bool maximizes = question->objective->sense == MILPC_MAXIMIZE;
     double beyond_all = maximizes ? -DBL_MAX : DBL_MAX;
-    *claim = (Claim){maximizes ? CLAIM_MAXIMUM : CLAIM_MINIMUM, false,
-                     none ? beyond_all : answer->bound, question->objective->expression};
+    *claim =
+        (Claim){maximizes ? CLAIM_MAXIMUM : CLAIM_MINIMUM, false, none ? beyond_all : answer->bound,
+                .objective = question->objective->expression};
     return isfinite(claim->bound);
 }
 
@@ -140,7 +141,7 @@ bool question_prove(ApiCall *call, const Question *question) {
     TRY(remove_earlier_proof(call->options.proof, &call->error));
     bool runs = !question->opened->real && question->kind != QUESTION_OPTIMIZE;
     ProofRun run = {
-        call, question, {CLAIM_UNSAT, runs, 0, ""}, .answers = proves_at_once(question)};
+        call, question, {CLAIM_UNSAT, runs, .objective = ""}, .answers = proves_at_once(question)};
     TRY(!run.answers || try_proof(&run));
     if (call->result)
         return true;
@@ -151,6 +152,7 @@ bool question_prove(ApiCall *call, const Question *question) {
     Error failure = call->error;
     bool ok = question_answer(call, question);
     call->job.deadline = deadline;
+    run.claim.restatement = call->restatement;
     if (!ok || !find_claim(question, call->result, &run.claim))
         return ok;
     if (run.answers)

@@ -3,6 +3,7 @@
 #include "api/enumeration.h"
 #include "api/pipeline.h"
 #include "api/program.h"
+#include "api/queries.h"
 #include "ir/curves/curve.h"
 #include "search/execution.h"
 #include "search/milp.h"
@@ -76,8 +77,10 @@ static bool screen(ApiCall *call, const milpc_problem *opened, Problem *problem,
     return true;
 }
 
-static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_objective *objective,
-                  Problem *problem, Derivation *derivation, Answer *found) {
+static bool solve(ApiCall *call, const Question *question, Problem *problem, Derivation *derivation,
+                  Answer *found) {
+    const milpc_problem *opened = question->opened;
+    const milpc_objective *objective = question->objective;
     const milpc_options *options = &call->options;
     bool as_milp = options->method == MILPC_METHOD_MILP;
     TRY(objective || as_milp || screen(call, opened, problem, derivation, found));
@@ -99,6 +102,7 @@ static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_object
         return milp_solve(problem, &route, &call->job, found, &call->error);
     }
     SearchSettings settings = search_settings(options);
+    settings.no_branching = question->no_branching;
     return objective ? search_solve(problem, &settings, &call->job, found, &call->error)
                      : execution_verify(problem, &settings, &call->job, found, &call->error);
 }
@@ -145,6 +149,9 @@ bool question_answer(ApiCall *call, const Question *question) {
     const milpc_problem *opened = question->opened;
     if (question->kind == QUESTION_VERIFY && opened->enumeration)
         return enumeration_verify(call, opened);
+    if (question->kind == QUESTION_VERIFY && opened->first_outputs &&
+        call->options.method == MILPC_METHOD_AUTO)
+        return query_verify(call, question);
     Problem problem = {0};
     Derivation derivation = {0};
     Answer found = {0};
@@ -153,12 +160,25 @@ bool question_answer(ApiCall *call, const Question *question) {
              ? find_radius(call, opened, question->norm, &problem, &derivation, &found)
          : question->kind == QUESTION_CHEAPEST
              ? find_cheapest(call, opened, question->costs, &problem, &found)
-             : solve(call, opened, question->objective, &problem, &derivation, &found)) &&
+             : solve(call, question, &problem, &derivation, &found)) &&
         classifier_restore(&problem, &derivation, &found, &call->error) &&
         question_publish(call, question,
                          derivation.derived ? &derivation.stated.graph : &problem.graph, &found);
     free(found.values);
     graph_free(&problem.graph);
+    return ok;
+}
+
+bool question_ask(ApiCall *call, Question question, double seconds, milpc_answer **answer) {
+    Job job = call->job;
+    void *result = call->result;
+    call->job = job_slice(&job, seconds);
+    call->result = NULL;
+    bool ok = question_answer(call, &question);
+    *answer = ok ? call->result : NULL;
+    milpc_free(ok ? NULL : call->result);
+    call->job = job;
+    call->result = result;
     return ok;
 }
 

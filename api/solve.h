@@ -11,11 +11,14 @@ typedef struct {
     const milpc_objective *objective;
     milpc_norm norm;
     const milpc_costs *costs;
+    bool no_branching; // of `question_answer` to a verification, as in SearchSettings
 } Question;
 
 // Each makes the call's result a milpc_answer.
 bool question_answer(ApiCall *call, const Question *question);
 bool question_prove(ApiCall *call, const Question *question);
+// Answers within so many seconds, beside the call's own result. Free the answer, which may be NULL.
+bool question_ask(ApiCall *call, Question question, double seconds, milpc_answer **answer);
 // `found` has its values by the elements of `graph`.
 bool question_publish(ApiCall *call, const Question *question, const Graph *graph,
                       const Answer *found);

@@ -6,6 +6,7 @@
 #include "checker/check.h"
 
 #include "checker/cases.h"
+#include "checker/definitions.h"
 #include "checker/lemmas.h"
 
 #include <fenv.h>
@@ -30,7 +31,9 @@ struct ScopeWalker {
     SharedCheck *shared;
     CheckState state;
     Lemmas lemmas;
-    bool *visited; // per record
+    bool *visited;        // per record
+    ProofCursor *clauses; // where their limits lie
+    size_t clause_capacity;
     size_t task;
     bool failed, located;
 };
@@ -53,19 +56,72 @@ static bool walk_inner(ScopeWalker *walker, ProofScope scope, size_t undo_count)
     return true;
 }
 
-static bool branch(ScopeWalker *walker, ProofCursor *cursor) {
-    CheckState *state = &walker->state;
+static bool read_limit(CheckState *state, ProofCursor *cursor, Element *value, Limit *limit) {
     Name name = (Name)read_below(cursor, state->wiring->statement->name_count);
     uint64_t relation = read_below(cursor, 4);
-    Limit limit = {read_double(cursor), relation / 2, relation % 2};
-    ProofScope scope = read_below(cursor, UINT64_MAX);
-    Element value = 0;
-    TRY(!cursor->damaged && state_value(state, name, &value));
+    *limit = (Limit){read_double(cursor), relation / 2, relation % 2};
+    return !cursor->damaged && state_value(state, name, value);
+}
+
+// Refutes the points that meet so many limits, the last of which it leaves in `value` and `limit`.
+static bool refute_limits(ScopeWalker *walker, ProofCursor *cursor, uint64_t count, Element *value,
+                          Limit *limit) {
+    CheckState *state = &walker->state;
     size_t undo_count = state->undo_count;
     state->depth++;
-    state_assume(state, value, limit);
-    TRY(walk_inner(walker, scope, undo_count));
-    state_assume(state, value, limit_opposite(limit));
+    for (; count > 0; count--) {
+        TRY(read_limit(state, cursor, value, limit));
+        state_assume(state, *value, *limit);
+    }
+    ProofScope scope = read_below(cursor, UINT64_MAX);
+    return !cursor->damaged && walk_inner(walker, scope, undo_count);
+}
+
+static bool branch(ScopeWalker *walker, ProofCursor *cursor) {
+    Element value = 0;
+    Limit limit = {0};
+    TRY(refute_limits(walker, cursor, 1, &value, &limit));
+    state_assume(&walker->state, value, limit_opposite(limit));
+    return true;
+}
+
+static bool learn_clause(ScopeWalker *walker, ProofCursor *cursor) {
+    CheckState *state = &walker->state;
+    ProofCursor clause = *cursor;
+    TRY(refute_limits(walker, cursor, read_below(cursor, UINT32_MAX), &(Element){0}, &(Limit){0}));
+    size_t count = (size_t)state->clause_count;
+    TRY(GROW(&state->arena, walker->clauses, walker->clause_capacity, count + 1) ||
+        FAIL_MEMORY(&state->error));
+    walker->clauses[count] = clause;
+    state_set(state, &state->clause_count, (double)count + 1);
+    return true;
+}
+
+// No point meets all of a clause's limits. So if all but one hold, that one does not.
+static bool apply_clause(ScopeWalker *walker, ProofCursor *cursor) {
+    CheckState *state = &walker->state;
+    size_t index = read_below(cursor, (uint64_t)state->clause_count);
+    TRY(!cursor->damaged);
+    ProofCursor clause = walker->clauses[index];
+    size_t open = 0;
+    Element open_value = 0;
+    Limit open_limit = {0};
+    for (uint64_t left = read_below(&clause, UINT32_MAX); left > 0; left--) {
+        Element value = 0;
+        Limit limit;
+        TRY(read_limit(state, &clause, &value, &limit));
+        Range beyond = state_within(state, value, limit_opposite(limit));
+        if (beyond.lower > beyond.upper)
+            continue;
+        open++;
+        open_value = value;
+        open_limit = limit;
+    }
+    if (open > 1)
+        return FAIL(&state->error, "%zu limits of clause %zu may still fail", open, index);
+    if (open)
+        state_assume(state, open_value, limit_opposite(open_limit));
+    state->refuted |= open == 0;
     return true;
 }
 
@@ -99,11 +155,16 @@ static bool draw_lines(CheckState *state, ProofCursor *cursor) {
     state_set(state, &state->edition, ++state->editions);
     for (ProofEntry entry = {0};
          read_entry(cursor, state->wiring->statement->name_count, &entry);) {
-        if (entry.kind != ENTRY_SLOPE && entry.kind != ENTRY_SLOPES)
+        if (entry.kind != ENTRY_SLOPE && entry.kind < ENTRY_SLOPES)
             return FAIL(&state->error, "it is no list of slopes");
+        if (entry.kind == ENTRY_TWIN && !are_twins(state->wiring, entry.name, entry.difference))
+            return FAIL(&state->error, "value %u is no difference of value %u from a twin",
+                        entry.difference, entry.name);
         DrawnSlopes *slopes = &state->slopes[entry.name];
         state_set(state, &slopes->below, entry.number);
         state_set(state, &slopes->above, entry.second);
+        state_set(state, &slopes->difference,
+                  entry.kind == ENTRY_TWIN ? (double)entry.difference : -1);
         state_set(state, &slopes->edition, state->edition);
     }
     return true;
@@ -113,13 +174,13 @@ static bool draw_lines(CheckState *state, ProofCursor *cursor) {
 static void enclose(CheckState *state, ProofCursor *cursor) {
     const Wiring *wiring = state->wiring;
     uint64_t name = read_below(cursor, wiring->statement->name_count + 1);
-    state_enclose(state,
-                  name ? wiring_reader(wiring, (Name)name)->place + 1 : wiring->graph->node_count);
+    state_enclose(state, name ? statement_reader(wiring->statement, (Name)name)->place + 1
+                              : wiring->graph->node_count);
 }
 
 static bool take_step(ScopeWalker *walker, ProofCursor *cursor) {
     CheckState *state = &walker->state;
-    uint64_t kind = read_below(cursor, STEP_CASES + 1);
+    uint64_t kind = read_below(cursor, STEP_APPLY + 1);
     Arena arena = {0};
     bool ok = true;
     if (kind == STEP_ENCLOSE)
@@ -130,6 +191,10 @@ static bool take_step(ScopeWalker *walker, ProofCursor *cursor) {
         ok = branch(walker, cursor);
     else if (kind == STEP_CASES)
         ok = take_cases(walker, cursor, &arena);
+    else if (kind == STEP_LEARN)
+        ok = learn_clause(walker, cursor);
+    else if (kind == STEP_APPLY)
+        ok = apply_clause(walker, cursor);
     else if (kind)
         ok = lemmas_step(&walker->lemmas, (StepKind)kind, cursor,
                          state->depth > SHARED_DEPTH || takes_task(walker));
@@ -140,11 +205,12 @@ static bool take_step(ScopeWalker *walker, ProofCursor *cursor) {
 }
 
 static bool locate(ScopeWalker *walker, ProofScope scope, const uint8_t *step) {
-    static const char *const KINDS[] = {"step",      "enclose step", "lines step",  "ranges step",
-                                        "sums step", "trees step",   "branch step", "cases step"};
+    static const char *const KINDS[] = {"step",       "enclose step", "lines step",  "ranges step",
+                                        "sums step",  "trees step",   "branch step", "cases step",
+                                        "learn step", "apply step"};
     if (!walker->located)
         error_prefix(&walker->state.error, "the %s at byte %td, in scope %" PRIu64 ", fails: ",
-                     KINDS[*step <= STEP_CASES ? *step : 0], step - walker->shared->file->bytes,
+                     KINDS[*step <= STEP_APPLY ? *step : 0], step - walker->shared->file->bytes,
                      scope);
     walker->located = true;
     return false;
@@ -226,11 +292,12 @@ bool proof_check(const ProofFile *file, ProofScope root, const Problem *problem,
         return FAIL(error, "the proof has no root scope %" PRIu64, root);
     ProofCursor cursor = proof_steps(file, record, &shared.start);
     bool spells_trees = read_below(&cursor, 2);
-    if (cursor.damaged || cursor.at != cursor.end)
+    if (cursor.damaged)
         return FAIL(error, "the root scope %" PRIu64 " is damaged", root);
     Statement statement;
     Arena arena = {0};
     bool ok = statement_make(problem, spells_trees, &statement, error) &&
+              definitions_read(&cursor, &statement, error) &&
               check_statement(&shared, &statement, &arena, error);
     arena_free(&arena);
     graph_free(&statement.problem.graph);

@@ -3,12 +3,13 @@
 #define MILPC_CHECKER_FORMAT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define PROOF_MAGIC "milpc proof\n"
 #define PROOF_END "\0end\n"
 
-enum { PROOF_VERSION = 1 };
+enum { FIRST_PROOF_VERSION = 1, PROOF_VERSION = 2 };
 enum { MOST_SUMS = 16, DEEPEST_SCOPE = 4096, LONGEST_OBJECTIVE = 1 << 24 };
 #define LARGEST_PROOF ((uint64_t)1 << 36U)
 
@@ -25,14 +26,45 @@ typedef enum {
     CLAIM_MAXIMUM,
     CLAIM_RADIUS_INF,
     CLAIM_RADIUS_ONE,
+    CLAIM_RELATION,
     CLAIM_KIND_COUNT
 } ClaimKind;
+
+typedef enum {
+    ASK_COMPARISON,
+    ASK_MONOTONE,
+    ASK_LIPSCHITZ,
+    ASK_FAIRNESS,
+    ASK_KIND_COUNT
+} RelationKind;
+
+typedef struct {
+    const size_t *values;
+    size_t count;
+} IndexList;
+
+// A question about two models, or two points of one. milpc.h says what each field means.
+typedef struct {
+    RelationKind kind;
+    bool by_class;
+    unsigned norm;
+    IndexList inputs, falling, outputs;
+} Relation;
+
+static inline bool relation_compares(const Relation *relation) {
+    return relation->kind == ASK_COMPARISON;
+}
+
+// What a question about several networks or points is asked of.
+typedef enum { AS_STATED, BY_COPIES, BY_SLOPES, RESTATEMENT_COUNT } Restatement;
 
 typedef struct {
     ClaimKind kind;
     bool covers_execution;
     double bound;
     const char *objective; // empty unless the claim is a minimum or a maximum
+    Restatement restatement;
+    Relation relation;
 } Claim;
 
 typedef enum {
@@ -42,7 +74,9 @@ typedef enum {
     STEP_SUMS,
     STEP_TREES,
     STEP_BRANCH,
-    STEP_CASES
+    STEP_CASES,
+    STEP_LEARN,
+    STEP_APPLY
 } StepKind;
 
 // An entry of a list is a name, one of these, and numbers. 0 ends the list.
@@ -52,7 +86,8 @@ typedef enum {
     ENTRY_MULTIPLIER,
     ENTRY_SLOPE,
     ENTRY_SHIFT,
-    ENTRY_SLOPES, // the one entry with two numbers
+    ENTRY_SLOPES, // has two numbers
+    ENTRY_TWIN,   // has two numbers, and the name of a difference
     ENTRY_KINDS = 8
 } EntryKind;
 

@@ -46,7 +46,7 @@ static bool read_ranges(Lemmas *lemmas, ProofCursor *cursor, bool computes) {
         }
         TRY(add_entry(
             lemmas,
-            (ProofEntry){entry.name, ENTRY_MULTIPLIER, entry.kind == ENTRY_LOWER ? 1 : -1, 0},
+            (ProofEntry){entry.name, ENTRY_MULTIPLIER, entry.kind == ENTRY_LOWER ? 1 : -1, 0, 0},
             computes));
         lemmas->pass.lanes++;
     }
@@ -58,7 +58,7 @@ static bool read_sums(Lemmas *lemmas, ProofCursor *cursor, int count, bool compu
     for (; pass->lanes < count; pass->lanes++)
         for (ProofEntry entry = {0};
              read_entry(cursor, pass->state->wiring->statement->name_count, &entry);)
-            if (entry.kind == ENTRY_SLOPES)
+            if (entry.kind >= ENTRY_SLOPES)
                 return FAIL(&pass->state->error, "a sum has an entry of two slopes");
             else if (entry.kind == ENTRY_SLOPE || entry.kind == ENTRY_SHIFT)
                 TRY(!computes || pass_tune(pass, pass->lanes, entry));
@@ -104,11 +104,13 @@ static bool refuse_claim(CheckState *state, const LemmaEntry *claim, double leas
                 claim->kind == ENTRY_LOWER ? "least" : "most", claim->number, least);
 }
 
-// `least` bounds Σ m·v. A sum with no claim says that no point is left.
+// `least` bounds Σ m·v, and `over_box` does so without a ball. A sum with no claim says that no
+// point is left.
 static bool check_sum(const BackwardPass *pass, const LemmaEntry *first, const LemmaEntry *end,
-                      double least) {
+                      double over_box, double least) {
     CheckState *state = pass->state;
-    double total = least + least_multiples(state, first, end, NULL);
+    double multiples = least_multiples(state, first, end, NULL);
+    double total = least + multiples;
     size_t claims[2] = {0};
     for (const LemmaEntry *claim = first; claim < end; claim++) {
         if (!is_claim(claim->kind))
@@ -118,7 +120,7 @@ static bool check_sum(const BackwardPass *pass, const LemmaEntry *first, const L
             return FAIL(&state->error, "a sum has two claims on values that are not inputs");
         if (is_known(state, claim))
             continue;
-        double if_false = on_input ? total + rise_beyond(pass, claim)
+        double if_false = on_input ? over_box + multiples + rise_beyond(pass, claim)
                                    : least + least_multiples(state, first, end, claim);
         TRY(if_false > 0 || refuse_claim(state, claim, if_false));
     }
@@ -137,13 +139,40 @@ VECTORIZED static void add_least_ends(const BackwardPass *pass, Lanes *least) {
     }
 }
 
-static bool check_sums(Lemmas *lemmas, const Lanes *least) {
+// Σ c·x is at least its value at the ball's centre, less the radius times the dual norm of c. That
+// norm leaves out the inputs whose ranges let them only raise the sum.
+static void raise_by_ball(const BackwardPass *pass, Lanes *least) {
+    const Wiring *wiring = pass->state->wiring;
+    const InputBall *ball = wiring->statement->problem.ball;
+    for (int l = 0; l < pass->lanes; l++) {
+        double at_center = pass->constant.at[l];
+        double minus_size = 0;
+        for (const PassEnd *end = pass->ends; end < pass->ends + pass->end_count; end++) {
+            if (wiring_node(wiring, end->value)->kind != OP_INPUT)
+                return;
+            double c = end->coefficient.at[l];
+            double center = ball->center[graph_input_number(wiring->graph, end->value)];
+            Range range = state_range(pass->state, end->value);
+            at_center += c * center;
+            if (c > 0 ? range.lower < center : range.upper > center)
+                minus_size =
+                    ball->norm == NORM_ONE ? lesser(-fabs(c), minus_size) : minus_size + -c * c;
+        }
+        double size = ball->norm == NORM_ONE ? -minus_size : nextafter(sqrt(-minus_size), INFINITY);
+        least->at[l] = greater(at_center + -size * ball->radius, least->at[l]);
+    }
+}
+
+static bool check_sums(Lemmas *lemmas, const Lanes *over_box) {
+    Lanes least = *over_box;
+    if (lemmas->pass.lanes && lemmas->pass.state->wiring->statement->problem.ball)
+        raise_by_ball(&lemmas->pass, &least);
     const LemmaEntry *end = lemmas->entries;
     for (int lane = 0; lane < lemmas->pass.lanes; lane++) {
         const LemmaEntry *first = end;
         while (end < lemmas->entries + lemmas->count && end->lane == lane)
             end++;
-        TRY(check_sum(&lemmas->pass, first, end, least->at[lane]));
+        TRY(check_sum(&lemmas->pass, first, end, over_box->at[lane], least.at[lane]));
     }
     return true;
 }

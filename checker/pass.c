@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define INLINED __attribute__((always_inline)) static inline
-
 // Operands whose coefficients fit the registers together.
 enum { COLUMNS_AT_ONCE = 4 };
 
@@ -37,7 +35,7 @@ void pass_add_multiple(BackwardPass *pass, int lane, Element value, double multi
 bool pass_tune(BackwardPass *pass, int lane, ProofEntry entry) {
     CheckState *state = pass->state;
     const DrawnSlopes *drawn = drawn_slopes(state, entry.name);
-    const Node *node = wiring_reader(state->wiring, entry.name);
+    const Node *node = statement_reader(state->wiring->statement, entry.name);
     Element index = entry.name - first_operand(state, node);
     if (!drawn || node->kind != OP_ACTIVATION || index >= node->size ||
         node->place >= state->enclosed)
@@ -194,10 +192,16 @@ INLINED void through_value(BackwardPass *pass, Element value) {
     const Wiring *wiring = pass->state->wiring;
     const Node *node = wiring_node(wiring, value);
     Lanes c;
+    const DrawnSlopes *drawn =
+        node->kind == OP_ACTIVATION || node->kind == OP_CURVE
+            ? drawn_slopes(pass->state, first_operand(pass->state, node) + value - node->first)
+            : NULL;
     if (node_is_linear(node))
         through_block(pass, node, &wiring->blocks[wiring->block_of[value]]);
     else if (!take(pass, value, &c) && !pass->tuned_count)
         return;
+    else if (drawn && drawn->difference >= 0)
+        relax_twin(pass, value, drawn, &c);
     else if (node->kind == OP_ACTIVATION)
         relax_activation(pass, node, value - node->first, &c);
     else if (node->kind == OP_CURVE)

@@ -65,6 +65,11 @@ void relax_activation(BackwardPass *pass, const Node *node, Element index, const
 void relax_curve(BackwardPass *pass, const Node *node, Element index, const Lanes *c);
 void relax_products(BackwardPass *pass, const Node *node, Element index, const Lanes *c);
 
+// In terms of its twin, and of the difference of their operands.
+void relax_twin(BackwardPass *pass, Element value, const DrawnSlopes *drawn, const Lanes *c);
+// Whether a name is that of an operand less a multiple of an earlier, like unit's.
+bool are_twins(const Wiring *wiring, Name operand, Name difference);
+
 static inline Coefficient *pass_coefficient(BackwardPass *pass, Element value) {
     pass->waiting[value / 64] |= (uint64_t)1 << (value % 64);
     return &pass->coefficients[value];

@@ -44,9 +44,10 @@ bool read_entry(ProofCursor *cursor, size_t name_count, ProofEntry *entry) {
     TRY(word != 0);
     uint64_t step = word / ENTRY_KINDS;
     uint64_t name = step % 2 ? entry->name - (step + 1) / 2 : entry->name + step / 2;
-    *entry = (ProofEntry){(Name)name, (EntryKind)(word % ENTRY_KINDS), read_double(cursor), 0};
-    entry->second = entry->kind == ENTRY_SLOPES ? read_double(cursor) : entry->number;
-    if (name >= name_count || entry->kind < ENTRY_LOWER || entry->kind > ENTRY_SLOPES)
+    *entry = (ProofEntry){(Name)name, (EntryKind)(word % ENTRY_KINDS), read_double(cursor), 0, 0};
+    entry->second = entry->kind >= ENTRY_SLOPES ? read_double(cursor) : entry->number;
+    entry->difference = entry->kind == ENTRY_TWIN ? (Name)read_below(cursor, name_count) : NO_NAME;
+    if (name >= name_count || entry->kind < ENTRY_LOWER)
         damage(cursor);
     return !cursor->damaged;
 }
@@ -59,6 +60,24 @@ static ProofCursor read_run(ProofCursor *cursor) {
     return (ProofCursor){cursor->at - length, cursor->at, false};
 }
 
+static IndexList read_indices(ProofCursor *cursor, Arena *arena) {
+    size_t count = read_below(cursor, (uint64_t)(cursor->end - cursor->at) + 1);
+    size_t *values = NEW(arena, size_t, count);
+    for (size_t k = 0; values && k < count; k++)
+        values[k] = read_below(cursor, UINT32_MAX);
+    return (IndexList){values, count};
+}
+
+static void read_relation(ProofCursor *cursor, Arena *arena, Relation *relation) {
+    relation->kind = (RelationKind)read_below(cursor, ASK_KIND_COUNT);
+    relation->by_class =
+        read_below(cursor, relation_compares(relation) || relation->kind == ASK_FAIRNESS ? 2 : 1);
+    relation->norm = (unsigned)read_below(cursor, 3);
+    relation->inputs = read_indices(cursor, arena);
+    relation->falling = read_indices(cursor, arena);
+    relation->outputs = read_indices(cursor, arena);
+}
+
 static bool read_claim(ProofFile *file, Error *error) {
     size_t head = sizeof PROOF_MAGIC - 1;
     size_t tail = sizeof PROOF_END - 1;
@@ -67,8 +86,8 @@ static bool read_claim(ProofFile *file, Error *error) {
     ProofCursor *cursor = &file->body;
     *cursor = (ProofCursor){file->bytes + head, file->bytes + file->size, false};
     uint64_t version = read_below(cursor, UINT64_MAX);
-    if (!cursor->damaged && version != PROOF_VERSION)
-        return FAIL(error, "the proof has format %" PRIu64 ", and this milpc reads format %d",
+    if (!cursor->damaged && (version < FIRST_PROOF_VERSION || version > PROOF_VERSION))
+        return FAIL(error, "the proof has format %" PRIu64 ", and this milpc reads up to format %d",
                     version, PROOF_VERSION);
     if ((size_t)(cursor->end - cursor->at) < tail ||
         memcmp(cursor->end - tail, PROOF_END, tail) != 0)
@@ -80,6 +99,12 @@ static bool read_claim(ProofFile *file, Error *error) {
     claim->kind = (ClaimKind)read_below(cursor, CLAIM_KIND_COUNT);
     claim->bound = read_double(cursor);
     ProofCursor text = read_run(cursor);
+    if (version > FIRST_PROOF_VERSION)
+        claim->restatement = (Restatement)read_below(
+            cursor,
+            claim->kind == CLAIM_UNSAT || claim->kind == CLAIM_RELATION ? RESTATEMENT_COUNT : 1);
+    if (claim->kind == CLAIM_RELATION)
+        read_relation(cursor, &file->arena, &claim->relation);
     size_t length = (size_t)(text.end - text.at);
     bool optimizes = claim->kind == CLAIM_MINIMUM || claim->kind == CLAIM_MAXIMUM;
     if (cursor->damaged || length > LONGEST_OBJECTIVE || memchr(text.at, 0, length) ||

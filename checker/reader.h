@@ -21,6 +21,7 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     bool mapped;
+
     Claim claim;
     ProofCursor body;
     ProofRecord *records; // by their scopes; from malloc
@@ -47,6 +48,7 @@ typedef struct {
     Name name;
     EntryKind kind;
     double number, second;
+    Name difference; // of a twin
 } ProofEntry;
 
 // Start a list with a zeroed entry, since each name is counted from the one before. Returns false

@@ -26,9 +26,6 @@ typedef struct {
 
 bool wiring_build(Wiring *wiring, const Statement *statement, Arena *arena, Error *error);
 
-// The node whose operand has this name. For a comparison it is a later one.
-const Node *wiring_reader(const Wiring *wiring, Name name);
-
 static inline Element wiring_value(const Wiring *wiring, Name name) {
     return wiring->original[wiring->statement->named[name]];
 }
@@ -40,7 +37,8 @@ static inline const Node *wiring_node(const Wiring *wiring, Element element) {
 // The slopes at an operand, for a positive and for a negative coefficient on its unit.
 typedef struct {
     double below, above;
-    double edition; // they count only while this is the state's
+    double difference; // its name, if they are slopes in the difference from a twin; else −1
+    double edition;    // they count only while this is the state's
 } DrawnSlopes;
 
 typedef struct {
@@ -63,6 +61,7 @@ typedef struct {
     double edition, editions;
     double *case_editions; // per case: it is left while this is `case_edition`
     double case_edition, cases_left;
+    double clause_count;
     bool refuted; // no point is left
 
     size_t depth;

@@ -6,9 +6,6 @@
 
 #include <fenv.h>
 
-// Each inlined copy is compiled for the processor's vectors.
-#define INLINED __attribute__((always_inline)) static inline
-
 enum { MOST_CORNERS = 6, MOST_BENDS = 8, MOST_HALVINGS = 200 };
 
 // Points whose convex hull holds a unit's graph.
@@ -101,7 +98,7 @@ VECTORIZED static void through_activation(BackwardPass *pass, const Node *node, 
             p.at[l] = c->at[l] * (c->at[l] < 0 ? above : below) + tuned->shift.at[l];
         }
     } else {
-        DrawnSlopes slopes = drawn ? *drawn : (DrawnSlopes){own, own, 0};
+        DrawnSlopes slopes = drawn ? *drawn : (DrawnSlopes){own, .above = own};
         FOR_LANES(l) {
             p.at[l] = c->at[l] * (c->at[l] < 0 ? slopes.above : slopes.below);
         }
@@ -210,7 +207,7 @@ void relax_curve(BackwardPass *pass, const Node *node, Element index, const Lane
 INLINED void hand_to_factor(BackwardPass *pass, Name name, Range other, const Lanes *c, Lanes *p) {
     const DrawnSlopes *drawn = drawn_slopes(pass->state, name);
     DrawnSlopes slopes =
-        drawn ? *drawn : (DrawnSlopes){range_middle(other), range_middle(other), 0};
+        drawn ? *drawn : (DrawnSlopes){range_middle(other), .above = range_middle(other)};
     FOR_LANES(l) {
         p->at[l] = c->at[l] * (c->at[l] < 0 ? slopes.above : slopes.below);
     }

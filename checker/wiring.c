@@ -52,15 +52,3 @@ bool wiring_build(Wiring *wiring, const Statement *statement, Arena *arena, Erro
         add_blocks(wiring, n, &scratch, arena);
     return arena_ok(arena, error);
 }
-
-const Node *wiring_reader(const Wiring *wiring, Name name) {
-    size_t low = 0;
-    for (size_t high = wiring->graph->node_count - 1; low < high;) {
-        size_t middle = (low + high + 1) / 2;
-        if (wiring->statement->first_names[middle] <= name)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return &wiring->graph->nodes[low];
-}

@@ -1,6 +1,6 @@
 # milpc-check. It gets no object from passes/, backend/, search/ or mrf/, so a call into one of them
 # fails to link. Of api/ and cli/ it has the files that read a model and a region.
-set(checker_api "(about|assignment|call|check|checksum|claim|files|instances|networks|open|problem)")
+set(checker_api "(about|assignment|call|check|checksum|claim|files|instances|networks|open|problem|restate)")
 set(checker_folders "support|ir|frontend|checker|generated")
 set(checker_pattern "milpc_core.dir/([.]/)?((${checker_folders})/|api/${checker_api}[.]c)")
 add_custom_command(OUTPUT checker.o

@@ -33,6 +33,23 @@ static bool same_conv(const Conv *a, const Conv *b) {
            SAME_LIST(bias, a->out_channels);
 }
 
+static bool same_tree_node(const Trees *a, const Trees *b, size_t n) {
+    TRY(SAME(nodes[n].kind) && SAME(nodes[n].first) && SAME(nodes[n].count));
+    const TreeNode *node = &a->nodes[n];
+    for (uint32_t k = node->first; k < node->first + node->count; k++)
+        TRY(node->kind == TREE_SPLIT ? SAME(cuts[k])
+                                     : SAME(votes[k].output) && SAME(votes[k].value));
+    return node->kind != TREE_SPLIT || (SAME(nodes[n].feature) && SAME(nodes[n].second));
+}
+
+static bool same_trees(const Trees *a, const Trees *b) {
+    TRY(SAME(count) && SAME(feature_count) && SAME(table_width) && SAME_LIST(roots, a->count + 1) &&
+        SAME_LIST(types, a->feature_count));
+    for (size_t n = 0; n < a->roots[a->count]; n++)
+        TRY(same_tree_node(a, b, n));
+    return true;
+}
+
 // Of nodes that agree in kind, size and operands.
 static bool same_attributes(const Node *a, const Node *b) {
     switch (a->kind) {
@@ -53,6 +70,8 @@ static bool same_attributes(const Node *a, const Node *b) {
         return SAME_LIST(max.starts, a->size + 1);
     case OP_PRODUCT:
         return SAME(product.divides);
+    case OP_ENSEMBLE:
+        return same_trees(a->ensemble.trees, b->ensemble.trees);
     case OP_CURVE:
         return SAME(curve.kind) && SAME(curve.a) && SAME(curve.b) && SAME(curve.never_positive);
     default:
@@ -64,13 +83,17 @@ static bool same_reads(const Reads *a, const Reads *b) {
     return SAME(count) && SAME(first) && SAME_LIST(list, a->count);
 }
 
-static bool same_node(const Node *a, const Node *b) {
+bool nodes_are_alike(const Node *a, const Node *b) {
     TRY(SAME(kind) && SAME(size));
     const Operator *op = node_operator(a);
-    Reads reads[] = {op->reads(a), op->reads(b)};
     size_t biases = op->bias_index ? op->bias_index(a, a->size - 1) + 1 : 0;
-    return same_reads(&reads[0], &reads[1]) && same_attributes(a, b) &&
+    return op->reads(a).count == op->reads(b).count && same_attributes(a, b) &&
            same_rounding(&a->rounding, &b->rounding, biases);
+}
+
+static bool same_node(const Node *a, const Node *b) {
+    Reads reads[] = {node_operator(a)->reads(a), node_operator(b)->reads(b)};
+    return same_reads(&reads[0], &reads[1]) && nodes_are_alike(a, b);
 }
 
 bool graphs_are_equal(const Graph *a, const Graph *b) {
@@ -80,4 +103,14 @@ bool graphs_are_equal(const Graph *a, const Graph *b) {
     for (Role role = 0; role < ROLE_COUNT; role++)
         TRY(SAME(variable_count[role]) && SAME_LIST(variables[role], a->variable_count[role]));
     return true;
+}
+
+bool units_are_alike(const Node *a, Element of_a, const Node *b, Element of_b) {
+    TRY(SAME(kind));
+    if (a->kind == OP_CURVE)
+        return same_attributes(a, b);
+    TRY(a->kind == OP_ACTIVATION && SAME(activation.kind));
+    return a->activation.kind == ACTIVATION_RELU ||
+           (a->activation.kind == ACTIVATION_LEAKY &&
+            a->activation.slopes[of_a - a->first] == b->activation.slopes[of_b - b->first]);
 }

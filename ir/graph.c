@@ -75,6 +75,20 @@ size_t graph_input_number(const Graph *graph, Element element) {
     return low;
 }
 
+bool graph_has_trees(const Graph *graph) {
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (node_has_trees(node))
+            return true;
+    return false;
+}
+
+const Port *graph_port_of(const Graph *graph, Role role, Element element) {
+    for (const Port *port = graph->ports; port < graph->ports + graph->port_count; port++)
+        if (port->role == role && element - port->first < shape_size(&port->shape))
+            return port;
+    return NULL;
+}
+
 const Node *graph_find(const Graph *graph, OpKind kind) {
     for (size_t n = 0; n < graph->node_count; n++)
         if (graph->nodes[n].kind == kind)

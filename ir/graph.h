@@ -240,6 +240,8 @@ bool graph_add_port(Graph *graph, Port port, Error *error);
 const Node *graph_owner(const Graph *graph, Element element);
 // The i of the X_i that an element of an input node is.
 size_t graph_input_number(const Graph *graph, Element element);
+// The first port of a role that holds an element, or NULL.
+const Port *graph_port_of(const Graph *graph, Role role, Element element);
 // The first node of a kind, or NULL.
 const Node *graph_find(const Graph *graph, OpKind kind);
 // Whether it has no trees, labels or probabilities, as gradients and linear bounds need.
@@ -252,6 +254,8 @@ static inline bool node_is_smooth(const Node *node) {
 
 // The first curve or product, or NULL.
 const Node *graph_find_smooth(const Graph *graph);
+// An encoder's table is none.
+bool graph_has_trees(const Graph *graph);
 // Whether it has a staircase or a selection.
 bool graph_jumps(const Graph *graph);
 // Whether an element is an input that takes only whole numbers.

@@ -102,6 +102,17 @@ RowSum node_bias_row(const Node *node, size_t index) {
                        rounding->stored.biases ? rounding->stored.biases[at] : 0);
 }
 
+Reads node_operands(const Node *node, Element index) {
+    if (node->kind == OP_AFFINE)
+        return (Reads){NULL, node->affine.starts[index],
+                       node->affine.starts[index + 1] - node->affine.starts[index]};
+    if (node->kind == OP_ENSEMBLE && !node_has_trees(node))
+        return (Reads){NULL, index / (Element)node->ensemble.trees->table_width, 1};
+    return node->kind == OP_ACTIVATION || node->kind == OP_CURVE
+               ? (Reads){NULL, index, 1}
+               : (Reads){NULL, 0, node_operator(node)->reads(node).count};
+}
+
 bool node_row_copies(const Node *node, size_t index, double weight) {
     TRY(weight == 1 && rounding_is_plain(&node->rounding));
     RowSum bias = node_bias_row(node, index);

@@ -61,6 +61,8 @@ static inline Element reads_at(Reads reads, size_t index) {
     return reads.list ? reads.list[index] : reads.first + (Element)index;
 }
 
+// The run of places, among a node's reads, that holds all that one of its elements depends on.
+Reads node_operands(const Node *node, Element index);
 // The bias of an element of a linear node, as the start of its sum.
 RowSum node_bias_row(const Node *node, size_t index);
 // Whether an element whose one term has this weight is just that operand, in every execution.

@@ -71,6 +71,9 @@ typedef struct Problem {
     Prover *prover;
     const struct Problem *stated;
     const InputBall *ball; // may be NULL
+    // Of several networks whose likeness is to be used: how many outputs the first has. Else 0.
+    size_t first_outputs;
+    bool one_model; // they are copies, so what is stored alike has one true value
 } Problem;
 
 static inline const Problem *problem_stated(const Problem *problem) {

@@ -35,9 +35,9 @@ bool search_prove(const Problem *problem, ProofLog *log, size_t index,
         if (!suits(&problem->graph, route))
             continue;
         Statement statement;
-        Prover prover = {log, &statement, 0};
-        ProofScope start = proof_new_scope(&prover);
-        prover.chain = start;
+        Prover prover;
+        prover_open(&prover, log, &statement, route != ROUTE_WHOLE_TREES);
+        ProofScope start = prover.chain;
         *answer = (Answer){.objective = NAN, .bound = NAN};
         ok = statement_make(problem, route != ROUTE_WHOLE_TREES, &statement, error);
         Problem spelled = statement.problem;
@@ -45,7 +45,8 @@ bool search_prove(const Problem *problem, ProofLog *log, size_t index,
         spelled.prover = &prover;
         ok = ok && search_statement(&spelled, route, settings, job, answer, error);
         if (ok && answer->outcome == OUTCOME_INFEASIBLE)
-            proof_add_root(log, index, route != ROUTE_WHOLE_TREES, start);
+            prover_add_root(&prover, index, start);
+        trace_free(&prover.root);
         graph_free(&spelled.graph);
         graph_free(&statement.problem.graph);
     }

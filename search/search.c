@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     const Problem *problem;
     const SearchSettings *settings;
+    TranslationHints hints;
     Cases cases;
     Conjunct *conjuncts; // per formula
     size_t circuit_count;
@@ -45,6 +46,7 @@ static bool is_whole_region(const Box *region, const Box *box) {
 
 // The box stands for a bound on an input, unless it has only that strict end left.
 static bool needs_wires(const Solve *solve, const GroupSearch *query, const Formula *formula) {
+    TRY(!(solve->hints.omits_distance && ball_is_stated_by(solve->problem->ball, formula)));
     return !formula_is_input_bound(formula) ||
            (formula->kind == FORMULA_BELOW && solve->problem->sense == SENSE_NONE &&
             strict_is_refuted(&solve->problem->graph, query->translation.bounds,
@@ -101,7 +103,7 @@ static bool build_query(Solve *solve, const Group *group, const Bounds *bounds, 
                         Error *error) {
     const Problem *problem = solve->problem;
     const Cases *cases = &solve->cases;
-    TRY(translate_graph(&query->translation, problem, bounds, error));
+    TRY(translate_with_hints(&query->translation, problem, bounds, solve->hints, error));
     solve->circuit_count++;
     Circuit *circuit = &query->translation.circuit;
     Goal *goals = NEW(&circuit->arena, Goal, group->count);
@@ -235,7 +237,8 @@ static bool search_groups(Solve *solve, const Job *job, Error *error) {
     Cases *cases = &solve->cases;
     Group *groups = NULL;
     size_t count = 0;
-    TRY(cases_split(cases, &solve->problem->property, error));
+    TRY(cases_split(cases, &solve->problem->property, error) &&
+        twins_match(solve->problem, &cases->arena, &solve->hints.matches, error));
     solve->conjuncts = NEW(&cases->arena, Conjunct, cases->formula_count);
     size_t stated = cases->count;
     TRY(open_boxes(solve, error) && (solve->problem->sense != SENSE_NONE ||
@@ -306,9 +309,26 @@ static void conclude(const Solve *solve, Answer *answer) {
     answer->bound = isfinite(bound) && answer->outcome != OUTCOME_INFEASIBLE ? sign * bound : NAN;
 }
 
+// With many inputs, the wires of a ball's distance cost much and tell a pass nothing more. Only
+// β-CROWN can do without them.
+static bool can_omit_distance(const Problem *problem) {
+    const Graph *graph = &problem->graph;
+    size_t varying = 0;
+    for (size_t i = 0; problem->ball && i < graph->variable_count[ROLE_INPUT]; i++)
+        varying += problem->bounds.lower[graph->variables[ROLE_INPUT][i]] <
+                   problem->bounds.upper[graph->variables[ROLE_INPUT][i]];
+    TRY(varying > MOST_SPLIT_INPUTS);
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        TRY(node->measures_ball || !node_is_smooth(node));
+    return graph_is_network(graph) && !graph_jumps(graph) && !graph_has_whole_input(graph);
+}
+
 static bool search_as_it_is(const Problem *problem, const SearchSettings *settings, Spread spread,
-                            const Job *job, Answer *answer, Error *error) {
-    Solve solve = {problem, settings, .remainder = {.bound = INFINITY, .method = "intervals"}};
+                            bool omits_distance, const Job *job, Answer *answer, Error *error) {
+    Solve solve = {problem,
+                   settings,
+                   {NULL, true, omits_distance},
+                   .remainder = {.bound = INFINITY, .method = "intervals"}};
     bool ok = record_open(&solve.record, problem_stated(problem), error);
     solve.record.gap = settings->gap;
     solve.record.spread = spread;
@@ -335,7 +355,7 @@ static bool optimize(const Problem *problem, const SearchSettings *settings, con
     bool ok = spread_without_offset(problem, &spread, &centered, &offset, error);
     // Less the digits that the offset cost the samples.
     spread.worst -= sign * offset.value + 4 * DBL_EPSILON * fabs(offset.value);
-    ok = ok && search_as_it_is(&centered, settings, spread, job, answer, error);
+    ok = ok && search_as_it_is(&centered, settings, spread, false, job, answer, error);
     graph_free(&centered.graph);
     TRY(ok);
     if (answer->values)
@@ -356,7 +376,12 @@ bool search_solve(const Problem *problem, const SearchSettings *settings, const 
             return true;
         TRY(graph_has_circuit(&problem->graph) && !settings->center && !problem->prover);
     }
-    return problem->sense == SENSE_NONE
-               ? search_as_it_is(problem, settings, (Spread){0}, job, answer, error)
-               : optimize(problem, settings, job, answer, error);
+    if (problem->sense != SENSE_NONE)
+        return optimize(problem, settings, job, answer, error);
+    if (can_omit_distance(problem)) {
+        TRY(search_as_it_is(problem, settings, (Spread){0}, true, job, answer, error));
+        if (answer->outcome != OUTCOME_UNKNOWN)
+            return true;
+    }
+    return search_as_it_is(problem, settings, (Spread){0}, false, job, answer, error);
 }

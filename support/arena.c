@@ -93,6 +93,15 @@ bool arena_ok(const Arena *arena, Error *error) {
     return !arena->exhausted || FAIL_MEMORY(error);
 }
 
+void arena_take_over(Arena *arena, Arena *other) {
+    ArenaChunk **last = &arena->chunks;
+    while (*last)
+        last = &(*last)->next;
+    *last = other->chunks;
+    arena->exhausted |= other->exhausted;
+    *other = (Arena){0};
+}
+
 void arena_free(Arena *arena) {
     while (arena->chunks) {
         ArenaChunk *next = arena->chunks->next;

@@ -20,6 +20,8 @@ char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 // Returns `items`, or a copy with room for `needed` of them. NULL on failure.
 void *arena_grow(Arena *arena, void *items, size_t *capacity, size_t needed, size_t size);
 bool arena_ok(const Arena *arena, Error *error);
+// Makes all that `other` holds part of the arena, and leaves it empty.
+void arena_take_over(Arena *arena, Arena *other);
 void arena_free(Arena *arena);
 
 #define NEW(arena, Type, count) ((Type *)arena_allocate(arena, count, sizeof(Type)))

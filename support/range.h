@@ -4,6 +4,8 @@
 
 #include "support/rounding.h"
 
+#include <stdbool.h>
+
 typedef struct {
     double lower, upper;
 } Range;
@@ -14,6 +16,14 @@ static inline double range_middle(Range range) {
 
 static inline double range_magnitude(Range range) {
     return greater(-range.lower, range.upper);
+}
+
+static inline bool range_is_finite(Range range) {
+    return isfinite(range.lower) && isfinite(range.upper);
+}
+
+static inline Range range_hull(Range a, Range b) {
+    return (Range){lesser(a.lower, b.lower), greater(a.upper, b.upper)};
 }
 
 static inline Range range_round_out(Range range) {

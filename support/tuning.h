@@ -190,6 +190,31 @@ enum { ATTACK_STEPS = 40 };
 // The noise along a point's gradient is a first-order estimate of what any bound gives up there.
 #define SURE_NOISE 0.9
 
+// A point of an L1 ball's surface moves no more inputs than this, since each takes a scan of all.
+enum { MOST_BALL_MOVES = 64 };
+
+// -- Two networks
+
+// A neuron goes by its twin if that leaves less than this many times the gap of its own lines.
+#define TWIN_ADVANTAGE 1.0
+
+// Twins are told by their operands at so many points. One is taken if a multiple of it explains all
+// but the first share of the other's variance, and at once if all but the second.
+enum { TWIN_SAMPLES = 16 };
+#define TWIN_RESIDUAL 0.5
+#define SURE_TWIN_RESIDUAL 0.01
+
+// Pairs of neurons that may be tried, beyond those in the same place of two layers.
+#define TWIN_TRIALS 1e8
+
+// A scale this near to its layer's median, or that to 1, differs by noise alone.
+#define TWIN_SCALE_NOISE 0.05
+
+// Slopes get this share of a query's time. Without a time limit they get so many seconds, as does
+// the narrowing of a relation's bound.
+#define SLOPES_SHARE 0.5
+#define PAIR_PATIENCE 10.0
+
 // -- The portfolio
 
 // Seconds. Turns lengthen, so that an easy case does not wait for a hard one.

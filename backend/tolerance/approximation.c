@@ -106,7 +106,7 @@ static void through_unit(BandPlanner *planner, const Node *node, Element i) {
 // The program keeps a curve's argument in its true range. A root is steepest at the start.
 static double curve_gain(const BandPlanner *planner, const Curve *curve, Element source) {
     CurveArc arc = arc_of(curve, range_of(planner->bounds, source));
-    double steepness = arc_steepness(&arc);
+    double steepness = range_magnitude(curve_slopes(arc.curve, arc.x));
     double width = arc.x.upper - arc.x.lower;
     if (curve_domain(curve) != DOMAIN_NOT_NEGATIVE || curve->a > 1 || width == 0)
         return width == 0 ? 0 : steepness;

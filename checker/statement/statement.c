@@ -1,3 +1,4 @@
+#include "checker/pairs/merge.h"
 #include "checker/statement/spelling.h"
 #include "frontend/scores.h"
 #include "ir/link.h"
@@ -67,7 +68,7 @@ static bool name_values(Statement *statement, Error *error) {
     Graph *graph = &statement->problem.graph;
     Namer namer = {statement,
                    .relative_error = greatest_relative_error(&statement->problem.property)};
-    statement->first_names = NEW(&graph->arena, Name, graph->node_count + 2);
+    statement->first_names = NEW(&graph->arena, Name, graph->node_count + 3);
     TRY(arena_ok(&graph->arena, error));
     for (size_t i = 0; i < graph->variable_count[ROLE_INPUT]; i++)
         add_name(&namer, graph->variables[ROLE_INPUT][i]);
@@ -98,14 +99,36 @@ static bool name_values(Statement *statement, Error *error) {
 }
 
 bool statement_make(const Problem *stated, bool spells_trees, Statement *statement, Error *error) {
-    *statement = (Statement){.problem = {graph_borrow(&stated->graph), stated->property,
-                                         .stated = stated, .ball = stated->ball}};
+    *statement =
+        (Statement){.problem = {graph_borrow(&stated->graph), stated->property, .stated = stated,
+                                .ball = stated->ball, .first_outputs = stated->first_outputs,
+                                .one_model = stated->one_model}};
     Problem *problem = &statement->problem;
-    TRY(remove_tail(problem, error) && spell_graph(problem, spells_trees, error));
+    TRY(remove_tail(problem, error) && pair_merge(problem, error) &&
+        spell_graph(problem, spells_trees, error));
     statement->typed = problem->property;
     TRY(formula_tidy(&problem->property, &problem->graph.arena, &problem->property, error) &&
         formula_limit_cases(problem, error) && name_values(statement, error) &&
         formula_list_cases(problem, error));
     statement->cases = &problem->property.children[problem->property.child_count - 1];
     return graph_check(&problem->graph, error);
+}
+
+const Node *statement_reader(const Statement *statement, Name name) {
+    size_t low = 0;
+    for (size_t high = statement->problem.graph.node_count - 1; low < high;) {
+        size_t middle = (low + high + 1) / 2;
+        if (statement->first_names[middle] <= name)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return &statement->problem.graph.nodes[low];
+}
+
+bool statement_unit(const Statement *statement, Name operand, Element *unit) {
+    const Node *node = statement_reader(statement, operand);
+    Element index = operand - statement->first_names[node->place];
+    *unit = node->first + index;
+    return (node->kind == OP_ACTIVATION || node->kind == OP_CURVE) && index < node->size;
 }

@@ -6,6 +6,12 @@
 #include "checker/format.h"
 #include "ir/problem.h"
 
+// A defined value own − scale·other. The scale is 0 for one of any other form.
+typedef struct {
+    Name own, other;
+    double scale;
+} Difference;
+
 typedef struct {
     // Its graph has inputs, sums, activations other than clamps, curves, sums of products, and
     // perhaps ensembles. Its property is an `and` of comparisons and, last, an `or` of `and`s of
@@ -17,9 +23,17 @@ typedef struct {
     size_t name_count;
     Name *name_of;     // per element: one of its names, or NO_NAME
     Name *first_names; // per node: that of its first operand
+    // The last names are those of the sums that a proof defines.
+    size_t defined_count;
+    Difference *differences; // beside them
 } Statement;
 
 // Borrows from `stated`. Free the statement's graph, even after a failure.
 bool statement_make(const Problem *stated, bool spells_trees, Statement *statement, Error *error);
+
+// The node whose operand has this name. For a comparison or a definition it is a later one.
+const Node *statement_reader(const Statement *statement, Name name);
+// Finds the activation or the curve that has this operand.
+bool statement_unit(const Statement *statement, Name operand, Element *unit);
 
 #endif

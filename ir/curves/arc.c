@@ -183,18 +183,25 @@ Line arc_line(const CurveArc *arc, int side, double near) {
 }
 
 // The slope is monotone over each stretch. Only a wave has too many, and its slope is at most 1.
-double arc_steepness(const CurveArc *arc) {
-    double steepest = 0;
+Range curve_slopes(const Curve *curve, Range x) {
+    if (!domain_contains(curve_domain(curve), NULL, x))
+        return (Range){-INFINITY, INFINITY};
+    CurveArc arc = arc_of(curve, x);
+    double first = curve_at(curve, x.lower).slope;
+    Range slopes = {first, first};
     for (int side = -1; side <= 1; side += 2) {
         Bows bows;
-        if (!find_bows(arc, side, &bows))
-            return 1;
-        for (const Range *bow = bows.at; bow < bows.at + bows.count; bow++) {
-            steepest = greater(fabs(touch(arc, *bow, bow->lower).tangent.slope), steepest);
-            steepest = greater(fabs(touch(arc, *bow, bow->upper).tangent.slope), steepest);
-        }
+        if (!find_bows(&arc, side, &bows))
+            return (Range){-1, 1};
+        for (const Range *bow = bows.at; bow < bows.at + bows.count; bow++)
+            for (int end = 0; end < 2; end++) {
+                double slope = touch(&arc, *bow, end ? bow->upper : bow->lower).tangent.slope;
+                slopes = range_hull(slopes, isnan(slope) ? (Range){-INFINITY, INFINITY}
+                                                         : (Range){slope, slope});
+            }
     }
-    return steepest + CURVE_ERROR * (steepest + 1);
+    double error = CURVE_ERROR * (range_magnitude(slopes) + 1);
+    return (Range){slopes.lower - error, slopes.upper + error};
 }
 
 double curve_split_point(const Curve *curve, Range x) {

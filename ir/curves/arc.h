@@ -21,8 +21,8 @@ CurveArc arc_of(const Curve *curve, Range x);
 Line arc_line(const CurveArc *arc, int side, double near);
 // The closest line on that side among those with a slope.
 Line arc_line_of_slope(const CurveArc *arc, int side, double slope);
-// At least the greatest size of its slope.
-double arc_steepness(const CurveArc *arc);
+// Encloses its slopes, and so those of its chords. Infinite if the range leaves its domain.
+Range curve_slopes(const Curve *curve, Range x);
 // An inflection or a kink, if there is one in the middle half of the range; else the middle.
 double curve_split_point(const Curve *curve, Range x);
 

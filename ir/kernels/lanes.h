@@ -15,6 +15,9 @@ typedef struct {
 } FloatLanes;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared
+// Each inlined copy is compiled for the vectors of its caller.
+#define INLINED __attribute__((always_inline)) static inline
+
 #define FOR_LANES(lane) _Pragma("omp simd") for (int lane = 0; (lane) < LANES; (lane)++)
 
 // Compiles a function for AVX-512, AVX2 and any processor, and picks one when the program loads.

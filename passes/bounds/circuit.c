@@ -214,6 +214,9 @@ static bool count_roundings(Circuit *circuit, Error *error) {
         for (size_t k = 0; unit && k < 2 * unit->terms; k++)
             readers[unit->factors[k]]++;
     }
+    for (const Neuron *at = circuit->neurons; at < circuit->neurons + circuit->neuron_count; at++)
+        if (at->twin && !at->is_difference)
+            readers[circuit->neurons[at->twin->neuron].out] += 2;
     // Each neuron adds its own term and a multiplier, and may be asked for as a constraint.
     for (size_t n = circuit->neuron_count; n-- > 0;)
         readers[circuit->neurons[n].pre] += readers[circuit->neurons[n].out] + 4;

@@ -58,6 +58,13 @@ typedef struct {
     const RunError *run;
 } SmoothUnit;
 
+// A neuron of an earlier network that nearly agrees with this one. The operand of the neuron
+// `difference` is this one's, less `scale` times the twin's.
+typedef struct {
+    uint32_t neuron, difference;
+    double scale;
+} Twin;
+
 // out = relu(pre). In a maximum, pre = right − left and maximum = left + out.
 typedef struct {
     Wire pre, out;
@@ -65,10 +72,14 @@ typedef struct {
     float quantum;             // `pre` of a staircase is a multiple of this, unless it is 0
     const Unit *stairs;        // what it is in place of a ReLU, or NULL
     const SmoothUnit *smooth;  // likewise
+    const Twin *twin;          // may be NULL
+    // Nothing reads it: it is there so that its operand gets a range. Its twin is the neuron that
+    // it serves.
+    bool is_difference;
 } Neuron;
 
 static inline bool neuron_is_unstable(const Neuron *neuron, Range range) {
-    if (neuron->smooth)
+    if (neuron->smooth || neuron->is_difference)
         return true;
     return neuron->stairs ? !stairs_are_flat(neuron->stairs, range) : range_is_unstable(range);
 }
@@ -102,12 +113,15 @@ typedef struct {
 typedef struct {
     Arena arena;
     size_t input_count, wire_count, gate_count, neuron_count, stage_count, tap_count;
-    size_t layer_count, probe_count, stairs_count, smooth_count;
+    size_t layer_count, probe_count, stairs_count, smooth_count, twin_count;
     size_t term_count; // of all sums of products
     size_t products;   // multiplications in one pass over all gates
     WireInfo *wires;
-    Range *known;          // per wire, from the bounds of the graph
-    InputSet *sets;        // per input; NULL if all are continuous
+    Range *known;   // per wire, from the bounds of the graph
+    InputSet *sets; // per input; NULL if all are continuous
+                    // Its centre is by input wires. May be NULL.
+    const InputBall *ball;
+    bool lacks_ball_rows;  // no wire says so, and only passes know it
     Prover *prover;        // NULL unless a proof is written
     WireName *names;       // per wire, for that
     bool sums_keep_bounds; // since intervals would say more of them than a checker's do

@@ -1,6 +1,8 @@
 #include "passes/bounds/cone.h"
 
+#include "passes/bounds/cone_ball.h"
 #include "passes/bounds/cone_stairs.h"
+#include "passes/bounds/twins/lines.h"
 
 #include <string.h>
 
@@ -22,6 +24,7 @@ void cone_reserve(Cone *cone, const CircuitBounds *bounds, Arena *arena) {
         .neurons = NEW(arena, ConeNeuron, circuit->neuron_count),
         .lines = NEW(arena, Lines,
                      circuit->stairs_count || circuit->smooth_count ? circuit->neuron_count : 0),
+        .twins = circuit->twin_count ? NEW(arena, ConeTwin, circuit->neuron_count) : NULL,
         .inputs = NEW(arena, Tap, circuit->input_count),
         .taps = NEW(arena, Tap, circuit->tap_count + 2 * circuit->probe_count + 1),
         .pending = NEW(arena, uint64_t, circuit->wire_count / 64 + 1),
@@ -101,11 +104,24 @@ static void add_probe(Cone *cone, Wire probe) {
     add_gate(cone, &gate);
 }
 
+static void add_twin(Cone *cone, uint32_t index) {
+    const Twin *twin = cone->circuit->neurons[index].twin;
+    ConeTwin *added = &cone->twins[cone->neuron_count];
+    added->scale =
+        twin && twin_lines(cone->bounds, cone->ranges, index, &added->lines) ? twin->scale : 0;
+    if (!twin || added->scale == 0)
+        return;
+    added->out = need(cone, cone->circuit->neurons[twin->neuron].out);
+    added->pre = need(cone, cone->circuit->neurons[twin->neuron].pre);
+}
+
 static void add_neuron(Cone *cone, uint32_t index, NeuronSort sort) {
     const Neuron *neuron = &cone->circuit->neurons[index];
     size_t last = cone->step_count - 1;
     if (!cone->step_count || cone->steps[last].weights || cone->steps[last].sort != sort)
         cone->steps[cone->step_count++] = (ConeStep){.first = cone->neuron_count, .sort = sort};
+    if (cone->twins)
+        add_twin(cone, index);
     cone->neurons[cone->neuron_count++] =
         (ConeNeuron){index, need(cone, neuron->pre), cone->slot_of[neuron->out]};
     cone->steps[cone->step_count - 1].end = cone->neuron_count;
@@ -233,6 +249,9 @@ VECTORIZED static void products_backward(const Cone *cone, const ConeStep *step,
 void cone_backward(const Cone *cone, NeuronPass *pass, void *context, StairRule rule,
                    Lanes *constant, Lanes *error) {
     for (const ConeStep *step = cone->steps; step < cone->steps + cone->step_count; step++) {
+        bool has_twins = cone->twins && rule == BY_LINES_AND_TWINS;
+        if (has_twins)
+            twins_backward(cone, step, constant);
         if (step->weights)
             lanes_product(cone->slots, step->weights, step->inputs, step->outputs);
         else if (step->sort == SORT_PRODUCTS)
@@ -241,6 +260,8 @@ void cone_backward(const Cone *cone, NeuronPass *pass, void *context, StairRule 
             stairs_backward(cone, step, rule, constant);
         else
             pass(cone, step->first, step->end, context);
+        if (has_twins)
+            twins_restore(cone, step);
     }
     if (constant)
         sum_biases(cone, constant, error);
@@ -274,7 +295,14 @@ VECTORIZED static void minimize(const Cone *cone, const Range *box, Lanes *total
 }
 
 void cone_minimize(const Cone *cone, const Range *box, Lanes *sum) {
+    Lanes over_ball = *sum;
     minimize(cone, box, sum);
+    if (!cone->circuit->ball)
+        return;
+    ball_minimize(cone, box, &over_ball);
+    FOR_LANES(l) {
+        sum->at[l] = greater(over_ball.at[l], sum->at[l]);
+    }
 }
 
 VECTORIZED static void take_corner(const Cone *cone, const Range *box) {
@@ -289,7 +317,10 @@ VECTORIZED static void take_corner(const Cone *cone, const Range *box) {
 }
 
 void cone_take_corner(const Cone *cone, const Range *box) {
-    take_corner(cone, box);
+    if (cone->circuit->lacks_ball_rows)
+        ball_take_minimizer(cone, box);
+    else
+        take_corner(cone, box);
 }
 
 VECTORIZED static void start_sums(const Cone *cone) {

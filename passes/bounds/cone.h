@@ -20,8 +20,17 @@ typedef struct {
     Slot pre, out;
 } ConeNeuron;
 
-// What a pass does at a staircase. Going back by value, it passes straight through.
-typedef enum { STAIRS_BY_LINES, STAIRS_BY_VALUE, STAIRS_STOP } StairRule;
+// How CROWN takes a neuron by its twin. The scale is 0 if it does not.
+typedef struct {
+    Lanes coefficient; // in the pass in hand
+    Slot pre, out;     // the twin's
+    double scale;
+    Lines lines;
+} ConeTwin;
+
+// What a pass does at a staircase. Going back by value, it passes straight through. Only the first
+// uses twins too.
+typedef enum { BY_LINES_AND_TWINS, STAIRS_BY_LINES, STAIRS_BY_VALUE, STAIRS_STOP } StairRule;
 
 typedef enum { SORT_RELU, SORT_STAIRS, SORT_CURVE, SORT_PRODUCTS } NeuronSort;
 
@@ -48,8 +57,9 @@ typedef struct {
     size_t stable_count;
     ConeStep *steps; // last first, like `neurons`
     ConeNeuron *neurons;
-    Lines *lines; // beside those that are staircases or curves
-    Tap *inputs;  // the slot and, as its `weight`, the wire
+    Lines *lines;    // beside those that are staircases or curves
+    ConeTwin *twins; // beside all; NULL if the circuit has none
+    Tap *inputs;     // the slot and, as its `weight`, the wire
     Tap *taps;
     uint64_t *pending; // a bit per wire that has a slot but no step yet
 } Cone;
@@ -82,9 +92,10 @@ void cone_sum_biases(const Cone *cone, Lanes *constant, Lanes *error);
 // It lies within `error` of that plus `constant`.
 void cone_linearize(const Cone *cone, const Slot *slots, size_t count, Lanes *constant,
                     Lanes *error);
-// Adds the least value of the inputs' terms over a box, given per input wire.
+// Adds the least value of the inputs' terms over a box, given per input wire, and the circuit's
+// ball.
 void cone_minimize(const Cone *cone, const Range *box, Lanes *sum);
-// Turns the inputs' coefficients into the corner of the box where that is reached.
+// Turns the inputs' coefficients into the point where that is reached.
 void cone_take_corner(const Cone *cone, const Range *box);
 // Computes every slot from those of the inputs. The cone has no smooth units.
 void cone_forward(const Cone *cone, NeuronPass *pass, void *context, StairRule rule);

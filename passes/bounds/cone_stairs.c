@@ -21,7 +21,7 @@ static void pass_through(const Cone *cone, const ConeNeuron *neuron) {
 
 void stairs_backward(const Cone *cone, const ConeStep *step, StairRule rule, Lanes *constant) {
     for (size_t n = step->first; n < step->end && rule != STAIRS_STOP; n++)
-        if (rule == STAIRS_BY_LINES)
+        if (rule != STAIRS_BY_VALUE)
             relax(cone, n, constant);
         else
             pass_through(cone, &cone->neurons[n]);

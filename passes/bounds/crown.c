@@ -35,7 +35,7 @@ void crown_cone(Cone *cone, const Range *ranges, const Wire *wires, size_t count
 void crown_backward(const Cone *cone, const Range *ranges, Lanes *constant) {
     Lanes error = {{0}};
     *constant = error;
-    cone_backward(cone, relax, &(Crown){ranges, constant}, STAIRS_BY_LINES, constant, &error);
+    cone_backward(cone, relax, &(Crown){ranges, constant}, BY_LINES_AND_TWINS, constant, &error);
     FOR_LANES(l) {
         constant->at[l] -= error.at[l];
     }

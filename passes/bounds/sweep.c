@@ -199,8 +199,8 @@ static bool bound_wires(Sweep *sweep, Wire *wires, size_t count, Error *error) {
 static bool can_gain(const Sweep *sweep, Wire wire) {
     const Circuit *circuit = sweep->circuit;
     const WireInfo *info = &circuit->wires[wire];
-    if (sweep->constraint_count || info->kind == WIRE_RELU || info->kind == WIRE_STAIRS ||
-        info->kind == WIRE_SMOOTH)
+    if (sweep->constraint_count || circuit->ball || info->kind == WIRE_RELU ||
+        info->kind == WIRE_STAIRS || info->kind == WIRE_SMOOTH)
         return true;
     const Block *gate = info->kind == WIRE_SUM ? &circuit->gates[info->source].block : NULL;
     for (size_t k = 0; gate && k < gate->input_count; k++)
@@ -219,7 +219,8 @@ static void mark_reached(const Sweep *sweep, const Wire *wires, size_t count, bo
 }
 
 void sweep_focus(Sweep *sweep, const Wire *wires, size_t count) {
-    memset(sweep->ignored, true, sweep->circuit->neuron_count);
+    // Which twins a cone takes in depends on the ranges.
+    memset(sweep->ignored, !sweep->circuit->twin_count, sweep->circuit->neuron_count);
     mark_reached(sweep, wires, count, sweep->ignored, false);
 }
 

@@ -5,6 +5,7 @@
 #include "passes/bounds/strict.h"
 #include "passes/bounds/translate_jumps.h"
 #include "passes/bounds/translate_smooth.h"
+#include "passes/bounds/twins/translate.h"
 #include "passes/proof/trace.h"
 #include "support/tuning.h"
 
@@ -22,6 +23,8 @@ static void name_wire(Translation *translation, Element element, Wire wire) {
 Wire translation_name_unit(Translation *translation, const Node *node, size_t operand, Wire out) {
     const Prover *prover = translation->circuit.prover;
     bool leaks = node->kind == OP_ACTIVATION && node->activation.kind == ACTIVATION_LEAKY;
+    if (translation->neuron_of && node->kind != OP_PRODUCT && !translation->circuit.arena.exhausted)
+        translation->neuron_of[node->first + operand] = translation->circuit.wires[out].source + 1;
     if (prover)
         circuit_name_unit(&translation->circuit, out,
                           prover->statement->first_names[node->place] + (Name)operand,
@@ -243,6 +246,7 @@ static void translate_node(Translation *translation, const Node *node, Blocks *b
     if (node->kind == OP_ENSEMBLE)
         translate_ensemble(translation, node, cuts);
     circuit_end_stage(&translation->circuit);
+    translate_twins(translation, node);
     circuit_end_layer(&translation->circuit, node);
 }
 
@@ -258,7 +262,8 @@ static bool translate_nodes(Translation *translation, Arena *scratch, Error *err
         grid_build(&cuts.grid, graph, bounds->lower, bounds->upper, scratch, error));
     cuts.steps = NEW(scratch, Wire *, cuts.grid.count);
     for (size_t n = 0; n < graph->node_count && !scratch->exhausted; n++)
-        translate_node(translation, &graph->nodes[n], &blocks, &cuts);
+        if (!(translation->hints.omits_distance && graph->nodes[n].measures_ball))
+            translate_node(translation, &graph->nodes[n], &blocks, &cuts);
     return arena_ok(scratch, error) && arena_ok(&translation->circuit.arena, error);
 }
 
@@ -338,16 +343,40 @@ static bool translate_inputs(Translation *translation, const Formula *property, 
     return true;
 }
 
+static void translate_ball(Translation *translation, const InputBall *ball) {
+    Circuit *circuit = &translation->circuit;
+    InputBall *copy = COPY(&circuit->arena, InputBall, ball, 1);
+    double *center = NEW(&circuit->arena, double, circuit->input_count);
+    if (circuit->arena.exhausted)
+        return;
+    for (size_t i = 0; i < translation->graph->variable_count[ROLE_INPUT]; i++) {
+        Wire wire = translation->wire_of[translation->graph->variables[ROLE_INPUT][i]];
+        if (wire != NO_WIRE)
+            center[wire] = ball->center[i];
+    }
+    copy->center = center;
+    circuit->ball = copy;
+    circuit->lacks_ball_rows = translation->hints.omits_distance;
+}
+
 bool translate_graph(Translation *translation, const Problem *problem, const Bounds *bounds,
                      Error *error) {
+    return translate_with_hints(translation, problem, bounds, (TranslationHints){0}, error);
+}
+
+bool translate_with_hints(Translation *translation, const Problem *problem, const Bounds *bounds,
+                          TranslationHints hints, Error *error) {
     const Graph *graph = &problem->graph;
     *translation = (Translation){.circuit.prover = problem->prover,
                                  .graph = graph,
                                  .bounds = bounds,
                                  .failure = NO_WIRE,
-                                 .closure = problem->sense != SENSE_NONE};
+                                 .closure = problem->sense != SENSE_NONE,
+                                 .hints = hints};
     circuit_reserve(&translation->circuit, graph->element_count + 3 * graph->candidate_count + 256);
     translation->wire_of = NEW(&translation->circuit.arena, Wire, graph->element_count);
+    translation->neuron_of =
+        hints.matches ? NEW(&translation->circuit.arena, uint32_t, graph->element_count) : NULL;
     TRY(arena_ok(&translation->circuit.arena, error));
     for (size_t e = 0; e < graph->element_count; e++)
         translation->wire_of[e] = NO_WIRE;
@@ -355,6 +384,8 @@ bool translate_graph(Translation *translation, const Problem *problem, const Bou
     bool ok = translate_inputs(translation, &problem->property, &scratch, error) &&
               translate_nodes(translation, &scratch, error);
     arena_free(&scratch);
+    if (ok && hints.uses_ball && problem->ball)
+        translate_ball(translation, problem->ball);
     return ok;
 }
 

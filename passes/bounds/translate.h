@@ -4,6 +4,14 @@
 
 #include "ir/problem.h"
 #include "passes/bounds/circuit.h"
+#include "passes/bounds/twins/match.h"
+
+// What only the search makes use of.
+typedef struct {
+    const Match *matches; // may be NULL
+    bool uses_ball;       // the problem's, if it has one
+    bool omits_distance;  // and leaves out the wires that say so
+} TranslationHints;
 
 typedef struct {
     Circuit circuit;
@@ -12,12 +20,16 @@ typedef struct {
     Wire *wire_of;        // per element; NO_WIRE for one that is constant over the region
     Wire failure;         // positive where a table has no entry; NO_WIRE if none can lack one
     bool closure;         // an optimum may lie on the boundary of a strict comparison
+    TranslationHints hints;
+    uint32_t *neuron_of; // per element, counted from 1; only with matches
 } Translation;
 
 // Inputs that the property equates share a wire. Leaves the circuit open for more wires: call
 // `circuit_finish` next.
 bool translate_graph(Translation *translation, const Problem *problem, const Bounds *bounds,
                      Error *error);
+bool translate_with_hints(Translation *translation, const Problem *problem, const Bounds *bounds,
+                          TranslationHints hints, Error *error);
 // The X_i at a point that has a value per input wire.
 void translation_inputs(const Translation *translation, const double *point, double *x);
 // Like `wire_of`, but makes a wire for a constant.

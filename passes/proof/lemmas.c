@@ -1,4 +1,5 @@
 #include "passes/proof/lemmas.h"
+#include "passes/bounds/twins/lines.h"
 
 WireName wire_name(const CircuitBounds *bounds, Wire wire) {
     const Circuit *circuit = bounds->circuit;
@@ -59,11 +60,27 @@ void trace_neuron_slopes(Trace *trace, const Circuit *circuit, uint32_t neuron, 
                  unit_slope(name, concave ? below : above));
 }
 
-void trace_crown_slopes(Trace *trace, const CircuitBounds *bounds, uint32_t neuron, Range range) {
+static void trace_twin_slopes(Trace *trace, const Circuit *circuit, uint32_t neuron, Range slopes) {
+    const WireName *name = &circuit->names[circuit->neurons[neuron].out];
+    bool concave = name->left > 1;
+    trace_entry(trace, name->operand, ENTRY_TWIN,
+                unit_slope(name, concave ? slopes.upper : slopes.lower));
+    trace_number(trace, unit_slope(name, concave ? slopes.lower : slopes.upper));
+    trace_integer(trace, operand_name(circuit, circuit->neurons[neuron].twin->difference).value);
+}
+
+void trace_crown_slopes(Trace *trace, const CircuitBounds *bounds, uint32_t neuron,
+                        const Range *ranges) {
     const Circuit *circuit = bounds->circuit;
     const Neuron *unit = &circuit->neurons[neuron];
-    if (!neuron_is_unstable(unit, range))
+    Range range = ranges[neuron];
+    if (unit->is_difference || !neuron_is_unstable(unit, range))
         return;
+    Lines lines;
+    if (unit->twin && twin_lines(bounds, ranges, neuron, &lines)) {
+        trace_twin_slopes(trace, circuit, neuron, lines.slopes);
+        return;
+    }
     if (unit->smooth && unit->smooth->terms) {
         for (Name k = 0; k < 2 * unit->smooth->terms; k++)
             trace_entry(trace, operand_name(circuit, neuron).value + k, ENTRY_SLOPE,

@@ -35,7 +35,8 @@ void claims_flush(ClaimList *list);
 void trace_neuron_slopes(Trace *trace, const Circuit *circuit, uint32_t neuron, double below,
                          double above);
 // Those that CROWN takes, if it is unstable.
-void trace_crown_slopes(Trace *trace, const CircuitBounds *bounds, uint32_t neuron, Range range);
+void trace_crown_slopes(Trace *trace, const CircuitBounds *bounds, uint32_t neuron,
+                        const Range *ranges);
 // Lines that hand nothing over, at the cone's neurons, for sums that come from a linear program.
 void trace_flat_lines(Trace *trace, const Cone *cone);
 

@@ -9,7 +9,7 @@ void prove_stage(const Sweep *sweep) {
     trace_enclose(trace, end < circuit->neuron_count ? operand_name(circuit, end).value : NO_NAME);
     trace_integer(trace, STEP_LINES);
     for (uint32_t n = 0; n < end; n++)
-        trace_crown_slopes(trace, sweep->bounds, n, sweep->bounds->ranges[n]);
+        trace_crown_slopes(trace, sweep->bounds, n, sweep->bounds->ranges);
     trace_end_list(trace);
     trace_add_to_chain(trace);
 }

@@ -40,6 +40,23 @@ static void write_record(ProofLog *log, ProofScope scope, ProofScope next, const
     funlockfile(log->stream);
 }
 
+static void write_integer(FILE *stream, uint64_t value) {
+    uint8_t bytes[LONGEST_FIELD];
+    (void)fwrite(bytes, 1, put_integer(bytes, value), stream);
+}
+
+static void write_relation(FILE *stream, const Relation *relation) {
+    write_integer(stream, relation->kind);
+    write_integer(stream, relation->by_class);
+    write_integer(stream, relation->norm);
+    const IndexList lists[] = {relation->inputs, relation->falling, relation->outputs};
+    for (const IndexList *list = lists; list < lists + sizeof lists / sizeof *lists; list++) {
+        write_integer(stream, list->count);
+        for (size_t k = 0; k < list->count; k++)
+            write_integer(stream, list->values[k]);
+    }
+}
+
 void proof_begin(ProofLog *log, FILE *stream, const Claim *claim, size_t roots) {
     *log = (ProofLog){stream, .scopes = roots};
 
@@ -49,10 +66,24 @@ void proof_begin(ProofLog *log, FILE *stream, const Claim *claim, size_t roots) 
     (void)fputs(PROOF_MAGIC, stream);
     (void)fwrite(head, 1, length, stream);
     (void)fputs(claim->objective, stream);
+    write_integer(stream, claim->restatement);
+    if (claim->kind == CLAIM_RELATION)
+        write_relation(stream, &claim->relation);
 }
 
-void proof_add_root(ProofLog *log, size_t index, bool spells_trees, ProofScope start) {
-    write_record(log, index + 1, start, &(uint8_t){spells_trees}, 1);
+void prover_open(Prover *prover, ProofLog *log, const Statement *statement, bool spells_trees) {
+    *prover = (Prover){log, statement, .root.prover = prover};
+    prover->chain = proof_new_scope(prover);
+    trace_integer(&prover->root, spells_trees);
+}
+
+void prover_add_root(Prover *prover, size_t index, ProofScope start) {
+    write_record(prover->log, index + 1, start, prover->root.bytes, prover->root.size);
+}
+
+Name prover_define(Prover *prover) {
+    trace_end_list(&prover->root);
+    return (Name)prover->statement->name_count + prover->defined++;
 }
 
 bool proof_end(ProofLog *log, Error *error) {
@@ -155,11 +186,15 @@ void trace_begin_sum(Trace *trace) {
     trace_integer(trace, 1);
 }
 
-void trace_branch(Trace *trace, Name name, Limit limit, ProofScope scope) {
-    trace_integer(trace, STEP_BRANCH);
+void trace_limit(Trace *trace, Name name, Limit limit) {
     trace_integer(trace, name);
     trace_integer(trace, 2 * (uint64_t)limit.is_upper + limit.strict);
     trace_number(trace, limit.at);
+}
+
+void trace_branch(Trace *trace, Name name, Limit limit, ProofScope scope) {
+    trace_integer(trace, STEP_BRANCH);
+    trace_limit(trace, name, limit);
     trace_integer(trace, scope);
 }
 

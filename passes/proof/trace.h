@@ -17,22 +17,9 @@ typedef struct {
     char buffer[1 << 16];      // the stream's, so that threads seldom wait for a write
 } ProofLog;
 
-// The work on one statement.
-struct Prover {
-    ProofLog *log;
-    const Statement *statement;
-    _Atomic ProofScope chain; // where the steps go that hold for all the points in hand
-};
-
 // `roots` is the number of statements that the claim has. The log must outlive the stream.
 void proof_begin(ProofLog *log, FILE *stream, const Claim *claim, size_t roots);
-// Makes a finished proof that of a statement, counted from 0.
-void proof_add_root(ProofLog *log, size_t index, bool spells_trees, ProofScope start);
 bool proof_end(ProofLog *log, Error *error);
-
-static inline ProofScope proof_new_scope(Prover *prover) {
-    return ++prover->log->scopes;
-}
 
 // The steps that one thread has gathered for a scope.
 typedef struct {
@@ -42,6 +29,27 @@ typedef struct {
     size_t size, capacity;
     Name last; // in the list in hand
 } Trace;
+
+// The work on one statement.
+struct Prover {
+    ProofLog *log;
+    const Statement *statement;
+    _Atomic ProofScope chain; // where the steps go that hold for all the points in hand
+    // Its root's run, which the sums that it defines join. One thread at a time writes it.
+    Trace root;
+    Name defined;
+};
+
+// Whether trees are spelled out is the statement's. Free the root's trace afterwards.
+void prover_open(Prover *prover, ProofLog *log, const Statement *statement, bool spells_trees);
+// Makes a finished proof that of a statement, counted from 0.
+void prover_add_root(Prover *prover, size_t index, ProofScope start);
+// Ends the list in the root's trace, and returns the name of its sum.
+Name prover_define(Prover *prover);
+
+static inline ProofScope proof_new_scope(Prover *prover) {
+    return ++prover->log->scopes;
+}
 
 void trace_enter(Trace *trace, ProofScope scope);
 // Writes the steps, and returns the scope in which they go on.
@@ -63,6 +71,7 @@ void trace_end_list(Trace *trace);
 void trace_enclose(Trace *trace, Name operand);
 // Starts a step of one sum.
 void trace_begin_sum(Trace *trace);
+void trace_limit(Trace *trace, Name name, Limit limit);
 // The points that meet the limit go to that scope.
 void trace_branch(Trace *trace, Name name, Limit limit, ProofScope scope);
 // Leaves the scope in hand, and gives each side of a cut its own.

@@ -73,6 +73,29 @@ VECTORIZED static void move(const Attack *attack, double step) {
     }
 }
 
+// Frank and Wolfe's step, towards the point of the ball that is furthest downhill.
+static void move_in_ball(const Attack *attack, double step) {
+    const Cone *cone = attack->cone;
+    cone_take_corner(cone, attack->box);
+    for (size_t i = 0; i < cone->input_count; i++) {
+        double *slot = cone->slots[cone->inputs[i].element].at;
+        double *point = attack->point[i].at;
+        FOR_LANES(l) {
+            slot[l] = point[l] += step * (slot[l] - point[l]);
+        }
+    }
+}
+
+static void scatter_in_ball(Attack *attack) {
+    const Cone *cone = attack->cone;
+    for (size_t i = 0; i < cone->input_count; i++)
+        for (int l = 0; l < LANES; l++) {
+            attack->point[i].at[l] = cone->circuit->ball->center[cone->inputs[i].weight];
+            cone->slots[cone->inputs[i].element].at[l] = random_between(&attack->random, -1, 1);
+        }
+    move_in_ball(attack, ATTACK_FIRST_STEP);
+}
+
 // Some starts lie on faces and corners, where extremes often are.
 static void scatter(Attack *attack) {
     const Cone *cone = attack->cone;
@@ -107,7 +130,8 @@ static void descend(Attack *attack, Brancher *brancher, int steps) {
     Cone *cone = attack->cone;
     const Incumbent *incumbent = attack->goals[0]->incumbent;
     double decay = pow(ATTACK_LAST_STEP / ATTACK_FIRST_STEP, 1.0 / steps);
-    scatter(attack);
+    bool in_ball = cone->circuit->lacks_ball_rows;
+    (in_ball ? scatter_in_ball : scatter)(attack);
     for (int l = 0; l < LANES; l++)
         attack->leak.at[l] =
             (float)greater(random_between(&attack->random, -LARGEST_LEAK, LARGEST_LEAK), 0);
@@ -137,7 +161,10 @@ static void descend(Attack *attack, Brancher *brancher, int steps) {
                       weigh ? &(Lanes){{0}} : NULL, &noise);
         if (weigh)
             report_obstacles(attack, &values, &noise);
-        move(attack, ATTACK_FIRST_STEP * pow(decay, step));
+        if (in_ball)
+            move_in_ball(attack, 2.0 / (step + 2));
+        else
+            move(attack, ATTACK_FIRST_STEP * pow(decay, step));
         for (int l = 0; l < LANES; l++)
             attack->leak.at[l] *= (float)decay;
     }

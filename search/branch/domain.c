@@ -75,6 +75,8 @@ static void clip(Brancher *brancher, int lane, double room, WireName wire) {
 // A split staircase is bounded even when it is flat, since its range is a constraint.
 static bool needs_bounds(const Brancher *brancher, uint32_t index) {
     const Neuron *neuron = &brancher->circuit->neurons[index];
+    if (neuron->is_difference) // it serves only a neuron that is unstable
+        return range_is_unstable(brancher->domain.ranges[neuron->twin->neuron]);
     return neuron_is_unstable(neuron, brancher->domain.ranges[index]) ||
            (neuron->stairs && brancher->domain.guarded[index]);
 }
@@ -145,6 +147,9 @@ static bool rebound_unstable_neurons(Brancher *brancher) {
 static double relaxation_gap(const Brancher *brancher, size_t n) {
     uint32_t index = brancher->cone->neurons[n].neuron;
     Range range = brancher->domain.ranges[index];
+    if (brancher->cone->twins && brancher->cone->twins[n].scale > 0)
+        return range_magnitude(
+            brancher->domain.ranges[brancher->circuit->neurons[index].twin->difference]);
     if (!brancher->circuit->neurons[index].stairs)
         return -range.lower * range.upper / (range.upper - range.lower);
     Lines lines = brancher->cone->lines[n];

@@ -233,6 +233,10 @@ static bool store_lane(Brancher *brancher, int lane, PhaseChild child, const Can
     bool affordable =
         TABLEAU_ENTRY_COST * brancher->simplex.work < brancher->ascent_work &&
         2 * cone->neuron_count * (cone->neuron_count + cone->input_count) <= LARGEST_TABLEAU / 2;
+    // The simplex would not know the ball.
+    if (brancher->circuit->lacks_ball_rows)
+        return splits->count ? store_phases(brancher, lane, child, splits, stalls)
+                             : brancher_split_or_give_up(brancher, bound, bound);
     if (splits->count == 0 || (affordable && isfinite(gap) && stalls > MOST_STALLS))
         return store_as_domain(brancher, lane);
     return store_phases(brancher, lane, child, splits, stalls);

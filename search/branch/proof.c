@@ -30,7 +30,7 @@ void brancher_prove_lines(Brancher *brancher) {
     trace_integer(brancher->trace, STEP_LINES);
     for (const uint32_t *n = brancher->unstable; n < brancher->unstable + brancher->unstable_count;
          n++)
-        trace_crown_slopes(brancher->trace, brancher->root, *n, brancher->domain.ranges[*n]);
+        trace_crown_slopes(brancher->trace, brancher->root, *n, brancher->domain.ranges);
     trace_end_list(brancher->trace);
     trace_take_over(brancher->trace, &brancher->claims);
 }

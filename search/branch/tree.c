@@ -112,7 +112,8 @@ static bool plant_piecewise_linear(const Tree *tree, Brancher *brancher) {
         brancher->circuit->input_count <= MOST_SPLIT_INPUTS ||
         triangle_size(brancher) <=
             (circuit_is_discrete(brancher->circuit) ? SMALL_DISCRETE_TABLEAU : SMALL_TABLEAU);
-    return domains ? domain_search(brancher) : phases_start(brancher);
+    return domains && !brancher->circuit->lacks_ball_rows ? domain_search(brancher)
+                                                          : phases_start(brancher);
 }
 
 static bool plant(Tree *tree, Brancher *brancher) {

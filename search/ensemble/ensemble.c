@@ -30,9 +30,13 @@ static bool search_case(EnsembleQuery *query, CaseSchedule *schedule, size_t ind
     for (size_t k = 0; k < part->count; k++)
         part->conjuncts[k] =
             cases->formulas[k < item->count ? item->conjuncts[k] : k - item->count];
+    const InputBall *ball = query->problem->ball;
     Space *space = &part->space;
-    *space = (Space){&query->problem->graph, .center = query->settings->center,
-                     .costs = query->settings->costs, .is_proven = query->problem->prover,
+    *space = (Space){&query->problem->graph,
+                     .center = ball ? ball->center : query->settings->center,
+                     .squares = ball && ball->norm == NORM_TWO,
+                     .costs = query->settings->costs,
+                     .is_proven = query->problem->prover,
                      .in_doubles = query_optimizes(query)};
     Prover *prover = query->problem->prover;
     part->scope = prover ? proof_new_scope(prover) : 0;

@@ -251,8 +251,9 @@ static void add_variable(TreeFieldBuilder *builder, size_t input) {
                 double x = space->center[input];
                 double distance = cost_of(space->costs, input,
                                           greater(greater(slab->lower - x, x - slab->upper), 0));
+                distance *= space->squares ? distance : 1;
                 weight = inexact_add(weight,
-                                     inexact_relative(row->distance * distance, 2 * DBL_EPSILON));
+                                     inexact_relative(row->distance * distance, 4 * DBL_EPSILON));
             }
             weights[k * rows + r] = weight.value;
             builder->leaf_errors[r] = greater(weight.error, builder->leaf_errors[r]);

@@ -34,13 +34,14 @@ static bool find_scaling(const Space *space, Element element, Scaling *scaling) 
 }
 
 // Marks what depends on the inputs by a way that passes no tree.
-static bool mark_untamed(const Graph *graph, bool *untamed, Error *error) {
+static bool mark_untamed(const Graph *graph, bool is_proven, bool *untamed, Error *error) {
     for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         Reads reads = node_operator(node)->reads(node);
         bool any = node->kind == OP_INPUT;
         for (size_t k = 0; node->kind != OP_ENSEMBLE && k < reads.count; k++)
             any |= untamed[reads_at(reads, k)];
-        if (any && node->kind != OP_INPUT && !node_is_linear(node))
+        if (any && node->kind != OP_INPUT && !node_is_linear(node) &&
+            !(node->measures_ball && !is_proven))
             return FAIL(error,
                         "node '%.200s' (%.100s) is nonlinear in the inputs, which the search over "
                         "trees cannot take" MILP_ADVICE,
@@ -166,7 +167,7 @@ bool space_build(Space *space, const Box *inner, Arena *arena, Error *error) {
     Scaling *scalings = NEW(arena, Scaling, space->count);
     bool *untamed = NEW(arena, bool, graph->element_count);
     uint32_t *input_of_element = NEW(arena, uint32_t, graph->element_count);
-    TRY(arena_ok(arena, error) && mark_untamed(graph, untamed, error));
+    TRY(arena_ok(arena, error) && mark_untamed(graph, space->is_proven, untamed, error));
     uint32_t input = 0;
     for (const Port *port = graph->ports; port < graph->ports + graph->port_count; port++)
         for (Element e = port->first;

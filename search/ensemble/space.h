@@ -35,6 +35,7 @@ typedef struct {
     size_t count;
     uint32_t *input_of;   // per axis; NO_AXIS if it has one cell, or is stacked
     bool stacked;         // some trees read what other trees give
+    bool squares;         // distances from the centre count by their squares
     bool is_proven;       // a proof is written, which knows only the features and their own inputs
     bool in_doubles;      // points need not have the inputs' types
     const double *center; // if not NULL, points are placed as near to it as they can be

@@ -38,6 +38,12 @@ static bool list_rows(SumSearch *search, Arena *arena, bool *additive) {
         *additive = formula_is_comparison(formula);
         if (!*additive || formula_is_input_bound(formula))
             continue;
+        if (ball_is_stated_by(problem->ball, formula)) {
+            TRY(add_row(search, NULL, &(Expression){.constant = -formula->expression.constant}, 1,
+                        arena, additive));
+            search->rows[search->count - 1].distance = -1;
+            continue;
+        }
         TRY(add_row(search, formula, &formula->expression, -1, arena, additive));
         TRY(formula->kind != FORMULA_EQUAL ||
             add_row(search, formula, &formula->expression, 1, arena, additive));
@@ -61,7 +67,8 @@ static bool choose_ends(SumSearch *search, Arena *arena) {
             down |= row->coefficients[space->graph->variables[ROLE_INPUT][i]] < 0;
         }
         coordinate->pull = up - down;
-        bool to_center = space->costs && space->costs->prices[i] > 0;
+        bool to_center =
+            search->query->problem->ball || (space->costs && space->costs->prices[i] > 0);
         if (up + down + to_center < 2)
             continue;
         TRY(space_separate(space, i, arena, search->query->error));

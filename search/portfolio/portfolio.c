@@ -9,7 +9,8 @@
 // Hands the open goals over to a condensed circuit, if that pays.
 static bool condense_goals(Search *search) {
     const Portfolio *portfolio = search->portfolio;
-    if (portfolio->is_condensed || (double)portfolio->circuit->products < CONDENSED_LEAST_PRODUCTS)
+    if (portfolio->is_condensed || portfolio->circuit->twin_count || portfolio->circuit->ball ||
+        (double)portfolio->circuit->products < CONDENSED_LEAST_PRODUCTS)
         return true;
     size_t count = search_list_wires(search);
     Goal *goals = NEW(&search->arena, Goal, search->open_count);

@@ -109,7 +109,7 @@ bool search_branch(Search *search) {
     double planted = clock_now();
     double start = planted;
     double cbc_after = circuit->products <= CBC_MOST_PRODUCTS && !circuit_is_discrete(circuit) &&
-                               !circuit->smooth_count
+                               !circuit->lacks_ball_rows && !circuit->smooth_count
                            ? CBC_FIRST_AFTER
                            : INFINITY;
     double marked = planted; // the trees' pace is measured from here

@@ -158,7 +158,8 @@ START_TEST(the_gap_between_the_lines_falls_with_the_square_of_the_width) {
         Line above = arc_line(&arc, -1, 1.2);
         ck_assert_double_le((above.slope - below.slope) * 1.2 + above.offset - below.offset,
                             10 * radius * radius);
-        ck_assert_double_ge(arc_steepness(&arc), fabs(arc.to - arc.from) / (2.001 * radius));
+        ck_assert_double_ge(range_magnitude(curve_slopes(arc.curve, arc.x)),
+                            fabs(arc.to - arc.from) / (2.001 * radius));
     }
 }
 

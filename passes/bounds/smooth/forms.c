@@ -36,7 +36,7 @@ void forms_open(LaneRelaxation *relaxation) {
 }
 
 // Adds a slot's noise to its form, and narrows its range. `size` is that of the constants in it.
-IN_LANE void finish(LaneRelaxation *relaxation, Slot slot, double size) {
+INLINED void finish(LaneRelaxation *relaxation, Slot slot, double size) {
     size_t count = relaxation->generators;
     Lanes *form = form_of(relaxation, slot);
     double *remainder = form[count + 1].at;
@@ -112,7 +112,7 @@ VECTORIZED static void begin(LaneRelaxation *relaxation) {
 }
 
 // Σ weight·row of each source's form, or with the weights' sizes.
-IN_LANE Lanes sum_of_row(const Lanes *rows, const double *weights, Taps sources, bool sizes) {
+INLINED Lanes sum_of_row(const Lanes *rows, const double *weights, Taps sources, bool sizes) {
     Lanes sum = {{0}};
     for (const Tap *source = sources.taps; source < sources.taps + sources.count; source++) {
         double weight = sizes ? fabs(weights[source->weight]) : weights[source->weight];
@@ -149,7 +149,7 @@ VECTORIZED static void through_gate(LaneRelaxation *relaxation, const ConeStep *
 }
 
 // Between two parallel lines; or within the unit's range, where that is the narrower.
-IN_LANE void through_lines(LaneRelaxation *relaxation, size_t n, bool rectifies) {
+INLINED void through_lines(LaneRelaxation *relaxation, size_t n, bool rectifies) {
     const ConeNeuron *neuron = &relaxation->cone->neurons[n];
     const LaneLines *lines = &relaxation->lines[n];
     const LaneRange *x = &relaxation->ranges[neuron->pre];
@@ -185,7 +185,7 @@ IN_LANE void through_lines(LaneRelaxation *relaxation, size_t n, bool rectifies)
 }
 
 // By the plane through the middle. Intervals narrow the range too, as they do that of any unit.
-IN_LANE void through_products(LaneRelaxation *relaxation, size_t n) {
+INLINED void through_products(LaneRelaxation *relaxation, size_t n) {
     const Cone *cone = relaxation->cone;
     const SmoothUnit *unit = smooth_unit(cone, n);
     size_t count = relaxation->generators;

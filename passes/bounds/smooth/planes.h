@@ -5,14 +5,12 @@
 
 #include "passes/bounds/smooth/relaxation.h"
 
-#define IN_LANE __attribute__((always_inline)) static inline
-
 // The middles and radii of a and b.
 typedef struct {
     double a, b, a_radius, b_radius;
 } FactorRanges;
 
-IN_LANE FactorRanges factors_at(const LaneRelaxation *relaxation, Slot a, Slot b, int lane) {
+INLINED FactorRanges factors_at(const LaneRelaxation *relaxation, Slot a, Slot b, int lane) {
     const LaneRange *left = &relaxation->ranges[a];
     const LaneRange *right = &relaxation->ranges[b];
     return (FactorRanges){(left->upper.at[lane] + left->lower.at[lane]) / 2,
@@ -27,7 +25,7 @@ typedef struct {
 } Plane;
 
 // Below a·b for the side 1, and above it for −1. The tilts ±1 give McCormick's own.
-IN_LANE Plane plane_of(FactorRanges at, double tilt, double side) {
+INLINED Plane plane_of(FactorRanges at, double tilt, double side) {
     double left = at.b + side * tilt * at.b_radius;
     double right = at.a + tilt * at.a_radius;
     return (Plane){left, right,
@@ -35,7 +33,7 @@ IN_LANE Plane plane_of(FactorRanges at, double tilt, double side) {
 }
 
 // Where the last backward pass has an input's least value.
-IN_LANE double corner_of(const LaneRelaxation *relaxation, Slot input, int lane) {
+INLINED double corner_of(const LaneRelaxation *relaxation, Slot input, int lane) {
     double coefficient = relaxation->cone->slots[input].at[lane];
     double lower = relaxation->ranges[input].lower.at[lane];
     double upper = relaxation->ranges[input].upper.at[lane];
@@ -45,7 +43,7 @@ IN_LANE double corner_of(const LaneRelaxation *relaxation, Slot input, int lane)
 }
 
 // Narrows all lanes of a slot. A NaN narrows nothing.
-IN_LANE void narrow_lanes(LaneRelaxation *relaxation, Slot slot, const LaneRange *by) {
+INLINED void narrow_lanes(LaneRelaxation *relaxation, Slot slot, const LaneRange *by) {
     LaneRange *range = &relaxation->ranges[slot];
     FOR_LANES(l) {
         double lower = greater(by->lower.at[l], range->lower.at[l]);

@@ -1,0 +1,42 @@
+#include "passes/bounds/twins/translate.h"
+
+#include "passes/proof/trace.h"
+
+static void name_difference(Circuit *circuit, const Neuron *own, const Neuron *other,
+                            double scale) {
+    Trace *root = &circuit->prover->root;
+    trace_entry(root, circuit->names[own->out].operand, ENTRY_MULTIPLIER, 1);
+    trace_entry(root, circuit->names[other->out].operand, ENTRY_MULTIPLIER, -scale);
+    Name name = prover_define(circuit->prover);
+    const Neuron *added = &circuit->neurons[circuit->neuron_count - 1];
+    circuit_name(circuit, added->pre, (WireName){name, .sign = 1});
+    circuit_name_unit(circuit, added->out, name, 0);
+}
+
+static void add_twin(Circuit *circuit, uint32_t own, uint32_t other, double scale) {
+    Twin *twins = NEW(&circuit->arena, Twin, 2);
+    uint32_t difference = (uint32_t)circuit->neuron_count;
+    Wire operands[] = {circuit->neurons[own].pre, circuit->neurons[other].pre};
+    circuit_add_relu(circuit, circuit_add_sum(circuit, operands, (double[]){1, -scale}, 2, 0));
+    if (circuit->arena.exhausted)
+        return;
+    twins[0] = (Twin){other, difference, scale};
+    twins[1] = (Twin){own, difference, scale};
+    circuit->neurons[own].twin = &twins[0];
+    circuit->neurons[difference].twin = &twins[1];
+    circuit->neurons[difference].is_difference = true;
+    circuit->twin_count++;
+    if (circuit->prover)
+        name_difference(circuit, &circuit->neurons[own], &circuit->neurons[other], scale);
+}
+
+void translate_twins(Translation *translation, const Node *node) {
+    const uint32_t *neuron_of = translation->neuron_of;
+    for (Element e = node->first; translation->hints.matches && e < node->first + node->size; e++) {
+        Match match = translation->hints.matches[e];
+        if (match.scale > 0 && neuron_of[e] && neuron_of[match.other])
+            add_twin(&translation->circuit, neuron_of[e] - 1, neuron_of[match.other] - 1,
+                     match.scale);
+    }
+    circuit_end_stage(&translation->circuit);
+}
