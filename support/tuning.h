@@ -242,6 +242,51 @@ enum { CBC_MOST_PRODUCTS = 30000 };
 // How many of CBC's points may fail replay before the question counts as a boundary case.
 enum { CBC_MOST_ROUNDS = 32 };
 
+// -- Loosely coupled circuits
+
+// A neuron reads at most so many values on average, and no more than one in so many inputs.
+enum { MOST_FAN_IN = 8, INPUTS_PER_FAN_IN = 4 };
+
+// Seconds: from a turn this long on. The learner then gets a multiple of each.
+#define FIRST_LOOSE_TURN 0.006
+#define LEARNING_SHARE 2.0
+
+// The gain, as a share of a range, for which a bound goes on the trail: by a row of several terms,
+// and by what concerns one variable alone.
+#define COARSE_GAIN 0.05
+#define FINE_GAIN 1e-6
+
+// As a share of the slack. Rounding gives each phase a tiny gap, which would put it in every
+// reason.
+#define NEGLIGIBLE_GAP 1e-2
+
+// Propagation does better with a flat lower line, unless the range lies this many times more above
+// 0.
+#define MOSTLY_ACTIVE 3
+
+// As in MiniSat (Eén and Sörensson). A neuron starts with a share of what its chord costs.
+#define FIRST_ACTIVITY 1e-3
+#define ACTIVITY_GROWTH 1.05
+#define LARGEST_ACTIVITY 1e100
+enum { RESTART_CONFLICTS = 100, FIRST_KEPT_CLAUSES = 4000, KEPT_CLAUSES_GROWTH = 10 };
+
+// Multiplications for the tree of a domain that propagation leaves open, and for that of a part.
+enum { LEAF_WORK = 100000000, PART_WORK = 100000000 };
+
+// Finding a term's part looks at all of them.
+enum { MOST_PARTS = 20000 };
+
+// A part's first points beside its corners; subgradient steps in a round; and rounds.
+enum { PART_SAMPLES = 32, PRICE_STEPS = 200, PRICING_ROUNDS = 8 };
+
+// Steps start at these shares of a part's spread, and end at a twentieth of that.
+#define FIRST_PRICE_STEP 0.25
+#define LATER_PRICE_STEP 0.05
+#define PRICE_STEP_DECAY 0.985
+
+// Of the margin that the points promise, the parts' trees may give up this much.
+#define PART_GAP_SHARE 0.25
+
 // -- Large networks
 
 // Multiplications in one evaluation. Below this, the circuit is built in a few milliseconds.

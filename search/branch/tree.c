@@ -127,6 +127,16 @@ static bool plant(Tree *tree, Brancher *brancher) {
     return ok;
 }
 
+bool tree_plant_domain(Tree *tree, Brancher *brancher) {
+    tree->scope = brancher->circuit->prover ? proof_new_scope(brancher->circuit->prover) : 0;
+    trace_enter(brancher->trace, tree->scope);
+    TRY(brancher_store_domain(brancher, (DomainSplit){0}));
+    brancher->unresolved = INFINITY;
+    collect(tree, brancher);
+    tree->started = true;
+    return true;
+}
+
 static void enlist(Brancher *brancher, const Tree *tree, const Job *job) {
     brancher->goal = &tree->goal;
     brancher->job = job;

@@ -12,7 +12,8 @@ typedef struct {
     double unresolved; // as in a Brancher
     size_t processed, work;
     bool cbc_is_hopeless;
-    ProofScope scope; // of its root, once it has started
+    ProofScope scope;          // of its root, once it has started
+    struct LooseSearch *loose; // the portfolio's; NULL until it has looked at the goal's structure
 } Tree;
 
 // How long a turn lasts. Subproblems in hand are finished, unless the job itself ends.
@@ -24,6 +25,8 @@ typedef struct {
 Tree tree_new(Goal goal, double bound, size_t byte_limit);
 // Uses a brancher for each of the job's threads.
 bool tree_run(Tree *tree, Brancher *branchers, Turn turn, const Job *job, Error *error);
+// Starts the tree at the domain in hand, and not at the whole region.
+bool tree_plant_domain(Tree *tree, Brancher *brancher);
 // Lets CBC look for points in the whole tree until the job ends.
 bool tree_try_cbc(Tree *tree, Brancher *brancher, const Job *job, Error *error);
 // Whether subproblems that may beat the cutoff are waiting.

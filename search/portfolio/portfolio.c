@@ -2,6 +2,7 @@
 
 #include "passes/bounds/condense.h"
 #include "passes/proof/lemmas.h"
+#include "search/loose/loose.h"
 #include "search/portfolio/state.h"
 #include "support/rounding.h"
 #include "support/tuning.h"
@@ -149,6 +150,7 @@ bool portfolio_search(const Portfolio *portfolio, bool branch, const Job *job, R
         remainder->bound = lesser(tree_bound(&search.trees[t]), remainder->bound);
         remainder->interrupted |= ok && tree_is_open(&search.trees[t]);
         remainder->processed += search.trees[t].processed;
+        loose_free(search.trees[t].loose);
         tree_free(&search.trees[t]);
     }
     for (int t = 0; search.branchers && t < job->threads; t++)

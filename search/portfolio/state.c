@@ -9,6 +9,7 @@ void search_note(Search *search, Effort effort) {
     static const char *const names[] = {[BY_INTERVALS] = "intervals",
                                         [BY_ATTACK] = "attack",
                                         [BY_CROWN] = "crown",
+                                        [BY_LOOSE] = "parts-and-clauses",
                                         [BY_ALPHA] = "alpha-crown"};
     if ((int)effort <= search->remainder->effort)
         return;

@@ -6,7 +6,7 @@
 #include "support/tuning.h"
 
 // The answer names the last of these that it needed.
-typedef enum { BY_INTERVALS = 1, BY_CROWN, BY_ALPHA, BY_BRANCHING, BY_ATTACK } Effort;
+typedef enum { BY_INTERVALS = 1, BY_CROWN, BY_ALPHA, BY_BRANCHING, BY_LOOSE, BY_ATTACK } Effort;
 
 typedef struct {
     const Portfolio *portfolio;

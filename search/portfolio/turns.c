@@ -1,4 +1,5 @@
 // Shares the time among the trees, the attack, tighter bounds and CBC, by their progress.
+#include "search/loose/loose.h"
 #include "search/portfolio/state.h"
 #include "search/tighten/bounders.h"
 #include "support/rounding.h"
@@ -17,6 +18,12 @@ static bool take_turns(Search *search, double seconds) {
         tree->frontier.byte_limit = bytes / search->open_count;
         Turn turn = {clock_now() + seconds, SIZE_MAX};
         TRY(tree_run(tree, search->branchers, turn, search->job, search->error));
+        if (!verifies || seconds < FIRST_LOOSE_TURN || !tree_is_open(tree))
+            continue;
+        TRY(loose_take_turn(tree, search->branchers, LEARNING_SHARE * seconds, search->job,
+                            search->error));
+        if (tree->root_bound == INFINITY)
+            search_note(search, BY_LOOSE);
     }
     if (!search_review(search))
         return true;
