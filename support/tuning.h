@@ -247,8 +247,7 @@ enum { CBC_MOST_ROUNDS = 32 };
 // A neuron reads at most so many values on average, and no more than one in so many inputs.
 enum { MOST_FAN_IN = 8, INPUTS_PER_FAN_IN = 4 };
 
-// Seconds: from a turn this long on. The learner then gets a multiple of each.
-#define FIRST_LOOSE_TURN 0.006
+// The learner's turn, as a multiple of its tree's.
 #define LEARNING_SHARE 2.0
 
 // The gain, as a share of a range, for which a bound goes on the trail: by a row of several terms,
@@ -272,6 +271,9 @@ enum { RESTART_CONFLICTS = 100, FIRST_KEPT_CLAUSES = 4000, KEPT_CLAUSES_GROWTH =
 
 // Multiplications for the tree of a domain that propagation leaves open, and for that of a part.
 enum { LEAF_WORK = 100000000, PART_WORK = 100000000 };
+
+// Past these, at most half of the clauses may come from such trees.
+enum { MOST_FIRST_LEAVES = 16 };
 
 // Finding a term's part looks at all of them.
 enum { MOST_PARTS = 20000 };

@@ -18,7 +18,7 @@ struct Learner {
     bool *needed; // per moment, during an analysis
     size_t needed_capacity;
     IndexStack learned, expanded;
-    size_t conflicts, restarts, restart_at, most_kept;
+    size_t leaves, conflicts, restarts, restart_at, most_kept;
 };
 
 // A linear program is exact at a ReLU that it only wants to lower, so the others are decided.
@@ -258,7 +258,9 @@ static bool learn_one(Learner *learner, Brancher *brancher, const Goal *goal, Le
     bool closed = true;
     TRY(arena_ok(&trail->arena, brancher->error) &&
         (trail->in_conflict || close_leaf(trail, brancher, goal, &leaf, &closed)));
-    if (!closed) {
+    // Where propagation settles little, the tree does the same work better.
+    learner->leaves += !trail->in_conflict;
+    if (!closed || learner->leaves > MOST_FIRST_LEAVES + learner->conflicts / 2) {
         *state = LEARNER_GIVES_UP;
         return true;
     }

@@ -46,6 +46,10 @@ bool loose_take_turn(Tree *tree, Brancher *brancher, double seconds, const Job *
     return true;
 }
 
+bool loose_is_learning(const LooseSearch *loose) {
+    return loose && loose->learner;
+}
+
 void loose_free(LooseSearch *loose) {
     if (!loose)
         return;

@@ -5,6 +5,24 @@
 #include "support/rounding.h"
 #include "support/tuning.h"
 
+// Beside a learner, even a dive must not overrun its turn by much.
+static bool take_turn(Search *search, Tree *tree, double seconds) {
+    if (search->portfolio->record->problem->sense == SENSE_NONE) {
+        TRY(loose_take_turn(tree, search->branchers, LEARNING_SHARE * seconds, search->job,
+                            search->error));
+        if (tree->root_bound == INFINITY)
+            search_note(search, BY_LOOSE);
+    }
+    Job job = job_slice(search->job,
+                        loose_is_learning(tree->loose) ? LEARNING_SHARE * seconds : INFINITY);
+    bool ok = !tree_is_open(tree) ||
+              tree_run(tree, search->branchers, (Turn){clock_now() + seconds, SIZE_MAX}, &job,
+                       search->error);
+    for (int t = 0; t < job.threads; t++)
+        search->branchers[t].job = search->job;
+    return ok;
+}
+
 // Each open tree gets a turn, then the attack a share of that time.
 static bool take_turns(Search *search, double seconds) {
     const Portfolio *portfolio = search->portfolio;
@@ -16,14 +34,7 @@ static bool take_turns(Search *search, double seconds) {
         if (!tree_is_open(tree) || job_expired(search->job))
             continue;
         tree->frontier.byte_limit = bytes / search->open_count;
-        Turn turn = {clock_now() + seconds, SIZE_MAX};
-        TRY(tree_run(tree, search->branchers, turn, search->job, search->error));
-        if (!verifies || seconds < FIRST_LOOSE_TURN || !tree_is_open(tree))
-            continue;
-        TRY(loose_take_turn(tree, search->branchers, LEARNING_SHARE * seconds, search->job,
-                            search->error));
-        if (tree->root_bound == INFINITY)
-            search_note(search, BY_LOOSE);
+        TRY(take_turn(search, tree, seconds));
     }
     if (!search_review(search))
         return true;
