@@ -4,10 +4,14 @@ static void print_head(FILE *stream, const View *view) {
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-          "style-src 'unsafe-inline'; img-src data:\">\n<title>",
+          "style-src 'unsafe-inline'; img-src data:; script-src ",
           stream);
+    html_script_source(stream);
+    fputs("\">\n<title>", stream);
     html_text(stream, view->title);
-    fprintf(stream, " · milpc</title>\n<style>\n%s</style>\n</head>\n", PAGE_STYLE);
+    fputs(" · milpc</title>\n", stream);
+    html_style(stream);
+    fputs("</head>\n", stream);
 }
 
 static void print_figure(FILE *stream, const char *label, size_t part, size_t whole) {
@@ -38,12 +42,18 @@ bool write_html(FILE *stream, View *view, Error *error) {
     print_head(stream, view);
     fputs("<body>\n", stream);
     print_summary(stream, view);
-    TRY(html_points(stream, view, error) && html_layers(stream, view, error));
+    html_controls(stream);
+    TRY(html_points(stream, view, error));
+    html_binaries(stream, view);
+    TRY(html_layers(stream, view, error));
+    html_smooth(stream, view);
+    html_trees(stream, view);
     if (view->has_bounds) {
         fputs("<section id=\"property\">\n<h2>Property</h2>\n<pre>", stream);
         print_property(stream, SYNTAX_HTML, view->problem);
         fputs("</pre>\n</section>\n", stream);
     }
+    html_script(stream);
     fputs("</body>\n</html>\n", stream);
     return true;
 }

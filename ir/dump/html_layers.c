@@ -1,82 +1,34 @@
-// The graph, a node a row, with its bound widths; and the nodes that need binaries.
+// The graph, a node a row, with its bound widths, in blocks that fold.
+#include "ir/dump/folds.h"
 #include "ir/dump/html.h"
+#include "ir/dump/html_edges.h"
 #include "support/rounding.h"
 
-// In pixels. The graph's edges are drawn beside rows of this height.
-enum { ROW_HEIGHT = 52 };
-enum { LANE_WIDTH = 12, MOST_LANES = 12, MARGIN = 10, MOST_DECADES = 12 };
+enum { MOST_DECADES = 12, MOST_NODES_UNFOLDED = 32 };
 
 // Powers of ten.
 typedef struct {
     double least, greatest;
 } Scale;
 
-// An edge that skips rows runs beside them, in a lane that its source holds until its last reader.
-// Returns the number of lanes; `lanes[n]` counts from 1. Past the limit, lanes are shared.
-static size_t assign_lanes(const View *view, size_t *last_reader, size_t *lanes) {
-    for (size_t n = 0; n < view->node_count; n++)
-        for (size_t k = 0; k < view->nodes[n].operand_count; k++)
-            last_reader[view->nodes[n].operands[k]] = n;
-    size_t busy_until[MOST_LANES + 1] = {0};
-    size_t count = 0;
-    for (size_t n = 0; n < view->node_count; n++) {
-        if (last_reader[n] <= n + 1)
-            continue;
-        size_t lane = 1;
-        while (lane < MOST_LANES && busy_until[lane] > n)
-            lane++;
-        busy_until[lane] = last_reader[n];
-        lanes[n] = lane;
-        count = lane > count ? lane : count;
-    }
-    return count;
-}
-
-static size_t row_middle(size_t row) {
-    return row * ROW_HEIGHT + ROW_HEIGHT / 2;
-}
-
-static void print_edge(FILE *stream, size_t x, size_t from, size_t to, size_t lane) {
-    fprintf(stream, "<path d=\"M%zu %zu", x, row_middle(from));
-    if (to == from + 1) {
-        fprintf(stream, "v%d\"/>\n", ROW_HEIGHT);
-        return;
-    }
-    size_t aside = (lane + 1) * LANE_WIDTH;
-    int bend = ROW_HEIGHT / 2;
-    fprintf(stream, "q-%zu 0 -%zu %dV%zuq0 %d %zu %d\"/>\n", aside, aside, bend,
-            row_middle(to) - bend, bend, aside, bend);
-}
-
-static bool print_edges(FILE *stream, View *view, Error *error) {
-    size_t *last_reader = NEW(&view->arena, size_t, view->node_count);
-    size_t *lanes = NEW(&view->arena, size_t, view->node_count);
-    if (!last_reader || !lanes)
-        return FAIL_MEMORY(error);
-    size_t lane_count = assign_lanes(view, last_reader, lanes);
-    size_t x = MARGIN + (lane_count ? lane_count + 1 : 0) * LANE_WIDTH;
-    fprintf(stream, "<svg width=\"%zu\" height=\"%zu\" aria-hidden=\"true\">\n", x + MARGIN,
-            view->node_count * ROW_HEIGHT);
-    for (size_t n = 0; n < view->node_count; n++) {
-        const NodeView *node = &view->nodes[n];
-        for (size_t k = 0; k < node->operand_count; k++)
-            print_edge(stream, x, node->operands[k], n, lanes[node->operands[k]]);
-    }
-    for (size_t n = 0; n < view->node_count; n++)
-        fprintf(stream, "<circle class=\"%s\" cx=\"%zu\" cy=\"%zu\" r=\"7\"/>\n",
-                view->nodes[n].kind, x, row_middle(n));
-    fputs("</svg>\n", stream);
-    return true;
-}
+typedef struct {
+    const View *view;
+    Scale scale;
+    EdgeDrawing edges;
+    Folds folds;
+    size_t next_fold, smooth_count;
+} GraphRows;
 
 // From the smallest median to the greatest width. What is narrower stops at the left edge.
 static Scale width_scale(const View *view) {
     double greatest = DBL_MIN;
     for (size_t n = 0; n < view->node_count; n++)
         greatest = greater(greatest, view->nodes[n].greatest_width);
+    // Bounds that explode must not push ordinary widths off the scale.
+    double negligible = lesser(greatest * pow(10, -MOST_DECADES), 1e-6);
     double least = greatest;
     for (size_t n = 0; n < view->node_count; n++)
-        if (view->nodes[n].median_width > greatest * pow(10, -MOST_DECADES))
+        if (view->nodes[n].median_width > negligible)
             least = lesser(least, view->nodes[n].median_width);
     return greatest > DBL_MIN ? (Scale){ceil(log10(least)) - 1, ceil(log10(greatest))}
                               : (Scale){-1, 0};
@@ -87,112 +39,139 @@ static double percent_along(Scale scale, double width) {
 }
 
 static void print_bounds(FILE *stream, const NodeView *node, Scale scale) {
-    fprintf(stream, "<td title=\"%s to %s\">%.4g to %.4g</td>", number_text(node->lower).text,
+    fprintf(stream, "<span title=\"%s to %s\">%.4g to %.4g</span>", number_text(node->lower).text,
             number_text(node->upper).text, node->lower + 0.0, node->upper + 0.0);
     double from = percent_along(scale, node->least_width);
     fprintf(stream,
-            "<td class=\"number\">%.4g</td><td title=\"widths from %s to %s\">"
+            "<span class=\"number\">%.4g</span><span title=\"widths from %s to %s\">"
             "<span class=\"track\"><i class=\"range\" style=\"left:%.1f%%;width:%.1f%%\"></i>"
-            "<i class=\"dot\" style=\"left:%.1f%%\"></i></span></td>",
+            "<i class=\"dot\" style=\"left:%.1f%%\"></i></span></span>",
             node->median_width, number_text(node->least_width).text,
             number_text(node->greatest_width).text, from,
             percent_along(scale, node->greatest_width) - from,
             percent_along(scale, node->median_width));
 }
 
-static void print_name(FILE *stream, const NodeView *node) {
-    fprintf(stream, "<b>%s</b> <bdi>", node->kind);
+static void print_values(FILE *stream, const GraphRows *rows, const NodeView *node) {
+    fprintf(stream, "<span>%s</span>", shape_text(&node->node->shape).text);
+    if (rows->view->has_bounds)
+        print_bounds(stream, node, rows->scale);
+}
+
+static void print_ports(FILE *stream, const View *view, size_t first, size_t end) {
+    for (size_t p = 0; p < view->port_count; p++)
+        if (first <= view->ports[p].node && view->ports[p].node < end)
+            fprintf(stream, "<mark>%s</mark>", view->ports[p].variables);
+}
+
+static void print_name(FILE *stream, const NodeView *node, size_t index) {
+    fprintf(stream, "<small>%%%zu</small> <b>%s</b> <bdi>", index, node->kind);
     html_text(stream, node->name);
     fputs("</bdi>", stream);
 }
 
-static void print_details(FILE *stream, const NodeView *node) {
-    html_text(stream, node->origin);
+void html_node_link(FILE *stream, const View *view, size_t index) {
+    fprintf(stream, "<a href=\"#n%zu\">", index);
+    print_name(stream, &view->nodes[index], index);
+    fputs("</a>", stream);
+}
+
+static void print_attributes(FILE *stream, const NodeView *node) {
     fputs(*node->attributes ? " · " : "", stream);
     html_text(stream, node->attributes);
 }
 
-static void print_row(FILE *stream, const View *view, size_t index, Scale scale) {
-    const NodeView *node = &view->nodes[index];
-    fprintf(stream, "<tr id=\"n%zu\" class=\"%s\"><td title=\"", index, node->kind);
+static void print_node(FILE *stream, GraphRows *rows, size_t index) {
+    const NodeView *node = &rows->view->nodes[index];
+    fprintf(stream, "<div id=\"n%zu\" class=\"row node %s\">", index,
+            node_is_smooth(node->node) ? "smooth" : node->kind);
+    edges_print_node(stream, &rows->edges, index);
+    fputs("<span class=\"what\" title=\"", stream);
     html_text(stream, node->name);
     fputs("&#10;", stream);
-    print_details(stream, node);
-    fputs("\"><div>", stream);
-    print_name(stream, node);
-    fputs("</div><div>", stream);
-    for (size_t p = 0; p < view->port_count; p++)
-        if (view->ports[p].node == index)
-            fprintf(stream, "<mark>%s</mark>", view->ports[p].variables);
+    html_text(stream, node->origin);
+    print_attributes(stream, node);
+    fputs("\"><span>", stream);
+    print_name(stream, node, index);
+    fputs("</span><span>", stream);
+    print_ports(stream, rows->view, index, index + 1);
     fputs("<small>", stream);
-    print_details(stream, node);
-    fprintf(stream, "</small></div></td><td>%s</td>", shape_text(&node->node->shape).text);
-    if (view->has_bounds)
-        print_bounds(stream, node, scale);
-    fputs("</tr>\n", stream);
+    if (node_has_trees(node->node))
+        fprintf(stream, "<a href=\"#d%zu\">trees</a> · ", index);
+    else if (node_is_smooth(node->node) && rows->smooth_count++ < MOST_CARDS)
+        fprintf(stream, "<a href=\"#d%zu\">ranges</a> · ", index);
+    fputs("<bdi>", stream);
+    html_text(stream, node->origin);
+    fputs("</bdi>", stream);
+    print_attributes(stream, node);
+    fputs("</small></span></span>", stream);
+    print_values(stream, rows, node);
+    fputs("</div>\n", stream);
 }
 
-static bool print_graph(FILE *stream, View *view, Error *error) {
-    fprintf(stream, "<section id=\"graph\">\n<h2>Graph</h2>\n<p>%s</p>\n",
-            view->has_bounds
-                ? "Values flow downwards. Each bar spans the widths of a node's bounds, on a "
-                  "logarithmic scale, with a dot at the median. Wide bounds make large big-Ms."
-                : "Values flow downwards. Give a region to see the bounds of each node.");
-    fprintf(stream, "<div class=\"graph\" style=\"--row:%dpx\">\n", ROW_HEIGHT);
-    TRY(print_edges(stream, view, error));
-    Scale scale = width_scale(view);
-    fputs("<table>\n<tr><th>Node</th><th style=\"width:130px\">Shape</th>", stream);
-    if (view->has_bounds)
-        fprintf(stream,
-                "<th style=\"width:170px\">Bounds</th>"
-                "<th class=\"number\" style=\"width:100px\">Median width</th>"
-                "<th style=\"width:20%%\"><span class=\"axis\"><span>%g</span><span>%g</span>"
-                "</span></th>",
-                pow(10, scale.least), pow(10, scale.greatest));
-    fputs("</tr>\n", stream);
-    for (size_t n = 0; n < view->node_count; n++)
-        print_row(stream, view, n, scale);
-    fputs("</table>\n</div>\n</section>\n", stream);
-    return true;
+static bool starts_unfolded(const View *view, const NodeFold *fold) {
+    for (size_t n = fold->first; n < fold->end; n++)
+        if (view->nodes[n].node->kind == OP_UNSUPPORTED)
+            return true;
+    return view->node_count <= MOST_NODES_UNFOLDED ||
+           2 * (fold->end - fold->first) > view->node_count;
 }
 
-// With nothing settled.
-static size_t most_binaries(const NodeView *node) {
-    Census census = census_of_node(node->node, &(Bounds){0});
-    return census.kinks + census.candidates;
+static void print_heading(FILE *stream, const GraphRows *rows, const NodeFold *fold) {
+    const View *view = rows->view;
+    fputs("<summary class=\"row\">", stream);
+    edges_print_fold(stream, &rows->edges, fold->first, fold->end);
+    fputs("<span class=\"what\"><span><strong><bdi>", stream);
+    html_text(stream, fold->label);
+    fputs("</bdi></strong></span><span>", stream);
+    print_ports(stream, view, fold->first, fold->end);
+    fprintf(stream, "<small>%zu nodes, %%%zu to %%%zu", fold->end - fold->first, fold->first,
+            fold->end - 1);
+    size_t binaries = 0;
+    for (size_t n = fold->first; n < fold->end; n++)
+        binaries += census_binaries(&view->nodes[n].census);
+    if (binaries)
+        fprintf(stream, " · %zu binar%s", binaries, binaries == 1 ? "y" : "ies");
+    fputs("</small></span></span>", stream);
+    print_values(stream, rows, &view->nodes[fold->end - 1]);
+    fputs("</summary>\n", stream);
 }
 
-static void print_binaries(FILE *stream, const View *view) {
-    double longest = 1;
-    for (size_t n = 0; n < view->node_count; n++)
-        longest = greater(longest, (double)most_binaries(&view->nodes[n]));
-    fputs("<section id=\"binaries\">\n<h2>Where the binaries come from</h2>\n"
-          "<p>An activation needs a binary while its bounds leave its piece open, and a maximum "
-          "needs a selector for each candidate that competes. Grey is what is settled.</p>\n"
-          "<table>\n<tr><th>Node</th><th style=\"width:270px\">Decisions</th>"
-          "<th style=\"width:28%\"></th><th class=\"number\" style=\"width:80px\">Binaries</th>"
-          "<th class=\"number\" style=\"width:64px\">Share</th></tr>\n",
-          stream);
-    double total = greater((double)census_binaries(&view->census), 1);
-    for (size_t n = 0; n < view->node_count; n++) {
-        const NodeView *node = &view->nodes[n];
-        if (!*node->decisions)
+static void print_rows(FILE *stream, GraphRows *rows, size_t first, size_t end, int depth) {
+    for (size_t n = first; n < end;) {
+        if (rows->next_fold == rows->folds.count || rows->folds.at[rows->next_fold].first != n) {
+            print_node(stream, rows, n++);
             continue;
-        size_t binaries = census_binaries(&node->census);
-        fprintf(stream, "<tr class=\"%s\"><td><a href=\"#n%zu\">", node->kind, n);
-        print_name(stream, node);
-        fprintf(stream,
-                "</a></td><td>%s</td><td><span class=\"track\">"
-                "<i class=\"all\" style=\"width:%.1f%%\"></i><i style=\"width:%.1f%%\"></i></span>"
-                "</td><td class=\"number\">%zu</td><td class=\"number\">%.0f%%</td></tr>\n",
-                node->decisions, 100 * (double)most_binaries(node) / longest,
-                100 * (double)binaries / longest, binaries, 100 * (double)binaries / total);
+        }
+        const NodeFold *fold = &rows->folds.at[rows->next_fold++];
+        fprintf(stream, "<details style=\"--depth:%d\"%s>", depth + 1,
+                starts_unfolded(rows->view, fold) ? " open" : "");
+        print_heading(stream, rows, fold);
+        print_rows(stream, rows, n, fold->end, depth + 1);
+        fputs("</details>\n", stream);
+        n = fold->end;
     }
-    fputs("</table>\n</section>\n", stream);
 }
 
 bool html_layers(FILE *stream, View *view, Error *error) {
-    if (view->census.activations || view->census.candidates)
-        print_binaries(stream, view);
-    return print_graph(stream, view, error);
+    GraphRows rows = {view, .scale = width_scale(view)};
+    TRY(edges_start(view, &rows.edges, error) && find_folds(view, &rows.folds, error));
+    fprintf(stream, "<section id=\"graph\">\n<h2>Graph</h2>\n<p>Values flow downwards. %s%s</p>\n",
+            rows.folds.count ? "A folded block shows the values of its last node. " : "",
+            view->has_bounds ? "Each bar spans the widths of a node's bounds, on a logarithmic "
+                               "scale, with a dot at the median. Wide bounds make large big-Ms."
+                             : "Give a region to see the bounds of each node.");
+    fprintf(stream,
+            "<div class=\"graph%s\" style=\"--row:%dpx;--edges:%zupx\">\n"
+            "<div class=\"row titles\"><span></span><span>Node</span><span>Shape</span>",
+            view->has_bounds ? " bounded" : "", ROW_HEIGHT, rows.edges.width);
+    if (view->has_bounds)
+        fprintf(stream,
+                "<span>Bounds</span><span class=\"number\">Median width</span>"
+                "<span class=\"axis\"><span>%g</span><span>%g</span></span>",
+                pow(10, rows.scale.least), pow(10, rows.scale.greatest));
+    fputs("</div>\n", stream);
+    print_rows(stream, &rows, 0, view->node_count, 0);
+    fputs("</div>\n</section>\n", stream);
+    return true;
 }

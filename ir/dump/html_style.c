@@ -1,12 +1,14 @@
 #include "ir/dump/html.h"
 
-const char PAGE_STYLE[] =
+// In parts, since C promises no string over 4,095 bytes.
+static const char PAGE_STYLE[] =
     ":root{color-scheme:light dark;--page:#f5f6f8;--card:#fff;--ink:#1b2230;--soft:#5f6b7d;\n"
-    "--line:#e2e6ec;--blue:#2f6fd6;--orange:#d9730d;--violet:#8655d4;--red:#cf3434}\n"
+    "--line:#e2e6ec;--blue:#2f6fd6;--orange:#d9730d;--violet:#8655d4;--red:#cf3434;\n"
+    "--green:#1a8060}\n"
     "@media(prefers-color-scheme:dark){:root{--page:#11151c;--card:#1a202a;--ink:#e6eaf0;\n"
     "--soft:#97a3b6;--line:#2d3644;--blue:#6ea3f7;--orange:#f3a24e;--violet:#b593f2;\n"
-    "--red:#f47c7c}}\n"
-    "*{box-sizing:border-box}\n"
+    "--red:#f47c7c;--green:#55c9a2}}\n"
+    "*{box-sizing:border-box}[hidden]{display:none!important}html{scroll-padding-top:64px}\n"
     "body{margin:0 auto;padding:32px 20px;max-width:1180px;background:var(--page);\n"
     "color:var(--ink);font:14px/1.45 system-ui,sans-serif;font-variant-numeric:tabular-nums}\n"
     "h1{margin:0;font-size:26px;overflow-wrap:anywhere}h2{margin:0 0 4px;font-size:17px}\n"
@@ -22,16 +24,13 @@ const char PAGE_STYLE[] =
     "table{width:100%;min-width:760px;border-spacing:0;table-layout:fixed}\n"
     "th{height:32px;font-size:12px;font-weight:500;text-align:left}\n"
     "td{height:32px;box-shadow:0 -1px var(--line)}\n"
-    "td,th{padding:0 8px}td,th,td div{overflow:hidden;white-space:nowrap;text-overflow:ellipsis}\n"
-    "tr:target{background:var(--page)}.number{text-align:right}\n"
-    ".input,.affine,.link,.label{--tint:var(--soft)}.dense,.conv,table{--tint:var(--blue)}\n"
+    "td,th{padding:0 8px}td,th{overflow:hidden;white-space:nowrap;text-overflow:ellipsis}\n"
+    ".number{text-align:right}.smooth{--tint:var(--green)}\n"
+    ".input,.affine,.link,.label{--tint:var(--soft)}.dense,.conv,table,.graph{--tint:var(--blue)}\n"
     ".relu,.leaky,.clamp{--tint:var(--orange)}.max,.ensemble{--tint:var(--violet)}\n"
     ".unsupported,.found{--tint:var(--red)}b{color:var(--tint);font-weight:600}\n"
     "mark{margin-right:6px;padding:1px 6px;border-radius:4px;background:var(--line);\n"
     "color:var(--ink);font-size:12px}\n"
-    ".graph{display:flex}.graph td{height:var(--row)}.graph svg{flex:none;margin-top:32px}\n"
-    "circle{fill:var(--tint);stroke:var(--card);stroke-width:3}\n"
-    "path{fill:none;stroke:var(--soft);stroke-width:1.5;opacity:.7}\n"
     ".track{position:relative;display:block;height:12px;margin:0 6px}\n"
     ".track *{position:absolute;height:100%;border-radius:3px;background:var(--tint)}\n"
     ".track .range{opacity:.3;min-width:2px}.track .all{background:var(--line)}\n"
@@ -40,3 +39,43 @@ const char PAGE_STYLE[] =
     ".pictures{display:flex;flex-wrap:wrap;gap:24px}figure{flex:0 1 256px;margin:0}\n"
     "img{width:100%;max-height:512px;image-rendering:pixelated;border:1px solid var(--line);\n"
     "border-radius:6px}figcaption strong{display:block;color:var(--ink)}\n";
+
+static const char GRAPH_STYLE[] =
+    "nav{position:sticky;top:0;z-index:1;display:flex;flex-wrap:wrap;gap:8px;align-items:center;\n"
+    "margin:6px 0 -10px;padding:10px 0;background:var(--page)}nav output{flex:1 1 auto}\n"
+    "input,button{padding:6px 12px;border:1px solid var(--line);border-radius:8px;font:inherit;\n"
+    "background:var(--card);color:inherit}input{flex:0 1 380px}button,summary{cursor:pointer}\n"
+    ".graph{min-width:560px;--columns:130px}\n"
+    ".bounded{min-width:900px;--columns:130px 210px 100px 15%}\n"
+    ".row{display:grid;grid-template-columns:var(--edges) minmax(0,1fr) var(--columns);\n"
+    "align-items:center;height:var(--row);box-shadow:inset 0 1px var(--line)}\n"
+    ".row>span{padding:0 8px}.what>span{display:block}\n"
+    ".row>span,.what>span,.cards a{overflow:hidden;white-space:nowrap;text-overflow:ellipsis}\n"
+    ".titles{height:32px;box-shadow:none;font-size:12px;color:var(--soft)}\n"
+    ".what{margin-left:calc(var(--depth,0)*16px)}.what a{text-decoration:underline}\n"
+    "summary .what{margin-left:calc(var(--depth)*16px - 16px)}\n"
+    "summary .what>span+span{margin-left:16px}\n"
+    ".what strong:before{content:'▸';display:inline-block;width:16px}\n"
+    "[open]>summary strong:before{content:'▾'}summary.row:hover{background:var(--page)}\n"
+    ".unfolded,[open]>summary .folded,[open]>summary .what~span{display:none}\n"
+    "[open]>summary .unfolded{display:inline}\n"
+    ".node:target,.current,figure:target{background:var(--page);outline:2px solid var(--blue);\n"
+    "outline-offset:-2px;border-radius:6px}\n"
+    ".row circle,.row rect{fill:var(--tint);stroke:var(--card);stroke-width:3}\n"
+    "path{fill:none;stroke:var(--soft);stroke-width:1.5}.row path{opacity:.7}\n"
+    ".filtered{min-height:100vh}.filtered path{display:none}\n";
+
+static const char UNIT_STYLE[] =
+    ".cards{display:flex;flex-wrap:wrap;gap:12px}.cards figure{min-width:0;padding:8px}\n"
+    ".cards a{display:block}.cards svg{display:block;margin:6px 0}\n"
+    ".cards figcaption{font-size:12px;overflow-wrap:anywhere}\n"
+    ".cards rect{fill:var(--page)}.cards .widest{fill:var(--tint);opacity:.14}\n"
+    ".cards path{stroke-width:.5}.cards .curve{stroke:var(--tint);stroke-width:2}\n"
+    ".cards text{font-size:11px;fill:var(--soft)}\n"
+    ".tree summary{padding:4px 0}.tree ul{margin:0 0 0 5px;padding-left:18px;list-style:none;\n"
+    "border-left:1px solid var(--line);white-space:nowrap;font:13px/1.6 ui-monospace,monospace}\n"
+    ".unreached{color:var(--soft);--tint:var(--soft);text-decoration:line-through}\n";
+
+void html_style(FILE *stream) {
+    fprintf(stream, "<style>\n%s%s%s</style>\n", PAGE_STYLE, GRAPH_STYLE, UNIT_STYLE);
+}

@@ -112,6 +112,8 @@ static bool build_nodes(View *view, Error *error) {
             return FAIL_MEMORY(error);
         shown->decisions = decisions_text(&shown->census, view->has_bounds, arena);
         find_operands(graph, marks, arena, shown);
+        for (size_t k = 0; shown->operands && k < shown->operand_count; k++)
+            view->nodes[shown->operands[k]].last_reader = n;
         if (view->has_bounds)
             summarize_bounds(bounds, widths, shown);
     }

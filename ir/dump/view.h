@@ -15,6 +15,7 @@ typedef struct {
     const char *kind; // the IR operator, with an activation's kind in its place
     const size_t *operands;
     size_t operand_count;
+    size_t last_reader;     // 0 if no node reads it
     const char *attributes; // as in "kernel=[3,3] stride=[1,1]"
     const char *decisions;  // as in "12 of 64 open"; empty for a node that decides nothing
     Census census;

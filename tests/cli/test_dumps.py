@@ -140,7 +140,7 @@ def test_chromium_draws_the_pictures_and_shows_names_as_text(milpc):
     assert SHOWN in page.texts
     tags = [tag for tag, _ in page.tags]
     assert tags.count("img") == 3
-    assert "script" not in tags
+    assert tags.count("script") == 1
     links = [found[key] for _, found in page.tags for key in ("src", "href") if key in found]
     assert all(link.startswith(("data:", "#")) for link in links)
     screen = np.array(Image.open("page.png").convert("RGB"))
