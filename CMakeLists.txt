@@ -27,6 +27,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(LibLZMA REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip)
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
 find_library(CSV_LIBRARY csv REQUIRED)
 
@@ -37,8 +38,8 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
 list(FILTER core_sources EXCLUDE REGEX "/solver/worker/[^/]*$")
 add_library(milpc_core OBJECT ${core_sources})
 target_include_directories(milpc_core PUBLIC . api)
-target_link_libraries(milpc_core PUBLIC
-  PkgConfig::JANSSON PkgConfig::NETTLE ${CSV_LIBRARY} Threads::Threads ZLIB::ZLIB LibLZMA::LibLZMA m)
+target_link_libraries(milpc_core PUBLIC PkgConfig::JANSSON PkgConfig::MINIZIP PkgConfig::NETTLE
+  ${CSV_LIBRARY} Threads::Threads ZLIB::ZLIB LibLZMA::LibLZMA m)
 set_source_files_properties(api/about.c PROPERTIES
   COMPILE_DEFINITIONS MILPC_VERSION="${PROJECT_VERSION}")
 

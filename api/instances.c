@@ -17,7 +17,11 @@ typedef struct {
     Arena *arena;
     milpc_instance *instances;
     size_t count, capacity;
-    size_t model_column, property_column, timeout_column;
+    size_t model_column, property_column, timeout_column, expected_column;
+    // Without a header, a fourth column may hold anything, unless it holds a verdict somewhere.
+    bool has_expectations;
+    const char *stray; // the first cell there that is no verdict
+    size_t stray_line;
     bool escaped; // it is a file of results
 } Listing;
 
@@ -106,6 +110,21 @@ static const char *name_in(const Listing *listing, const char *cell) {
     return listing->escaped ? table_unescape(cell) : cell;
 }
 
+static bool read_expectation(Listing *listing, const TableRow *row, milpc_instance *instance,
+                             Error *error) {
+    const char *cell = row->cells[listing->expected_column];
+    if (strcasecmp(cell, "sat") == 0 || strcasecmp(cell, "unsat") == 0) {
+        instance->expected = strcasecmp(cell, "sat") == 0 ? "sat" : "unsat";
+        listing->has_expectations = true;
+    } else if (*cell && strcasecmp(cell, "unknown") != 0 && !listing->stray) {
+        listing->stray = cell;
+        listing->stray_line = row->line;
+    }
+    return !listing->has_expectations || !listing->stray ||
+           FAIL(error, "an expected verdict is sat, unsat, unknown or empty, but line %zu has '%s'",
+                listing->stray_line, text_excerpt(listing->stray, strlen(listing->stray)).text);
+}
+
 static bool add_instance(Listing *listing, const TableRow *row, Error *error) {
     const char *model = name_in(listing, row->cells[listing->model_column]);
     const char *property = name_in(listing, row->cells[listing->property_column]);
@@ -114,8 +133,8 @@ static bool add_instance(Listing *listing, const TableRow *row, Error *error) {
         return FAIL(error,
                     "expected three cells, MODEL,PROPERTY,SECONDS, in the row that starts '%s'",
                     text_excerpt(row->cells[0], strlen(row->cells[0])).text);
-    milpc_instance instance = {model, property, .timeout = INFINITY};
-    TRY(find_files(listing, &instance, error));
+    milpc_instance instance = {model, property, .timeout = INFINITY, .line = row->line};
+    TRY(find_files(listing, &instance, error) && read_expectation(listing, row, &instance, error));
     if (*seconds && strcasecmp(seconds, "inf") != 0 &&
         (text_number(seconds, &instance.timeout) != strchr(seconds, '\0') || instance.timeout < 0))
         return FAIL(error, "'%s' is not a number of seconds",
@@ -134,6 +153,10 @@ static bool take_row(void *context, const TableRow *row, Error *error) {
     listing->model_column = find_column(row, "onnx");
     listing->property_column = find_column(row, "vnnlib");
     listing->timeout_column = find_column(row, "timeout");
+    listing->expected_column = find_column(row, "expected");
+    if (listing->expected_column == MAX_TABLE_COLUMNS)
+        listing->expected_column = find_column(row, "expect");
+    listing->has_expectations = listing->expected_column < MAX_TABLE_COLUMNS;
     listing->escaped = find_column(row, "checksum") < MAX_TABLE_COLUMNS;
     return true;
 }
@@ -142,7 +165,8 @@ static bool read_instances(ApiCall *call, const char *path) {
     milpc_instance_list *list = call_result(call, sizeof *list, NULL);
     Bytes bytes;
     TRY(list && file_read(path, MAX_TABLE_BYTES, &bytes, &call->error));
-    Listing listing = {path, result_arena(list), .property_column = 1, .timeout_column = 2};
+    Listing listing = {path, result_arena(list), .property_column = 1, .timeout_column = 2,
+                       .expected_column = 3};
     bool ok =
         table_parse(path, bytes.data, bytes.size, listing.arena, take_row, &listing, &call->error);
     free(bytes.data);

@@ -499,6 +499,8 @@ typedef struct {
     // another, and that has the same model, is left out.
     const milpc_network *networks;
     size_t network_count;
+    const char *expected; // "sat" or "unsat", if its row says so; else NULL
+    size_t line;          // in the list, from 1
 } milpc_instance;
 
 typedef struct {
@@ -547,6 +549,74 @@ const milpc_record *milpc_take_record(milpc_journal *journal, const milpc_record
 // Returns once the line is on disk. Line breaks in the message become spaces, and a cell that a
 // spreadsheet would take for a formula is written after an apostrophe.
 milpc_status milpc_append_record(milpc_journal *journal, const milpc_record *record,
+                                 milpc_error *error);
+
+// ---- Certified accuracy -----------------------------------------------------------------------
+
+// Labelled samples. A label is the place of a score, from 0. Where the model has its own label in
+// Y_0, it is one of that output's values.
+typedef struct {
+    const double *inputs; // of one sample after another
+    const double *labels;
+    size_t count;
+    milpc_shape shape;   // of one sample
+    bool is_bytes;       // they were stored as uint8, so only a clip shows what their units are
+    size_t first;        // the first sample's number, where these are part of a larger set
+    const size_t *lines; // of each in its file, for messages; may be NULL
+} milpc_data;
+
+// Reads .npz, .npy or CSV. `labels` is "first", "last", a column's title or a file of labels. With
+// NULL, the data must leave no doubt.
+milpc_status milpc_read_data(const char *path, const char *labels, milpc_data **data,
+                             milpc_error *error);
+
+// Fields that are not needed stay zero.
+typedef struct {
+    milpc_region region; // without the centre, eps and label, which each question adds
+    milpc_vector radii;  // rising
+    double seconds;      // if positive, the most for one sample at one radius
+    bool no_branching;   // only the cheap work is done
+    // Answers are appended to this file, and those to the same questions are taken from it.
+    const char *results;
+    // Folders, which are made if need be. A file that is missing there is worked out again.
+    const char *counterexamples, *proofs;
+    // An earlier certification's `identity`, for a copy of its model that is stored another way.
+    const char *identity;
+} milpc_plan;
+
+// Counts of samples at one radius.
+typedef struct {
+    double eps;
+    size_t attacked;  // are correct, and have no known counterexample
+    size_t certified; // are correct throughout the ball
+    size_t unknown;   // of the rest of `attacked`, those that more time would not decide
+} milpc_accuracy;
+
+typedef struct {
+    size_t label;                  // the place of its score, as in a region
+    bool correct;                  // at the sample, that score is above all others
+    const milpc_outcome *outcomes; // at each radius, as from `milpc_verify`
+    double safe, broken;           // unsat up to this radius, and sat from that one; or NaN
+    milpc_vector x;                // the counterexample, if this call found it
+    // Files, or NULL. The proof is at the largest certified one of the plan's radii.
+    const char *counterexample, *proof, *center;
+} milpc_sample;
+
+typedef struct {
+    const milpc_sample *samples;
+    size_t count, clean; // of all samples, and the correct ones
+    const milpc_accuracy *accuracies;
+    size_t radius_count;
+    size_t missing_proofs; // that the plan asks for, and that time did not allow
+    const char *identity;  // a hash of the model, the region and the options
+} milpc_certification;
+
+// Verifies each sample's ball at each radius. At the timeout it succeeds with the answers so far.
+milpc_status milpc_certify(const milpc_network *network, const milpc_data *data,
+                           const milpc_plan *plan, const milpc_options *options,
+                           milpc_certification **certification, milpc_error *error);
+// Draws the three accuracies against the radius, as SVG.
+milpc_status milpc_plot_accuracy(const milpc_certification *certification, milpc_text **svg,
                                  milpc_error *error);
 
 // ---- Files and text ---------------------------------------------------------------------------

@@ -61,7 +61,7 @@ bool attach_products(milpc_problem *opened, const Query *query, Error *error) {
 }
 
 bool check_inputs(const Graph *graph, const milpc_vector *x, Error *error) {
-    Vector vector = {(double *)x->values, x->count, shape_vector(x->count)};
+    Vector vector = {(double *)x->values, x->count, .shape = shape_vector(x->count)};
     if (x->shape.rank > 0 && x->shape.rank <= MAX_RANK) {
         vector.shape.rank = x->shape.rank;
         memcpy(vector.shape.dims, x->shape.dims, sizeof vector.shape.dims);

@@ -76,8 +76,10 @@ static bool screen(ApiCall *call, const milpc_problem *opened, Problem *problem,
     return true;
 }
 
-static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_objective *objective,
-                  Problem *problem, Derivation *derivation, Answer *found) {
+static bool solve(ApiCall *call, const Question *question, Problem *problem, Derivation *derivation,
+                  Answer *found) {
+    const milpc_problem *opened = question->opened;
+    const milpc_objective *objective = question->objective;
     const milpc_options *options = &call->options;
     bool as_milp = options->method == MILPC_METHOD_MILP;
     TRY(objective || as_milp || screen(call, opened, problem, derivation, found));
@@ -99,6 +101,7 @@ static bool solve(ApiCall *call, const milpc_problem *opened, const milpc_object
         return milp_solve(problem, &route, &call->job, found, &call->error);
     }
     SearchSettings settings = search_settings(options);
+    settings.no_branching = question->no_branching;
     return objective ? search_solve(problem, &settings, &call->job, found, &call->error)
                      : execution_verify(problem, &settings, &call->job, found, &call->error);
 }
@@ -153,7 +156,7 @@ bool question_answer(ApiCall *call, const Question *question) {
              ? find_radius(call, opened, question->norm, &problem, &derivation, &found)
          : question->kind == QUESTION_CHEAPEST
              ? find_cheapest(call, opened, question->costs, &problem, &found)
-             : solve(call, opened, question->objective, &problem, &derivation, &found)) &&
+             : solve(call, question, &problem, &derivation, &found)) &&
         classifier_restore(&problem, &derivation, &found, &call->error) &&
         question_publish(call, question,
                          derivation.derived ? &derivation.stated.graph : &problem.graph, &found);

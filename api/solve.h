@@ -11,6 +11,7 @@ typedef struct {
     const milpc_objective *objective;
     milpc_norm norm;
     const milpc_costs *costs;
+    bool no_branching; // of `question_answer` to a verification, as in SearchSettings
 } Question;
 
 // Each makes the call's result a milpc_answer.

@@ -6,6 +6,11 @@
 
 #include <stdlib.h>
 
+const char *const VERDICT_WORDS[] = {[MILPC_UNKNOWN] = "unknown",
+                                     [MILPC_TIMED_OUT] = "timed-out",
+                                     [MILPC_INFEASIBLE] = "unsat",
+                                     [MILPC_SOLVED] = "sat"};
+
 const char *status_word(milpc_outcome outcome) {
     static const char *const WORDS[] = {[MILPC_UNKNOWN] = "unknown",
                                         [MILPC_TIMED_OUT] = "timed-out",

@@ -4,6 +4,9 @@
 
 #include "cli/print.h"
 
+// By outcome.
+extern const char *const VERDICT_WORDS[];
+
 // The end of the JSON object of a run that found nothing in time.
 #define NO_ANSWER_JSON                                                                             \
     "\"method\": \"none\", \"reason\": \"time ran out in a step that cannot stop; stderr has the " \

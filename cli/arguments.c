@@ -26,10 +26,15 @@ Status usage_error(const Arguments *arguments, const char *format, ...) {
     return point_to_help(arguments);
 }
 
-static Status read_number(const Arguments *arguments, const Option *option, OptionValue *value) {
+Status read_number(const Arguments *arguments, const Option *option, OptionValue *value) {
     char *end = NULL;
-    double number = value->number = strtod(value->text, &end);
+    double number = strtod(value->text, &end);
     bool whole = option->kind == VALUE_INTEGER;
+    if (!whole && end != value->text && *end == '/') {
+        double divisor = strtod(end + 1, &end);
+        number = isfinite(divisor) ? number / divisor : NAN;
+    }
+    value->number = number;
     if (end == value->text || *end || !isfinite(number) || (whole && number != floor(number)))
         return usage_error(arguments, "--%s takes a %snumber, not '%s'", option->name,
                            whole ? "whole " : "", value->text);

@@ -44,7 +44,8 @@ struct Command {
 };
 
 extern const Command VERIFY_COMMAND, OPTIMIZE_COMMAND, RADIUS_COMMAND, COMPILE_COMMAND, MAP_COMMAND,
-    BOUNDS_COMMAND, EVAL_COMMAND, IR_COMMAND, BATCH_COMMAND, SUPPORTS_COMMAND, MANUAL_COMMAND;
+    BOUNDS_COMMAND, EVAL_COMMAND, IR_COMMAND, BATCH_COMMAND, CERTIFY_COMMAND, SUPPORTS_COMMAND,
+    MANUAL_COMMAND;
 // Ends with NULL.
 extern const Command *const COMMANDS[];
 // What comes before a command's name on a command line. Each program defines these two.
@@ -53,6 +54,8 @@ extern const char COMMAND_PREFIX[];
 // `words` starts with the command's name. Whatever the status, call `arguments_free`.
 Status arguments_parse(const Command *command, int count, char **words, Arguments *arguments);
 void arguments_free(Arguments *arguments);
+// Sets the value's number from its text, which may be a fraction.
+Status read_number(const Arguments *arguments, const Option *option, OptionValue *value);
 // Prints the message with a pointer to the help, and returns STATUS_USAGE.
 Status usage_error(const Arguments *arguments, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

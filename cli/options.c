@@ -28,8 +28,23 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_CENTER] =
         {"center", VALUE_PATH, "FILE",
          .help = "The region lies around this point, a .npy or text file with a value per input."},
-    [OPTION_EPS] = {"eps", VALUE_NUMBER, "E", "The inputs stay within E of the centre, in --norm.",
-                    0, DBL_MAX},
+    [OPTION_EPS] =
+        {"eps", VALUE_NUMBER, "E",
+         "The inputs stay within E of the centre, in --norm. E may be a fraction, as in 2/255.", 0,
+         DBL_MAX},
+    [OPTION_RADII] = {"eps", VALUE_TEXTS, "E,E,...",
+                      "The radii, as in 0.01,0.02 or 2/255. May be repeated.", 0, DBL_MAX},
+    [OPTION_LABELS] = {"labels", VALUE_PATH, "COLUMN|FILE",
+                       .help = "Where the labels are: in the first or the last column, in the "
+                               "column with this title, or in a .npy or text file."},
+    [OPTION_SAMPLE_TIMEOUT] =
+        {"sample-timeout", VALUE_NUMBER, "S",
+         "Give a sample at most S seconds at one radius. The default is no limit.", 0.001, DBL_MAX},
+    [OPTION_PLOT] = {"plot", VALUE_NEW_PATH, "FILE",
+                     .help = "Draw the accuracies against the radius, as SVG."},
+    [OPTION_COUNTEREXAMPLES] =
+        {"counterexamples", VALUE_TEXT, "FOLDER",
+         .help = "Save each sample's nearest known counterexample into this folder, as .npy."},
     [OPTION_CLIP] = {"clip", VALUE_TEXT, "LO:HI",
                      .help =
                          "Inputs around the centre also stay in this box, such as 0:1 for pixels."},

@@ -25,6 +25,11 @@ json_t *json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_text(const char *text) {
+    json_t *string = text ? json_string(text) : NULL;
+    return string ? string : json_null();
+}
+
 json_t *json_vector(milpc_vector vector) {
     json_t *array = vector.values ? json_array() : json_null();
     for (size_t i = 0; vector.values && i < vector.count; i++)

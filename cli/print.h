@@ -14,7 +14,8 @@ void print_vector(const char *name, milpc_vector vector);
 // Names come from files, so this keeps their control characters from reaching a terminal.
 void print_untrusted(FILE *stream, const char *text);
 
-// Each is JSON's null for what is missing or not finite.
+// Each is JSON's null for what is missing, not finite or not UTF-8.
+json_t *json_text(const char *text);
 json_t *json_number(double value);
 json_t *json_vector(milpc_vector vector);
 // Prints and releases an object. NULL stands for one that could not be built.

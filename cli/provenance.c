@@ -2,12 +2,6 @@
 
 #include "cli/print.h"
 
-// Null for bytes that are not UTF-8.
-static json_t *json_text(const char *text) {
-    json_t *string = text ? json_string(text) : NULL;
-    return string ? string : json_null();
-}
-
 static json_t *json_files(const milpc_provenance *provenance) {
     json_t *files = json_array();
     for (const milpc_source *at = provenance->sources;

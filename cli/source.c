@@ -145,8 +145,8 @@ static Status list_networks(const Arguments *arguments, SourceParts *pieces) {
     return STATUS_ANSWERED;
 }
 
-static Status open_pieces(const Arguments *arguments, RegionNeed need, const SourceParts *pieces,
-                          milpc_problem **problem) {
+static milpc_region region_of(const Arguments *arguments, RegionNeed need,
+                              const SourceParts *pieces) {
     milpc_region region = {
         .vnnlib_path = query_path(arguments),
         .admit_refused = need == REGION_TO_SHOW,
@@ -164,6 +164,12 @@ static Status open_pieces(const Arguments *arguments, RegionNeed need, const Sou
     };
     if (is_given(arguments, OPTION_LABEL))
         region.labelling = MILPC_LABEL_GIVEN;
+    return region;
+}
+
+static Status open_pieces(const Arguments *arguments, RegionNeed need, const SourceParts *pieces,
+                          milpc_problem **problem) {
+    milpc_region region = region_of(arguments, need, pieces);
     milpc_error error;
     if (milpc_open(pieces->networks, pieces->network_count, &region, problem, &error))
         return fail("%s", error.message);
@@ -198,6 +204,21 @@ Status with_networks(const Arguments *arguments, RegionNeed need,
     pieces_free(&pieces);
     status = status ? status : question(arguments, problem);
     milpc_free(problem);
+    return status;
+}
+
+Status with_model(const Arguments *arguments, ModelQuestion *question) {
+    Arguments alone = *arguments;
+    alone.operands[1] = NULL;
+    SourceParts pieces = {0};
+    Status status = read_numbers(&alone, &pieces);
+    status = status ? status : read_integers(&alone, &pieces);
+    status = status ? status : list_networks(&alone, &pieces);
+    if (!status && pieces.network_count > 1)
+        status = usage_error(arguments, "give one MODEL");
+    milpc_region region = region_of(&alone, REGION_OPTIONAL, &pieces);
+    status = status ? status : question(arguments, pieces.networks, &region);
+    pieces_free(&pieces);
     return status;
 }
 

@@ -25,6 +25,12 @@ static inline Status with_problem(const Arguments *arguments, RegionNeed need,
     return status ? status : with_networks(arguments, need, question);
 }
 
+typedef Status ModelQuestion(const Arguments *arguments, const milpc_network *network,
+                             const milpc_region *region);
+
+// For a command that opens MODEL itself, and whose second operand is no REGION.
+Status with_model(const Arguments *arguments, ModelQuestion *question);
+
 milpc_objective objective_of(const Arguments *arguments);
 
 #endif

@@ -16,7 +16,7 @@ add_custom_command(OUTPUT ${joined}
 add_library(milpc_static STATIC ${joined})
 set_target_properties(milpc_static PROPERTIES OUTPUT_NAME milpc EXPORT_NAME static
   LINKER_LANGUAGE C)
-set(MILPC_DEPENDENCIES protobuf-c jansson nettle csv z lzma pthread m)
+set(MILPC_DEPENDENCIES protobuf-c jansson nettle csv minizip z lzma pthread m)
 target_link_libraries(milpc_static INTERFACE
   $<BUILD_INTERFACE:$<TARGET_PROPERTY:milpc_core,INTERFACE_LINK_LIBRARIES>>
   "$<INSTALL_INTERFACE:${MILPC_DEPENDENCIES}>")

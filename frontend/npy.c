@@ -102,26 +102,26 @@ static size_t column_major_index(const Shape *shape, size_t row_major_index) {
     return (size_t)index;
 }
 
-static bool read_values(const char *data, size_t size, const NpyHeader *layout, Arena *arena,
-                        Vector *vector, Error *error) {
+static bool read_values(const char *data, size_t size, const NpyHeader *layout, size_t most,
+                        Arena *arena, Vector *vector, Error *error) {
     size_t count = shape_size(&layout->shape);
-    if (count > MAX_VECTOR_VALUES)
-        return FAIL(error, "more values than the limit of %d", MAX_VECTOR_VALUES);
+    if (count > most)
+        return FAIL(error, "more values than the limit of %zu", most);
     if (size != count * layout->width)
         return FAIL(error, "a .npy array of shape %s takes %zu bytes, but the file has %zu",
                     shape_text(&layout->shape).text, count * layout->width, size);
-    *vector = (Vector){NEW(arena, double, count), count, layout->shape};
+    *vector = (Vector){NEW(arena, double, count), count, layout->shape,
+                       layout->kind == 'u' && layout->width == 1};
     TRY(arena_ok(arena, error));
     for (size_t i = 0; i < count; i++) {
         size_t stored = layout->column_major ? column_major_index(&layout->shape, i) : i;
         vector->values[i] = decode(layout, data + stored * layout->width);
-        if (!isfinite(vector->values[i]))
-            return FAIL(error, "the value at index %zu is NaN or infinite", i);
     }
     return true;
 }
 
-bool npy_parse(const char *data, size_t size, Arena *arena, Vector *vector, Error *error) {
+bool npy_parse(const char *data, size_t size, size_t most, Arena *arena, Vector *vector,
+               Error *error) {
     if (data[VERSION_AT] < 1 || data[VERSION_AT] > 3)
         return FAIL(error, "not a .npy file of version 1, 2 or 3");
     size_t header_at = LENGTH_AT + (data[VERSION_AT] == 1 ? 2 : 4);
@@ -134,7 +134,8 @@ bool npy_parse(const char *data, size_t size, Arena *arena, Vector *vector, Erro
     bool ok = header ? read_header(header, &layout, error) : FAIL_MEMORY(error);
     free(header);
     size_t values_at = header_at + length;
-    return ok && read_values(data + values_at, size - values_at, &layout, arena, vector, error);
+    return ok &&
+           read_values(data + values_at, size - values_at, &layout, most, arena, vector, error);
 }
 
 static size_t exact_width(const double *values, size_t count, FloatType type) {

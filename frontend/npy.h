@@ -8,8 +8,10 @@
 
 #define NPY_MAGIC "\x93NUMPY"
 
-// `data` starts with NPY_MAGIC, and has a NUL after its `size` bytes.
-bool npy_parse(const char *data, size_t size, Arena *arena, Vector *vector, Error *error);
+// `data` starts with NPY_MAGIC, and has a NUL after its `size` bytes. There may be `most` values,
+// which need not be finite.
+bool npy_parse(const char *data, size_t size, size_t most, Arena *arena, Vector *vector,
+               Error *error);
 // Writes float32 or float16 if `type` says so and that is exact, and otherwise a wider type.
 void npy_print(FILE *stream, const double *values, const Shape *shape, FloatType type);
 

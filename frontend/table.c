@@ -3,41 +3,50 @@
 #include "frontend/text.h"
 
 #include <csv.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    Arena *arena;
-    TakeRow *take_row;
+    TakeWideRow *take_row;
     void *context;
     Error *error;
-    TableRow row;
-    size_t cell_count;
-    bool filled, failed;
+    bool skips_empty, failed;
+    Arena arena;
+    char *text, *end; // of the row's cells
+    const char **cells;
+    size_t count, capacity, filled, line;
 } TableReader;
 
 static void on_cell(void *text, size_t size, void *context) {
     TableReader *reader = context;
-    if (reader->cell_count == MAX_TABLE_COLUMNS)
+    if (reader->failed || (!size && (reader->skips_empty || reader->count == MAX_ROW_CELLS)))
         return;
-    reader->filled |= size > 0;
-    reader->row.cells[reader->cell_count++] =
-        size ? arena_format(reader->arena, "%.*s", (int)size, (const char *)text) : "";
+    if (reader->count == MAX_ROW_CELLS)
+        reader->failed = !FAIL(reader->error, "more cells than the limit of %d", MAX_ROW_CELLS);
+    else if (!GROW(&reader->arena, reader->cells, reader->capacity, reader->count + 1))
+        reader->failed = !FAIL_MEMORY(reader->error);
+    if (reader->failed)
+        return;
+    reader->cells[reader->count++] = size ? reader->end : "";
+    if (!size)
+        return;
+    reader->filled = reader->count;
+    reader->end = mempcpy(reader->end, text, size);
+    *reader->end++ = '\0';
 }
 
 static void on_row(int terminator, void *context) {
     (void)terminator;
     TableReader *reader = context;
-    for (size_t column = reader->cell_count; column <= MAX_TABLE_COLUMNS; column++)
-        reader->row.cells[column] = "";
-    if (reader->filled && !reader->failed)
-        reader->failed = !arena_ok(reader->arena, reader->error) ||
-                         !reader->take_row(reader->context, &reader->row, reader->error);
-    reader->cell_count = 0;
-    reader->filled = false;
+    WideRow row = {reader->cells, reader->filled, reader->line};
+    if (row.count && !reader->failed)
+        reader->failed = !reader->take_row(reader->context, &row, reader->error);
+    reader->count = reader->filled = 0;
+    reader->end = reader->text;
 }
 
-// Feeds the parser a line at a time, and returns the line at which it stopped.
-static const char *read_lines(TableReader *reader, struct csv_parser *parser, const char *line) {
+// Feeds the parser a line at a time.
+static void read_lines(TableReader *reader, struct csv_parser *parser, const char *line) {
     for (;;) {
         size_t length = strcspn(line, "\r\n");
         bool last = !line[length];
@@ -47,7 +56,8 @@ static const char *read_lines(TableReader *reader, struct csv_parser *parser, co
         if (csv_error(parser))
             reader->failed = !FAIL_MEMORY(reader->error);
         if (last || reader->failed)
-            return line;
+            return;
+        reader->line += line[length] == '\n' || line[length + 1] != '\n';
         line += length + 1;
     }
 }
@@ -64,22 +74,52 @@ static char find_separator(const char *start) {
     return separator ? *separator : ',';
 }
 
-bool table_parse(const char *path, const char *data, size_t size, Arena *arena, TakeRow *take_row,
-                 void *context, Error *error) {
+bool table_scan(const char *path, const char *data, size_t size, char separator,
+                TakeWideRow *take_row, void *context, Error *error) {
     const char *start = NULL;
     if (!text_begin(data, size, &start, error)) {
         error_prefix(error, "%s: ", path);
         return false;
     }
+    TableReader reader = {take_row, context, error, separator == ' ', .line = 1};
+    reader.end = reader.text = malloc(size + 1);
+    if (!reader.text)
+        return FAIL_MEMORY(error);
     struct csv_parser parser;
     csv_init(&parser, 0);
-    csv_set_delim(&parser, find_separator(start));
-    TableReader reader = {arena, take_row, context, error, .cell_count = 0};
-    const char *line = read_lines(&reader, &parser, start);
+    csv_set_delim(&parser, separator);
+    read_lines(&reader, &parser, start);
     csv_free(&parser);
+    free(reader.text);
+    arena_free(&reader.arena);
     if (reader.failed)
-        error_prefix(error, "%s:%zu: ", path, text_line(start, line));
+        error_prefix(error, "%s:%zu: ", path, reader.line);
     return !reader.failed;
+}
+
+typedef struct {
+    Arena *arena;
+    TakeRow *take_row;
+    void *context;
+} RowKeeper;
+
+static bool keep_row(void *context, const WideRow *wide, Error *error) {
+    const RowKeeper *keeper = context;
+    TableRow row = {.line = wide->line};
+    bool filled = false;
+    for (size_t column = 0; column <= MAX_TABLE_COLUMNS; column++) {
+        bool kept = column < wide->count && column < MAX_TABLE_COLUMNS && *wide->cells[column];
+        row.cells[column] = kept ? arena_format(keeper->arena, "%s", wide->cells[column]) : "";
+        filled |= kept;
+    }
+    return arena_ok(keeper->arena, error) &&
+           (!filled || keeper->take_row(keeper->context, &row, error));
+}
+
+bool table_parse(const char *path, const char *data, size_t size, Arena *arena, TakeRow *take_row,
+                 void *context, Error *error) {
+    return table_scan(path, data, size, find_separator(text_skip_mark(data)), keep_row,
+                      &(RowKeeper){arena, take_row, context}, error);
 }
 
 bool table_is_formula(const char *cell) {

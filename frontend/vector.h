@@ -9,7 +9,8 @@ enum { MAX_VECTOR_BYTES = 256 << 20, MAX_VECTOR_VALUES = 1 << 24 };
 typedef struct {
     double *values; // in row-major order
     size_t count;
-    Shape shape; // that of a .npy array; flat for text
+    Shape shape;   // that of a .npy array; flat for text
+    bool is_bytes; // a .npy array of uint8
 } Vector;
 
 // Reads a plain or gzipped file, which its content shows to be .npy or text. Messages name it.

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <math.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -24,7 +25,8 @@ typedef struct {
     milpc_instance_list *list;
     milpc_journal *journal;
     size_t counts[VERDICT_COUNT], done;
-    milpc_text *proof; // the path for the instance in hand, or NULL
+    const char **verdicts; // of each instance; NULL while it is pending
+    milpc_text *proof;     // the path for the instance in hand, or NULL
 } Batch;
 
 // Any other word counts as an error.
@@ -54,6 +56,7 @@ static _Noreturn void verify_in_child(const Batch *batch, const milpc_instance *
     own.operand_count = 2;
     own.instance = instance;
     own.values[OPTION_JSON].given = false;
+    own.values[OPTION_EXPECT] = (OptionValue){0};
     own.values[OPTION_PROOF] =
         (OptionValue){batch->proof, .text = batch->proof ? batch->proof->data : NULL};
     double timeout = timeout_of(batch, instance);
@@ -125,7 +128,8 @@ static Status verify_apart(const Batch *batch, const milpc_instance *instance, c
     return status;
 }
 
-static void count(Batch *batch, const milpc_record *record) {
+static void count(Batch *batch, size_t index, const milpc_record *record) {
+    batch->verdicts[index] = VERDICTS[find_verdict(record->verdict)];
     batch->counts[find_verdict(record->verdict)]++;
     batch->done++;
 }
@@ -146,7 +150,7 @@ static Status run_instance(Batch *batch, size_t index, milpc_record record) {
     if (record.verdict && milpc_append_record(batch->journal, &record, &error))
         return fail("%s", error.message);
     if (record.verdict)
-        count(batch, &record);
+        count(batch, index, &record);
     fprintf(stderr, ": %s, %.2f s%s", record.verdict ? record.verdict : "pending", record.seconds,
             *message ? "\n  " : "");
     print_untrusted(stderr, message);
@@ -216,20 +220,39 @@ static Status run_instances(Batch *batch) {
         bool lacks_proof = earlier && batch->proof && strcmp(earlier->verdict, "unsat") == 0 &&
                            access(batch->proof->data, F_OK) != 0;
         if (earlier && !lacks_proof)
-            count(batch, earlier);
+            count(batch, i, earlier);
         else if (!watch_interrupted() && run_instance(batch, i, record))
             return STATUS_FAILED;
     }
     return STATUS_ANSWERED;
 }
 
+static size_t report_unexpected(const Batch *batch) {
+    size_t unexpected = 0;
+    for (size_t i = 0; i < batch->list->count; i++) {
+        const milpc_instance *instance = &batch->list->instances[i];
+        const char *expected =
+            instance->expected ? instance->expected : text_of(batch->arguments, OPTION_EXPECT);
+        if (!expected || !batch->verdicts[i] || strcmp(expected, batch->verdicts[i]) == 0)
+            continue;
+        fail("%s:%zu: %s %s: the verdict is %s, where %s is expected",
+             batch->arguments->operands[0], instance->line, instance->model, instance->property,
+             batch->verdicts[i], expected);
+        unexpected++;
+    }
+    return unexpected;
+}
+
 static Status summarize(const Batch *batch, const char *path) {
+    size_t unexpected = report_unexpected(batch);
     size_t total = batch->list->count;
     if (is_given(batch->arguments, OPTION_JSON)) {
         json_t *summary = json_pack("{sI sI}", "instances", (json_int_t)total, "pending",
                                     (json_int_t)(total - batch->done));
         for (size_t v = 0; v < VERDICT_COUNT; v++)
             json_object_set_new(summary, VERDICTS[v], json_integer((json_int_t)batch->counts[v]));
+        if (unexpected)
+            json_object_set_new(summary, "unexpected", json_integer((json_int_t)unexpected));
         if (print_json(summary))
             return STATUS_FAILED;
     } else {
@@ -240,7 +263,7 @@ static Status summarize(const Batch *batch, const char *path) {
     }
     if (batch->done < total)
         return fail("interrupted; the same command resumes");
-    return batch->counts[VERDICT_ERROR] ? STATUS_FAILED : STATUS_ANSWERED;
+    return batch->counts[VERDICT_ERROR] || unexpected ? STATUS_FAILED : STATUS_ANSWERED;
 }
 
 static bool spares_inputs(const Batch *batch, const char *path, milpc_error *error) {
@@ -275,8 +298,10 @@ static Status run(const Arguments *arguments) {
     if (milpc_read_instances(arguments->operands[0], &batch.list, &error))
         return fail("%s", error.message);
     watch_end(); // each instance has a watch of its own
-    Status status = prepare_proofs(arguments);
+    batch.verdicts = calloc(batch.list->count, sizeof *batch.verdicts);
+    Status status = batch.verdicts ? prepare_proofs(arguments) : fail("out of memory");
     status = status ? status : run_list(&batch);
+    free(batch.verdicts);
     milpc_free(batch.proof);
     milpc_free(batch.list);
     return status;
@@ -296,11 +321,13 @@ const Command BATCH_COMMAND = {
                    "With --proof, so is an unsat whose proof is missing; a proof has the names of "
                    "its model and property, and the checksum in the results. A "
                    "refused or crashed instance gets the verdict error, and makes the "
-                   "exit status 1. JSON keys: instances, and the count of each verdict.",
+                   "exit status 1. So does a verdict other than the expected one: that of the "
+                   "row's fourth cell, or of the column named expected, or else of --expect. JSON "
+                   "keys: instances, the count of each verdict, and unexpected if there are any.",
     .examples = {"milpc batch instances.csv -o results.csv --timeout 30"},
-    .options = OPTION_LIST(OPTION_OUT, OPTION_PROOFS, OPTION_EACH_TIMEOUT, OPTION_REAL,
-                           MODEL_OPTIONS, OPTION_NO_ATTACK, OPTION_METHOD, OPTION_BOUNDS,
-                           OPTION_THREADS, OPTION_JSON, OPTION_HELP),
+    .options = OPTION_LIST(OPTION_OUT, OPTION_EXPECT, OPTION_PROOFS, OPTION_EACH_TIMEOUT,
+                           OPTION_REAL, MODEL_OPTIONS, OPTION_NO_ATTACK, OPTION_METHOD,
+                           OPTION_BOUNDS, OPTION_THREADS, OPTION_JSON, OPTION_HELP),
     .most_operands = 1,
     .run = run,
 };

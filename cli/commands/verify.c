@@ -5,11 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const char *const VERDICTS[] = {[MILPC_UNKNOWN] = "unknown",
-                                       [MILPC_TIMED_OUT] = "timed-out",
-                                       [MILPC_INFEASIBLE] = "unsat",
-                                       [MILPC_SOLVED] = "sat"};
-
 // The command-line format of VNN-LIB 2.0.
 static void write_assignment(FILE *stream, const milpc_signature *signature,
                              const milpc_answer *answer) {
@@ -44,7 +39,7 @@ typedef struct {
 static void write_result(FILE *stream, const void *content) {
     const Verdict *verdict = content;
     milpc_outcome outcome = verdict->answer->outcome;
-    fprintf(stream, "%s\n", outcome == MILPC_TIMED_OUT ? "timeout" : VERDICTS[outcome]);
+    fprintf(stream, "%s\n", outcome == MILPC_TIMED_OUT ? "timeout" : VERDICT_WORDS[outcome]);
     if (outcome == MILPC_SOLVED && verdict->signature->declared)
         write_assignment(stream, verdict->signature, verdict->answer);
     else if (outcome == MILPC_SOLVED)
@@ -54,7 +49,7 @@ static void write_result(FILE *stream, const void *content) {
 static Status print_verdict(const Arguments *arguments, const milpc_problem *problem,
                             const milpc_answer *answer) {
     const milpc_signature *signature = milpc_describe(problem);
-    const char *verdict = VERDICTS[answer->outcome];
+    const char *verdict = VERDICT_WORDS[answer->outcome];
     if (is_given(arguments, OPTION_JSON))
         return print_answer_json(json_pack("{ss}", "verdict", verdict), arguments, problem, answer);
     puts(verdict);
@@ -74,7 +69,7 @@ static Status verify(const Arguments *arguments, const milpc_problem *problem) {
     watch_end();
     print_reason(answer);
     const milpc_signature *signature = milpc_describe(problem);
-    const char *verdict = VERDICTS[answer->outcome];
+    const char *verdict = VERDICT_WORDS[answer->outcome];
     const char *expected = text_of(arguments, OPTION_EXPECT);
     Status status = print_verdict(arguments, problem, answer);
     status = status ? status : save_witness(arguments, problem, answer);

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 FOLDER = Path(__file__).parent
 TRAINING_IMAGES = 1500
+SAVED_SAMPLES = 40
 DIGIT = 3
 CLASSES = 10
 SIDE = 8
@@ -83,6 +84,12 @@ def write_properties(pixels: list[float]) -> None:
     write_property(FOLDER / "query.vnnlib", 0.05, head + assertions(pixels, 0.05, inputs, outputs))
 
 
+def write_samples(images: list[list[float]], labels: list[int]) -> None:
+    header = [*(f"p{i}" for i in range(len(images[0]))), "label"]
+    rows = [[f"{v:g}" for v in (*x, y)] for x, y in zip(images, labels, strict=True)]
+    (FOLDER / "held_out.csv").write_text("".join(",".join(row) + "\n" for row in [header, *rows]))
+
+
 def main() -> None:
     torch.manual_seed(0)
     digits = load_digits()
@@ -93,6 +100,8 @@ def main() -> None:
     images, labels = images[TRAINING_IMAGES:], labels[TRAINING_IMAGES:]
     right = model(images).argmax(1) == labels
     print(f"{int(right.sum())} of {len(labels)} held-out digits are read correctly")
+
+    write_samples(images[:SAVED_SAMPLES].flatten(1).tolist(), labels[:SAVED_SAMPLES].tolist())
 
     image = images[right & (labels == DIGIT)][:1]
     export(model, image, FOLDER / "digits.onnx")

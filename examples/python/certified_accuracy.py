@@ -4,7 +4,6 @@ Needs scikit-learn, and milpc[dask] for a cluster. Run it again to resume.
 """
 
 import argparse
-from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -17,17 +16,9 @@ MODEL = Path(__file__).parents[1] / "digits" / "digits.onnx"
 FIRST_HELD_OUT = 1500
 
 
-def instances(eps: float, count: int | None) -> list[milpc.Instance]:
+def held_out(count: int | None) -> tuple[Any, Any]:
     digits = load_digits()
-    return [
-        milpc.Instance(
-            MODEL,
-            milpc.Ball(digits.images[i] / 16, eps, clip=(0, 1), label=digits.target[i]),
-            timeout=30,
-            name=f"image-{i}",
-        )
-        for i in range(FIRST_HELD_OUT, len(digits.images))[:count]
-    ]
+    return digits.images[FIRST_HELD_OUT:][:count] / 16, digits.target[FIRST_HELD_OUT:][:count]
 
 
 def connect(scheduler: str | None) -> Any:
@@ -40,21 +31,23 @@ def connect(scheduler: str | None) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--eps", type=float, default=0.02, help="the change to each pixel")
+    parser.add_argument("--eps", default="0.01,0.02,0.04", help="the changes to each pixel")
     parser.add_argument("--count", type=int, help="take only the first images")
-    parser.add_argument("--results", default="certified.csv", help="the file of results")
+    parser.add_argument("--results", default="accuracy.results.csv", help="the file of results")
     parser.add_argument("--scheduler", help="a Dask scheduler's address; by default, this machine")
     arguments = parser.parse_args()
 
     with connect(arguments.scheduler) as client:
-        results = milpc.batch(
-            instances(arguments.eps, arguments.count),
-            arguments.results,
+        accuracy = milpc.certify(
+            MODEL,
+            held_out(arguments.count),
+            arguments.eps,
+            clip=(0, 1),
+            sample_timeout=30,
+            results=arguments.results,
             client=client,
-            on_result=lambda result: print(result.vnnlib, result.verdict, result.message),
         )
-    verdicts = Counter(result.verdict for result in results)
-    print(f"certified accuracy: {verdicts['unsat'] / len(results):.1%} of {len(results)} images")
+    print(accuracy)
 
 
 if __name__ == "__main__":

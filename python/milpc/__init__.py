@@ -5,9 +5,10 @@
 """
 
 from milpc._answers import Optimum, Point
-from milpc._batch import Instance, batch
+from milpc._batch import Instance, UnexpectedVerdicts, batch
 from milpc._bindings import library as _library
 from milpc._call import Options, Progress
+from milpc._certify import Certification, certify
 from milpc._copies import CvxpyEmbedding, Scaler
 from milpc._counterfactual import Counterfactual, counterfactual
 from milpc._embed import embed
@@ -38,6 +39,7 @@ __version__: str = _library.milpc_version().decode()
 __all__ = [
     "Ball",
     "Box",
+    "Certification",
     "Claim",
     "Counterfactual",
     "CvxpyEmbedding",
@@ -61,9 +63,11 @@ __all__ = [
     "Scaler",
     "Selector",
     "Solution",
+    "UnexpectedVerdicts",
     "Verification",
     "batch",
     "bounds",
+    "certify",
     "check",
     "compile",
     "compile_field",

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
@@ -17,9 +17,9 @@ from milpc._call import Call, Options, Owned
 from milpc._journal import Journal, Question, Result, check_output, checksum, name_proof
 from milpc._networks import Model, prepare
 from milpc._problem import Network
-from milpc._regions import Property, Region
+from milpc._regions import Ball, Property, Region
 from milpc._runner import Runner, Task
-from milpc._values import Error, FilePath, string
+from milpc._values import Error, FilePath, choice, string
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -33,6 +33,14 @@ class Instance:
     region: Region
     timeout: float = math.inf
     name: str = "region"
+    expect: Literal["sat", "unsat"] | None = None
+
+
+class UnexpectedVerdicts(Error):
+    """The message names each such instance. `results` are those of the whole batch."""
+
+    __module__ = "milpc"
+    results: list[Result]
 
 
 def batch(
@@ -42,6 +50,7 @@ def batch(
     client: "Client | None" = None,
     real: bool = False,
     proof: FilePath | None = None,
+    expect: Literal["sat", "unsat"] | None = None,
     on_result: Callable[[Result], object] | None = None,
     **options: Unpack[Options],
 ) -> list[Result]:
@@ -53,14 +62,18 @@ def batch(
     if it had an error, or if it was undecided and now has more time. With a `client`, its cluster
     does the work. `timeout` replaces each instance's own, and `real` is as for `verify`. With a
     folder as `proof`, each unsat gets a proof there, and is run again if that is missing.
+
+    Once all have run, UnexpectedVerdicts is raised if one's verdict is not its own expected one,
+    or, where it has none, not `expect`.
     """
     Call(options)  # a wrong option is the caller's error, and not every instance's
+    _check_expected(expect)
     if options.get("progress"):
         raise TypeError("a batch reports through on_result, not progress")
     if isinstance(instances, str | os.PathLike):
         listed = Call({}).get(c.library.milpc_read_instances, string(instances))
         results = os.fsdecode(listed.fields.journal_path) if results is None else results
-        tasks: Iterable[Task] = list(_listed_tasks(listed, real, options))
+        tasks: Iterable[Task] = list(_listed_tasks(listed, instances, real, options))
         check_output(results, [instances, *(path for task in tasks for path in task.files)])
     else:
         tasks = _given_tasks(instances, real, options)
@@ -74,12 +87,15 @@ def batch(
 
     found: dict[int, Result] = {}
     questions: dict[int, Question] = {}
+    expectations: dict[int, tuple[str, str]] = {}
     with ExitStack() as stack:
         journal = None if results is None else stack.enter_context(closing(Journal(results)))
         runner = stack.enter_context(closing(Runner()))
 
         def pending() -> Iterator[tuple[int, Task]]:
             for place, task in enumerate(tasks):
+                if expected := task.expected or expect:
+                    expectations[place] = task.row, expected
                 if journal or proof is not None:
                     questions[place] = _question(task)
                 if proof is not None:
@@ -103,7 +119,27 @@ def batch(
             found[place] = result
             if on_result:
                 on_result(result)
-    return [found[place] for place in range(len(found))]
+    ordered = [found[place] for place in range(len(found))]
+    _hold_to(expectations, ordered)
+    return ordered
+
+
+def _check_expected(verdict: str | None) -> None:
+    if verdict is not None:
+        choice("expect", verdict, ("unsat", "sat"))
+
+
+def _hold_to(expectations: Mapping[int, tuple[str, str]], results: list[Result]) -> None:
+    lines = [
+        f"{row}: {found.onnx} {found.vnnlib}: "
+        f"the verdict is {found.verdict}, where {expected} is expected"
+        for place, (row, expected) in expectations.items()
+        if (found := results[place]).verdict != expected
+    ]
+    if lines:
+        error = UnexpectedVerdicts("\n".join(lines))
+        error.results = results
+        raise error
 
 
 def _sparing_inputs(tasks: Iterator[Task], results: FilePath) -> Iterator[Task]:
@@ -137,7 +173,7 @@ def _with_timeout(options: Options, timeout: float) -> Options:
     return own
 
 
-def _listed_tasks(listed: Owned, real: bool, options: Options) -> Iterator[Task]:
+def _listed_tasks(listed: Owned, path: FilePath, real: bool, options: Options) -> Iterator[Task]:
     for instance in listed.fields.instances[: listed.fields.count]:
         names = os.fsdecode(instance.model), os.fsdecode(instance.property)
         networks = {
@@ -145,11 +181,15 @@ def _listed_tasks(listed: Owned, real: bool, options: Options) -> Iterator[Task]
             for network in instance.networks[: instance.network_count]
         }
         region = Property(os.fsdecode(instance.property_path))
-        yield Task(names, networks, region, _with_timeout(options, instance.timeout), real)
+        own = _with_timeout(options, instance.timeout)
+        expected = instance.expected and instance.expected.decode()
+        row = f"{os.fspath(path)}:{instance.line}"
+        yield Task(names, networks, region, own, real, expected=expected, row=row)
 
 
 def _given_tasks(instances: Iterable[Instance], real: bool, options: Options) -> Iterator[Task]:
-    for instance in instances:
+    for place, instance in enumerate(instances):
+        _check_expected(instance.expect)
         model = instance.model
         networks, region = prepare(model, instance.region)
         if isinstance(model, str | os.PathLike):
@@ -158,15 +198,18 @@ def _given_tasks(instances: Iterable[Instance], real: bool, options: Options) ->
             model_name = f"model#{_digest(networks)}"
         path = region.path if isinstance(region, Property) else None
         name = f"{instance.name}#{_digest(region)}" if path is None else os.fspath(path)
+        own, row = _with_timeout(options, instance.timeout), f"instance {place}"
         yield Task(
-            (model_name, name), networks, region, _with_timeout(options, instance.timeout), real
+            (model_name, name), networks, region, own, real, expected=instance.expect, row=row
         )
 
 
 def _digest(value: Any) -> str:
     """Names what has no file by its content, so that no other question takes its result."""
     if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
+        # Stored results name a ball in the default norm without it.
+        unsaid = "norm" if isinstance(value, Ball) and value.norm == "inf" else None
+        value = {f.name: getattr(value, f.name) for f in fields(value) if f.name != unsaid}
     if isinstance(value, Mapping):
         value = list(value.items())
     if isinstance(value, np.ndarray):

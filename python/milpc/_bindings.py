@@ -289,6 +289,8 @@ class Instance(Structure):
         timeout=c_double,
         networks=POINTER(Network),
         network_count=c_size_t,
+        expected=c_char_p,
+        line=c_size_t,
     )
 
 
@@ -306,6 +308,61 @@ class Record(Structure):
         message=c_char_p,
         real=c_bool,
         timeout=c_double,
+    )
+
+
+class Data(Structure):
+    _fields_ = _fields(
+        inputs=Doubles,
+        labels=Doubles,
+        count=c_size_t,
+        shape=Shape,
+        is_bytes=c_bool,
+        first=c_size_t,
+        lines=POINTER(c_size_t),
+    )
+
+
+class Plan(Structure):
+    _fields_ = _fields(
+        region=Region,
+        radii=Vector,
+        seconds=c_double,
+        no_branching=c_bool,
+        results=c_char_p,
+        counterexamples=c_char_p,
+        proofs=c_char_p,
+        identity=c_char_p,
+    )
+
+
+class Accuracy(Structure):
+    _fields_ = _fields(eps=c_double, attacked=c_size_t, certified=c_size_t, unknown=c_size_t)
+
+
+class Sample(Structure):
+    _fields_ = _fields(
+        label=c_size_t,
+        correct=c_bool,
+        outcomes=POINTER(c_int),
+        safe=c_double,
+        broken=c_double,
+        x=Vector,
+        counterexample=c_char_p,
+        proof=c_char_p,
+        center=c_char_p,
+    )
+
+
+class Certification(Structure):
+    _fields_ = _fields(
+        samples=POINTER(Sample),
+        count=c_size_t,
+        clean=c_size_t,
+        accuracies=POINTER(Accuracy),
+        radius_count=c_size_t,
+        missing_proofs=c_size_t,
+        identity=c_char_p,
     )
 
 
@@ -352,6 +409,12 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "milpc_open_journal": _fallible(c_char_p, gives=_Journal),
     "milpc_take_record": (POINTER(Record), _Journal, POINTER(Record)),
     "milpc_append_record": _fallible(_Journal, POINTER(Record)),
+    "milpc_read_data": _fallible(c_char_p, c_char_p, gives=POINTER(Data)),
+    "milpc_certify": _fallible(
+        POINTER(Network), POINTER(Data), POINTER(Plan), _Options, gives=POINTER(Certification)
+    ),
+    "milpc_plot_accuracy": _fallible(POINTER(Certification), gives=POINTER(Text)),
+    "milpc_write_text": _fallible(POINTER(Text), c_char_p),
 }
 
 library = CDLL(Path(__file__).with_name("native").joinpath("libmilpc.so").as_posix())

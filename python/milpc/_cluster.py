@@ -19,6 +19,7 @@ from google.protobuf.message import DecodeError
 from milpc._journal import Result
 from milpc._regions import Property
 from milpc._runner import Runner, Task
+from milpc._values import FilePath
 
 # Tasks under way for each of the cluster's threads: enough to keep it busy, few enough that a long
 # list is never in memory at once.
@@ -31,7 +32,7 @@ KILLER = "crashed: it killed every worker that ran it, perhaps for lack of memor
 _of_thread = threading.local()
 
 
-def _model_bytes(source: str | bytes) -> bytes:
+def model_bytes(source: str | bytes) -> bytes:
     """With its external data inside."""
     if isinstance(source, bytes):
         return source
@@ -75,9 +76,9 @@ def _run_on_worker(
     return result, proof
 
 
-def _save_proof(path: str, proof: bytes) -> None:
-    part = Path(f"{path}.{os.getpid()}.part")
-    part.write_bytes(proof)
+def save_whole(path: FilePath, content: bytes) -> None:
+    part = Path(f"{os.fspath(path)}.{os.getpid()}.part")
+    part.write_bytes(content)
     part.replace(path)
 
 
@@ -92,7 +93,7 @@ def run_on_cluster(
     @lru_cache(MODELS_KEPT)
     def upload(source: str | bytes) -> Any:
         # Unlike scattered data, a task's result can be made again when its worker dies.
-        return client.submit(bytes, _model_bytes(source), pure=False)
+        return client.submit(bytes, model_bytes(source), pure=False)
 
     def submit(task: Task) -> Any:
         models, networks = [], {}
@@ -134,7 +135,7 @@ def run_on_cluster(
             suspects.append((place, task))
         else:
             if task.proof and proof:
-                _save_proof(task.proof, proof)
+                save_whole(task.proof, proof)
             yield place, result
 
     try:

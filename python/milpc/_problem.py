@@ -61,7 +61,7 @@ class Network:
 Networks: TypeAlias = dict[str, Network]
 
 
-def _native_network(name: str, network: Network) -> c.Network:
+def native_network(name: str, network: Network) -> c.Network:
     native = c.Network(name=string(name) or None)
     if isinstance(network.model, bytes):
         native.bytes, native.byte_count = network.model, len(network.model)
@@ -91,7 +91,7 @@ class Problem:
         admit_refused: bool = False,
         feed: "tuple[int, c.Feed] | None" = None,
     ) -> None:
-        natives = (c.Network * len(networks))(*(_native_network(*n) for n in networks.items()))
+        natives = (c.Network * len(networks))(*(native_network(*n) for n in networks.items()))
         where = c.Region() if region is None else native_region(region, real)
         where.admit_refused = admit_refused
         if feed:

@@ -180,7 +180,7 @@ def radius(
     label: int | None = None,
     norm: Literal["inf", "1", 1] = "inf",
     clip: tuple[Values, Values] | None = None,
-    eps: float = math.inf,
+    eps: float | str = math.inf,
     integers: Sequence[int] = (),
     one_hot: Sequence[Sequence[int]] = (),
     real: bool = False,

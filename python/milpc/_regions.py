@@ -16,14 +16,19 @@ from milpc._values import (
     Floats,
     Shape,
     check_axes,
+    choice,
     count,
     doubles,
     floats,
+    fraction,
     string,
     vector,
 )
 
+Norm: TypeAlias = Literal["inf", "1", "2", 1, 2] | float
+
 SIDES = ("lower", "upper")
+_NORMS: tuple[Norm, ...] = ("inf", "1", "2")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,9 +54,10 @@ class Box(Discrete):
 
 @dataclass(frozen=True, eq=False)
 class Ball(Discrete):
-    """Every input is within `eps` of the centre's, and inside `clip`, a pair (lower, upper).
+    """The inputs are within `eps` of the centre in `norm`, and inside `clip`: (lower, upper).
 
-    `eps` and the sides of `clip` may be arrays that broadcast to the centre, as one per channel.
+    `eps` may be a fraction, as "2/255". The sides of `clip`, and in the norm "inf" `eps` too, may
+    be arrays that broadcast to the centre, as one per channel.
     A `label` asserts that some other class scores at least as high as that one; "predicted" stands
     for the class that the model gives the centre.
     """
@@ -60,6 +66,7 @@ class Ball(Discrete):
     eps: Values
     clip: tuple[Values, Values] | None = None
     label: int | Literal["predicted"] | None = None
+    norm: Norm = "inf"
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,10 @@ def describe(region: Region, names: Names = NO_NAMES) -> Described:
     return replace(described, integers=_places(region.integers), one_hot=groups)
 
 
+def norm_number(norm: Norm) -> int:
+    return choice("norm", str(norm).removesuffix(".0"), c.NORMS)
+
+
 def _places(inputs: Iterable[int]) -> tuple[int, ...]:
     if np.asarray(inputs).dtype == bool:
         raise Error("inputs are given by their places, not by a mask")
@@ -100,11 +111,14 @@ def _spell_out(region: Region, names: Names) -> Described:
             return Property(region)
         case Box(lower, upper, label):
             return Box(*_named_sides((lower, upper), names), _plain_label(label))
-        case Ball(center, eps, clip, label):
+        case Ball(center, eps, clip, label, norm):
+            eps = fraction("eps", eps) if isinstance(eps, str) else eps
             label = label if label == "predicted" else _plain_label(label)
             sides = None if clip is None else _named_sides(clip, names)
             center, eps = numbers(center, "the centre", names), numbers(eps, "eps", names)
-            return _ball(center, eps, sides, label)
+            if norm_number(norm) and eps.size > 1:
+                raise Error(f"a ball in the norm {norm} has one eps")
+            return replace(_ball(center, eps, sides, label), norm=_NORMS[norm_number(norm)])
         # A list is not taken, since [(0, 1), (2, 3)] is also a way to write a pair per input.
         case tuple((_, _)):
             return Box(*_named_sides(region, names))
@@ -204,6 +218,7 @@ def native_region(region: Described, real: bool) -> c.Region:
     if isinstance(region, Ball):
         native.center = vector(region.center, "the centre")
         native.eps = floats(region.eps, "eps").item()
+        native.norm = norm_number(region.norm)
     sides = region.clip if isinstance(region, Ball) else (region.lower, region.upper)
     if sides:
         lower, upper = _sides(*sides)

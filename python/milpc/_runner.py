@@ -35,6 +35,8 @@ class Task:
     options: Options
     real: bool
     proof: str | None = None
+    expected: str | None = None
+    row: str = ""  # its place, for a message
 
     @property
     def files(self) -> list[FilePath]:

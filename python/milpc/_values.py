@@ -103,6 +103,15 @@ def count(what: str, number: int) -> int:
     return int(number)
 
 
+def fraction(what: str, written: str) -> float:
+    """As the command reads it, such as "2/255"."""
+    numerator, slash, divisor = written.partition("/")
+    try:
+        return float(numerator) / (float(divisor) if slash else 1)
+    except (ValueError, ZeroDivisionError):
+        raise Error(f"{what} is a number or a fraction, such as '2/255', not {written!r}") from None
+
+
 def copied(pointer: Any, size: int) -> NDArray[Any]:
     return np.ctypeslib.as_array(pointer, (size,)).copy() if size else np.empty(0, pointer._type_)
 

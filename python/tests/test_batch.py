@@ -257,7 +257,10 @@ def test_a_cluster_that_loses_a_worker_gives_each_result_once(listed, cluster):
     assert untimed(milpc.batch(listed, "files.csv", client=cluster)) == untimed(milpc.batch(listed))
 
     example = runpy.run_path(f"{ROOT}/examples/python/certified_accuracy.py")
-    instances = example["instances"](0.02, 60)
+    instances = [
+        milpc.Instance(MODEL, milpc.Ball(image, 0.02, clip=(0, 1), label=label), timeout=30)
+        for image, label in zip(*example["held_out"](60), strict=True)
+    ]
     instances.append(milpc.Instance(onnx.load(MODEL), instances[0].region))
     victim, arrived = min(cluster.run(os.getpid).values()), []
 
@@ -308,3 +311,14 @@ def test_each_unsat_gets_a_proof_here_and_on_a_cluster(cluster):
         assert [result.verdict for result in results] == ["unsat", "sat"]
         (proof,) = Path(folder).iterdir()
         assert milpc.check(MODEL, balls[0], proof).kind == "unsat"
+
+
+def test_unexpected_verdicts_are_raised_once_all_have_run():
+    holds, fails = DIGITS / "holds.vnnlib", DIGITS / "fails.vnnlib"
+    Path("list.csv").write_text(f"{MODEL},{fails},30,sat\n{MODEL},{fails},30\n{MODEL},{holds},30\n")
+    assert len(milpc.batch("list.csv")) == 3
+    with pytest.raises(milpc.UnexpectedVerdicts, match=r"\Alist.csv:2: [^\n]*expected\Z") as raised:
+        milpc.batch("list.csv", expect="unsat")
+    assert [result.verdict for result in raised.value.results] == ["sat", "sat", "unsat"]
+    with pytest.raises(milpc.Error, match=r"instance 0: .* is unsat, where sat is expected"):
+        milpc.batch([milpc.Instance(MODEL, holds, expect="sat")], expect="unsat")

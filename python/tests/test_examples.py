@@ -82,10 +82,10 @@ def test_certified_accuracy_without_a_change_is_plain_accuracy(capsys, monkeypat
     example, printed = run("certified_accuracy.py", capsys)
     session = onnxruntime.InferenceSession(example.MODEL)
     right = sum(
-        session.run(None, {"image": np.float32([[i.region.center]])})[0].argmax() == i.region.label
-        for i in example.instances(0, 100)
+        session.run(None, {"image": np.float32([[image]])})[0].argmax() == label
+        for image, label in zip(*example.held_out(100), strict=True)
     )
-    assert f"certified accuracy: {right}.0% of 100" in printed
+    assert printed.split()[-4:] == ["0", *[f"{right}.0%"] * 3]
 
 
 def test_no_row_of_a_grid_beats_the_pipelines_best(capsys):

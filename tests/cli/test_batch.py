@@ -265,3 +265,25 @@ def test_a_stopped_batch_resumes(milpc, processes, stalled, number):
     milpc("batch", "list.csv")
     assert RESULTS.read_text().startswith(first)
     assert verdicts() == ["sat", "unsat", "sat"]
+
+
+@pytest.mark.parametrize("header", ["", "onnx,vnnlib,timeout,expected\n"])
+def test_each_row_with_an_unexpected_verdict_is_named(milpc, header):
+    rows = ["sat.vnnlib,60,SAT", "sat.vnnlib,60", "unsat.vnnlib,60,sat", "unsat.vnnlib,60,"]
+    Path("list.csv").write_text(header + "".join(f"abs.onnx,{row}\n" for row in rows))
+
+    def named(*options):
+        errors = milpc("batch", "list.csv", *options, status=1).stderr
+        return [int(n) - bool(header) for n in re.findall(r"list.csv:(\d+): .* expected", errors)]
+
+    assert named("--expect", "unsat") == [2, 3]
+    assert verdicts() == ["sat", "sat", "unsat", "unsat"]
+    assert named() == [3]
+    assert named("--expect", "sat") == [3, 4]
+
+
+def test_a_fourth_column_is_free_unless_it_holds_verdicts(milpc):
+    Path("list.csv").write_text("abs.onnx,sat.vnnlib,60,a note\n")
+    milpc("batch", "list.csv", "--expect", "sat")
+    Path("list.csv").write_text("abs.onnx,sat.vnnlib,60,unsta\nabs.onnx,sat.vnnlib,60,sat\n")
+    assert "line 1 has 'unsta'" in milpc("batch", "list.csv", status=1).stderr

@@ -129,7 +129,8 @@ START_TEST(a_written_file_takes_the_narrowest_exact_type) {
 static bool fits(Shape given, Shape wanted) {
     Graph graph = {0};
     ASSERT_OK(graph_add_port(&graph, (Port){ROLE_INPUT, "x", .shape = wanted}, &error), error);
-    bool ok = vector_fits_inputs(&(Vector){NULL, shape_size(&given), given}, &graph, &error);
+    bool ok =
+        vector_fits_inputs(&(Vector){NULL, shape_size(&given), .shape = given}, &graph, &error);
     graph_free(&graph);
     return ok;
 }
