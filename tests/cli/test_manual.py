@@ -54,7 +54,7 @@ def test_completion(milpc):
     assert complete(milpc, "verify", "--wi") == ["--witness"]
     assert complete(milpc, "eval", "--wi") == []
     assert complete(milpc, "verify", "--bounds", "a") == ["auto", "alpha"]
-    assert complete(milpc, "radius", "--norm", "=") == ["inf", "1"]
+    assert complete(milpc, "radius", "--norm", "=") == ["inf", "1", "2"]
     assert complete(milpc, "compile", "--relu", "=", "f") == ["full"]
     assert complete(milpc, "verify", "dig") == []
 
