@@ -85,6 +85,19 @@ enum { CHILD_STEPS = 10 };
 #define CHILD_FIRST_RATE 0.25F
 #define CHILD_LAST_RATE 0.05F
 
+// The share of a negative coefficient that a facet takes. The chord keeps some, and with it the
+// sign.
+#define FACET_SHARE 0.99
+
+// Facets are first fitted after so many seconds of a tree, and again as its time grows by a factor.
+#define FIRST_FACETS_AFTER 0.1
+#define FACETS_GROWTH 2
+enum { FACET_STEPS = 50 };
+#define FACET_FIRST_RATE 0.2F
+#define FACET_LAST_RATE 0.02F
+// The weight of the latest gradient in a share's velocity.
+#define FACET_AGILITY 0.3F
+
 // -- Branching
 
 // One disjunction may give any number of cases; a product of several, only this many.

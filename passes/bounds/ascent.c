@@ -52,6 +52,8 @@ VECTORIZED static void start_neurons(Ascent *ascent, const Range *ranges) {
 
 void ascent_begin(Ascent *ascent, const Range *ranges, const Range *box) {
     ascent->box = box;
+    ascent->facets = NULL;
+    ascent->tilts_facets = false;
     ascent->constraint_count = 0;
     for (int l = 0; l < LANES; l++) {
         ascent->objective[l] = ZERO_SLOT;
@@ -60,6 +62,12 @@ void ascent_begin(Ascent *ascent, const Range *ranges, const Range *box) {
         ascent->enough.at[l] = ascent->bound.at[l] = -INFINITY;
     }
     start_neurons(ascent, ranges);
+}
+
+static inline const Facet *facet_of(const Ascent *ascent, size_t n) {
+    const Facet *facet =
+        ascent->facets ? &ascent->facets->of[ascent->cone->neurons[n].neuron] : NULL;
+    return facet && facet->count ? facet : NULL;
 }
 
 VECTORIZED static void relax(const Cone *cone, size_t first, size_t end, void *context) {
@@ -71,6 +79,15 @@ VECTORIZED static void relax(const Cone *cone, size_t first, size_t end, void *c
         const double *out = cone->slots[cone->neurons[n].out].at;
         double *pre = cone->slots[cone->neurons[n].pre].at;
         double noise = cone->noise[cone->neurons[n].out];
+        const Facet *facet = facet_of(pass->ascent, n);
+        if (facet) {
+            FOR_LANES(l) {
+                bool is_open = neuron->lower.at[l] < 0 && neuron->upper.at[l] > 0;
+                neuron->by_facet.at[l] =
+                    is_open && out[l] < -FLT_MIN ? (float)(-FACET_SHARE * out[l]) : 0;
+            }
+            facet_backward(facet, cone, &neuron->by_facet, &constant);
+        }
         FOR_LANES(l) {
             // The side follows the coefficient itself, which may vanish in single precision.
             double a = out[l];
@@ -81,6 +98,7 @@ VECTORIZED static void relax(const Cone *cone, size_t first, size_t end, void *c
                                     neuron->alpha.value.at[l]);
             double intercept = greater(-slope * lower, (1 - slope) * upper);
             neuron->coefficient.at[l] = (float)a;
+            a += neuron->by_facet.at[l];
             pre[l] += a * slope - beta;
             constant.at[l] += lesser(a, 0) * intercept + beta * (beta > 0 ? lower : upper);
             error.at[l] += fabs(beta) * noise;
@@ -162,6 +180,17 @@ VECTORIZED static void climb(const Cone *cone, size_t first, size_t end, void *c
             float side = beta != 0 ? beta : end_in_play - v;
             neuron->beta.value.at[l] = moved * side > 0 ? moved : 0;
         }
+        const Facet *facet = facet_of(pass.ascent, n);
+        if (!facet)
+            continue;
+        Lanes plane;
+        facet_forward(facet, cone, &plane);
+        FOR_LANES(l) {
+            out[l] += neuron->by_facet.at[l] > 0 ? FACET_SHARE * (plane.at[l] - out[l]) : 0;
+        }
+        if (pass.ascent->tilts_facets)
+            facet_tilt(pass.ascent->facets, cone->neurons[n].neuron, cone, &neuron->by_facet,
+                       pass.rate);
     }
 }
 
@@ -198,6 +227,7 @@ VECTORIZED static void keep_best_duals(Ascent *ascent, const Lanes *bounds) {
             best->coefficient.at[l] = rises.at[l] > 0 ? coefficient : best->coefficient.at[l];
             best->slope.at[l] = rises.at[l] > 0 ? slope : best->slope.at[l];
             best->beta.at[l] = rises.at[l] > 0 ? beta : best->beta.at[l];
+            best->by_facet.at[l] = rises.at[l] > 0 ? neuron->by_facet.at[l] : best->by_facet.at[l];
         }
     }
     for (AscentConstraint *at = ascent->constraints;

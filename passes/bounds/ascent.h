@@ -8,6 +8,7 @@
 #define MILPC_PASSES_BOUNDS_ASCENT_H
 
 #include "passes/bounds/crown.h"
+#include "passes/bounds/facets.h"
 #include "support/job.h"
 
 // A variable with the running moments of Adam.
@@ -20,11 +21,12 @@ typedef struct {
     Dual alpha, beta;
     FloatLanes coefficient; // on the output, in the last pass
     FloatLanes primal;      // the pre-activation, averaged over the passes
+    FloatLanes by_facet;    // how much of a negative coefficient its plane took
 } AscentNeuron;
 
 // For a proof: what a neuron had in each lane's best pass.
 typedef struct {
-    FloatLanes coefficient, slope, beta;
+    FloatLanes coefficient, slope, beta, by_facet;
     Range first_slopes; // below and above, as the ascent began
 } BestDuals;
 
@@ -48,6 +50,8 @@ typedef struct {
     Lanes bound;     // the best so far
     BestDuals *best; // beside `neurons`; NULL without a prover
     bool has_risen[LANES];
+    Facets *facets; // may be NULL
+    bool tilts_facets;
 } Ascent;
 
 typedef struct {

@@ -208,7 +208,10 @@ static bool count_roundings(Circuit *circuit, Error *error) {
         return FAIL_MEMORY(error);
     for (const Gate *gate = circuit->gates; gate < circuit->gates + circuit->gate_count; gate++)
         for (size_t k = 0; k < gate->block.input_count; k++)
-            readers[gate->block.inputs[k].element] += gate->block.output_count;
+            // A neuron on inputs may read them again through a facet.
+            readers[gate->block.inputs[k].element] +=
+                gate->block.output_count *
+                (1 + (gate->block.inputs[k].element < circuit->input_count));
     for (size_t n = 0; circuit->term_count && n < circuit->neuron_count; n++) {
         const SmoothUnit *unit = circuit->neurons[n].smooth;
         for (size_t k = 0; unit && k < 2 * unit->terms; k++)

@@ -131,6 +131,9 @@ void trace_ascent_sum(Trace *trace, const Ascent *ascent, int lane, Wire objecti
             best->slope.at[lane] !=
                 (coefficient < 0 ? best->first_slopes.upper : best->first_slopes.lower))
             trace_entry(trace, name->operand, ENTRY_SLOPE, unit_slope(name, best->slope.at[lane]));
+        if (best->by_facet.at[lane] != 0)
+            trace_entry(trace, ascent->facets->of[cone->neurons[n].neuron].name, ENTRY_MULTIPLIER,
+                        best->by_facet.at[lane]);
         if (best->beta.at[lane] != 0)
             trace_entry(trace, name->operand, ENTRY_MULTIPLIER, -best->beta.at[lane]);
     }

@@ -3,6 +3,7 @@
 #define MILPC_SEARCH_BRANCH_GOAL_H
 
 #include "passes/bounds/cone.h"
+#include "passes/bounds/facets.h"
 #include "search/answer.h"
 
 #include <stdatomic.h>
@@ -25,6 +26,7 @@ typedef struct {
     Incumbent *incumbent;
     size_t case_number; // of a property
     bool claims_bounds; // the cutoff may fall, so a proof needs the bounds of open subproblems too
+    Facets *facets;     // for β-CROWN; may be NULL
 } Goal;
 
 // A point that matters leaves wire `index` no higher than this.

@@ -53,6 +53,7 @@ static void begin(Brancher *brancher) {
     Ascent *ascent = brancher->ascent;
     goal_cone(goal, brancher->cone, brancher->root->ranges, brancher->slots);
     ascent_begin(ascent, brancher->root->ranges, brancher->root_box);
+    ascent->facets = goal->facets;
     ascent->constraint_count = goal->count - 1;
     for (size_t k = 1; k < goal->count; k++) {
         ascent->constraints[k - 1] = (AscentConstraint){.slot = brancher->slots[k]};
@@ -328,4 +329,19 @@ bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count)
         }
     }
     return bound_and_store(brancher, children, lanes, CHILD_SCHEDULE);
+}
+
+void phases_tilt_facets(Brancher *brancher, Subproblem *const *subproblems, size_t count) {
+    begin(brancher);
+    int lanes = 0;
+    for (size_t k = 0; k < count && lanes < LANES; k++)
+        if (subproblems[k]->kind == SUBPROBLEM_PHASES) {
+            load_child(brancher, (PhaseChild){.parent = (const Phases *)subproblems[k]}, lanes);
+            brancher->ascent->enough.at[lanes++] = INFINITY;
+        }
+    brancher->ascent->tilts_facets = true;
+    ascent_run(brancher->ascent, (Schedule){FACET_STEPS, FACET_FIRST_RATE, FACET_LAST_RATE},
+               brancher->job);
+    if (brancher->circuit->prover)
+        facets_prove(brancher->goal->facets, brancher->trace);
 }

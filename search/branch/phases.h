@@ -12,4 +12,7 @@ bool phases_start(Brancher *brancher);
 // Splits the subproblems, and stores the children that stay open.
 bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count);
 
+// Fits the goal's facets to the first of these that are of phases. It bounds none.
+void phases_tilt_facets(Brancher *brancher, Subproblem *const *subproblems, size_t count);
+
 #endif

@@ -143,6 +143,24 @@ static void enlist(Brancher *brancher, const Tree *tree, const Job *job) {
     brancher->unresolved = INFINITY;
 }
 
+bool tree_fit_facets(Tree *tree, Brancher *brancher, const Job *job, Arena *arena, Error *error) {
+    const Frontier *frontier = &tree->frontier;
+    if (!frontier->heap_count || (*frontier->heap)->kind != SUBPROBLEM_PHASES ||
+        brancher->circuit->ball)
+        return true;
+    enlist(brancher, tree, job);
+    if (!tree->goal.facets) {
+        goal_cone(&tree->goal, brancher->cone, brancher->root->ranges, brancher->slots);
+        tree->goal.facets = NEW(arena, Facets, 1);
+        TRY(arena_ok(arena, error));
+        facets_open(tree->goal.facets, brancher->cone, arena);
+    }
+    TRY(arena_ok(arena, error));
+    if (tree->goal.facets->count)
+        phases_tilt_facets(brancher, frontier->heap, frontier->heap_count);
+    return true;
+}
+
 bool tree_try_cbc(Tree *tree, Brancher *brancher, const Job *job, Error *error) {
     const Job *own_job = brancher->job;
     enlist(brancher, tree, job);

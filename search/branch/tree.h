@@ -27,6 +27,8 @@ Tree tree_new(Goal goal, double bound, size_t byte_limit);
 bool tree_run(Tree *tree, Brancher *branchers, Turn turn, const Job *job, Error *error);
 // Starts the tree at the domain in hand, and not at the whole region.
 bool tree_plant_domain(Tree *tree, Brancher *brancher);
+// Gives the first layer planes that suit the worst subproblems. They live in the arena.
+bool tree_fit_facets(Tree *tree, Brancher *brancher, const Job *job, Arena *arena, Error *error);
 // Lets CBC look for points in the whole tree until the job ends.
 bool tree_try_cbc(Tree *tree, Brancher *brancher, const Job *job, Error *error);
 // Whether subproblems that may beat the cutoff are waiting.

@@ -132,12 +132,19 @@ bool search_branch(Search *search) {
                            : INFINITY;
     double marked = planted; // the trees' pace is measured from here
     double marked_gap = INFINITY;
+    double facets_after = FIRST_FACETS_AFTER;
     double seconds = FIRST_TURN;
     while (search_review(search)) {
         // A turn over smooth units starts by tuning their lines afresh.
         TRY(take_turns(search,
                        circuit->smooth_count ? greater(seconds, search->crown_seconds) : seconds));
         seconds = lesser(TURN_GROWTH * seconds, LONGEST_TURN);
+        if (clock_now() - planted > facets_after) {
+            for (size_t t = 0; t < search->open_count; t++)
+                TRY(tree_fit_facets(&search->trees[t], search->branchers, search->job,
+                                    &search->arena, search->error));
+            facets_after = FACETS_GROWTH * (clock_now() - planted);
+        }
         if (clock_now() - start > cbc_after) {
             TRY(try_cbc(search, CBC_SHARE * cbc_after));
             cbc_after *= 4;
@@ -152,6 +159,7 @@ bool search_branch(Search *search) {
             now = planted = clock_now();
             gap = INFINITY;
             seconds = FIRST_TURN;
+            facets_after = FIRST_FACETS_AFTER;
         }
         marked = now;
         marked_gap = gap;
