@@ -2,13 +2,26 @@
 #include "checker/check.h"
 #include "api/claim.h"
 
-_Static_assert((int)MILPC_CLAIM_RADIUS_1 == (int)CLAIM_RADIUS_ONE, "claims have one numbering");
+_Static_assert((int)MILPC_CLAIM_RELATION == (int)CLAIM_RELATION &&
+                   (int)MILPC_FAIRNESS == (int)ASK_FAIRNESS,
+               "claims have one numbering");
+
+static milpc_indices public_indices(IndexList list, void *result) {
+    return (milpc_indices){COPY(result_arena(result), size_t, list.values, list.count), list.count};
+}
 
 static bool publish_claim(ApiCall *call, const Claim *claim) {
+    const Relation *relation = &claim->relation;
     milpc_claim *result = call_result(call, sizeof *result, NULL);
     TRY(result);
-    *result = (milpc_claim){(milpc_claim_kind)claim->kind, !claim->covers_execution, claim->bound,
-                            arena_format(result_arena(result), "%s", claim->objective)};
+    *result = (milpc_claim){(milpc_claim_kind)claim->kind,
+                            !claim->covers_execution,
+                            claim->bound,
+                            arena_format(result_arena(result), "%s", claim->objective),
+                            {(milpc_relation_kind)relation->kind, relation->by_class,
+                             (milpc_norm)relation->norm, public_indices(relation->inputs, result),
+                             public_indices(relation->falling, result),
+                             public_indices(relation->outputs, result)}};
     return true;
 }
 
@@ -19,8 +32,7 @@ static bool check_part(void *file, size_t index, const Problem *problem, const J
 
 static bool check_file(ApiCall *call, const milpc_problem *opened, ProofFile *file) {
     Claim *claim = &file->claim;
-    bool optimizes = claim->kind == CLAIM_MINIMUM || claim->kind == CLAIM_MAXIMUM;
-    if (!claim->covers_execution && !opened->real && !optimizes)
+    if (!claim->covers_execution && !opened->real && !claim_is_of_reals(claim))
         return FAIL(&call->error, "the proof speaks of the real numbers alone, and not of the "
                                   "model's executions; --real accepts that");
     claim->covers_execution &= !opened->real;

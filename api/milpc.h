@@ -110,8 +110,9 @@ typedef struct {
     // If positive, a program may relax smooth units: it keeps every true point, and no output in it
     // is further than this from the network's. With 0, `milpc_compile` refuses them.
     double tolerance;
-    // May be NULL. `milpc_verify`, `milpc_optimize` and `milpc_radius` write here a proof of their
-    // unsat or their bound. It appears whole or not at all, and an earlier proof there is removed.
+    // May be NULL. `milpc_verify`, `milpc_optimize`, `milpc_radius` and `milpc_relate` write here a
+    // proof of their unsat or their bound. It appears whole or not at all, and an earlier proof
+    // there is removed.
     const char *proof;
 } milpc_options;
 
@@ -183,12 +184,15 @@ typedef struct {
     size_t shared_inputs;
     milpc_feed feed;
     milpc_norm norm;
+    // There are two networks. The problem is the first's, and `milpc_relate` compares the second
+    // with it.
+    bool compares;
 } milpc_region;
 
 typedef struct milpc_problem milpc_problem;
 
 // Reads the networks and the region, which may be NULL, and refuses what has no exact encoding.
-// Only a VNN-LIB 2.0 query or a feed takes more than one network.
+// Only a VNN-LIB 2.0 query, a feed or a comparison takes more than one network.
 milpc_status milpc_open(const milpc_network *networks, size_t network_count,
                         const milpc_region *region, milpc_problem **problem, milpc_error *error);
 
@@ -370,6 +374,8 @@ typedef struct {
     size_t subproblems;
     const char *reason; // why the outcome is unknown, or how far a timeout got; else NULL
     bool has_proof;     // it has been written to `options.proof`
+    milpc_vector other_x,
+        other_y; // of `milpc_relate`: the second point, or the second model's outputs
 } milpc_answer;
 
 // Decides whether any input meets every assertion.
@@ -400,6 +406,36 @@ milpc_status milpc_cheapest(const milpc_problem *problem, const milpc_costs *cos
                             const milpc_options *options, milpc_answer **answer,
                             milpc_error *error);
 
+// ---- Two models, or two points ------------------------------------------------------------------
+
+typedef enum {
+    MILPC_COMPARISON, // how far two models' outputs differ at one point
+    MILPC_MONOTONE,   // whether the outputs never fall as `inputs` rise and `falling` fall
+    MILPC_LIPSCHITZ,  // how far they change for each unit of a move of `inputs`, by default of all
+    MILPC_FAIRNESS,   // how far they differ at two points that differ only in `inputs`
+} milpc_relation_kind;
+
+// Fields that are not needed stay zero.
+typedef struct {
+    milpc_relation_kind kind;
+    bool by_class;   // a comparison, or fairness, asks whether the class can differ
+    milpc_norm norm; // of a move
+    milpc_indices inputs, falling;
+    milpc_indices outputs; // the j of each Y_j that counts; by default all but a label
+} milpc_relation;
+
+// Asks about the points that meet the region's assertions on inputs. An answer's `y` has just the
+// outputs that count.
+// - Of monotonicity, of classes, or with a `limit` on the difference or the constant, it is
+//   MILPC_INFEASIBLE if the relation holds, and MILPC_SOLVED with the points at which it fails.
+//   Monotone means so over the reals, and no execution goes the wrong way by more than `bound`.
+// - With the limit NaN, `objective` is reached at the points and nothing passes `bound`, which is
+//   infinite at a jump. MILPC_SOLVED says that they are within the gap, as a share of `objective`.
+//   Without a timeout, a finite bound is narrowed for ten seconds.
+milpc_status milpc_relate(const milpc_problem *problem, const milpc_relation *relation,
+                          double limit, const milpc_options *options, milpc_answer **answer,
+                          milpc_error *error);
+
 // ---- Proofs and provenance ---------------------------------------------------------------------
 
 typedef enum {
@@ -408,6 +444,7 @@ typedef enum {
     MILPC_CLAIM_MAXIMUM,    // or below it
     MILPC_CLAIM_RADIUS_INF, // none within the bound of the centre meets them
     MILPC_CLAIM_RADIUS_1,
+    MILPC_CLAIM_RELATION, // it holds, with the bound as its limit
 } milpc_claim_kind;
 
 typedef struct {
@@ -415,6 +452,7 @@ typedef struct {
     bool real;             // it speaks of the real numbers alone
     double bound;          // the strongest double, ±DBL_MAX, says that no input meets them at all
     const char *objective; // empty unless it is about one
+    milpc_relation relation;
 } milpc_claim;
 
 // What a proof says, whether or not it is valid.

@@ -175,8 +175,10 @@ static bool add_external_data(void *opened, const char *path, bool is_readable) 
 bool import_graphs(ApiCall *call, const Models *models, Truncations *truncations,
                    milpc_problem *opened) {
     Graph *graph = &opened->problem.graph;
-    OnnxMeaning meaning = {
-        .truncations = *truncations, .hear_of_file = add_external_data, .listener = opened};
+    OnnxMeaning meaning = {.truncations = *truncations,
+                           .hear_of_file = add_external_data,
+                           .listener = opened,
+                           .rounds_casts = models->rounds_casts};
     if (!import_networks(call, models, &meaning, &opened->problem)) {
         *truncations = meaning.truncations;
         opened->refusal =

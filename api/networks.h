@@ -13,6 +13,7 @@ typedef struct {
     bool real; // only the real numbers count
     size_t shared_inputs;
     const milpc_feed *feed;
+    bool rounds_casts; // as in OnnxMeaning
 } Models;
 
 // Imports and validates the graph over the reals, and the one that covers executions. A failure

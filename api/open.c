@@ -170,18 +170,35 @@ static bool set_region(milpc_problem *opened, const milpc_region *region, const 
            attach_products(opened, query, error) && set_norm(opened, region, error);
 }
 
+// The query is the first model's alone.
+static bool open_other(ApiCall *call, const milpc_network *network, milpc_problem *opened) {
+    milpc_problem *other = opened->other = NEW(&opened->problem.graph.arena, milpc_problem, 1);
+    Models models = {network, 1, &(Query){0}, opened->real, .rounds_casts = true};
+    TRY(arena_ok(&opened->problem.graph.arena, &call->error) &&
+        import_graphs(call, &models, &(Truncations){0}, other));
+    for (size_t k = 0; k < other->source_count; k++)
+        TRY(add_source(opened, other->sources[k].role, other->sources[k].path, &call->error));
+    return true;
+}
+
 static bool open_problem(ApiCall *call, const milpc_network *networks, size_t count,
                          const milpc_region *region) {
     Error *error = &call->error;
+    if (region->compares && count != 2)
+        return FAIL(error, "a comparison takes two models");
     TRY(check_region(region, error));
     milpc_problem *opened = call_result(call, sizeof *opened, problem_release);
     TRY(opened);
     Arena *arena = &opened->problem.graph.arena;
     Query query = {0};
     TRY(read_query(region, arena, &query, error));
-    Models models = {
-        networks,     count, &query, region->real || query.over_reals, region->shared_inputs,
-        &region->feed};
+    Models models = {networks,
+                     count - region->compares,
+                     &query,
+                     region->real || query.over_reals,
+                     region->shared_inputs,
+                     &region->feed,
+                     region->compares};
     Truncations truncations = {0};
     opened->real = models.real;
     for (size_t i = 0; networks && i < count; i++)
@@ -192,7 +209,8 @@ static bool open_problem(ApiCall *call, const milpc_network *networks, size_t co
     if (region->vnnlib_path)
         opened->query_path = arena_format(arena, "%s", region->vnnlib_path);
     if (import_graphs(call, &models, &truncations, opened))
-        return set_region(opened, region, &query, error);
+        return set_region(opened, region, &query, error) &&
+               (!region->compares || open_other(call, networks + 1, opened));
     if (region->admit_refused && opened->refusal)
         return set_signature(opened, &(Query){0}, error);
     TRY(truncations.count && count == 1 && !region->shared_inputs && !region->norm &&

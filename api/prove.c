@@ -89,6 +89,13 @@ static bool find_claim(const Question *question, const milpc_answer *answer, Cla
     }
     if (question->kind == QUESTION_VERIFY)
         return none;
+    if (question->kind == QUESTION_RELATE) {
+        claim->kind = CLAIM_RELATION;
+        claim->relation = *question->relation;
+        claim->covers_execution &= !claim_is_of_reals(claim);
+        claim->bound = claim->relation.by_class ? 0 : answer->bound;
+        return claim->relation.by_class ? none : isfinite(claim->bound);
+    }
     bool maximizes = question->objective->sense == MILPC_MAXIMIZE;
     double beyond_all = maximizes ? -DBL_MAX : DBL_MAX;
     *claim =
@@ -100,7 +107,7 @@ static bool find_claim(const Question *question, const milpc_answer *answer, Cla
 // The search has closed in on the last bound that its own rounding errors allow. An optimum's bound
 // stays, since its gap is promised.
 static bool retreat(ProofRun *run, milpc_answer *answer) {
-    double safer = run->claim.kind == CLAIM_MAXIMUM ? 1 : -1;
+    double safer = run->claim.kind == CLAIM_MAXIMUM || run->claim.kind == CLAIM_RELATION ? 1 : -1;
     for (int tries = 0; run->lacks_proof && !run->timed_out && tries < BOUND_RETREATS; tries++) {
         run->claim.bound =
             answer->bound + safer * fabs(answer->bound) * FIRST_BOUND_RETREAT * pow(10, tries);
@@ -115,7 +122,9 @@ static bool prove_answer(ProofRun *run, milpc_answer *answer) {
     ApiCall *call = run->call;
     bool of_radius = run->question->kind == QUESTION_RADIUS;
     bool retreats =
-        answer->outcome != MILPC_INFEASIBLE && (of_radius || answer->outcome != MILPC_SOLVED);
+        run->question->kind == QUESTION_RELATE
+            ? isnan(run->question->limit) && answer->bound > 0
+            : answer->outcome != MILPC_INFEASIBLE && (of_radius || answer->outcome != MILPC_SOLVED);
     TRY(try_proof(run) && (!retreats || retreat(run, answer)));
     if (answer->has_proof)
         return true;

@@ -4,6 +4,7 @@
 #include "api/pipeline.h"
 #include "api/program.h"
 #include "api/queries.h"
+#include "api/relate/inquiry.h"
 #include "ir/curves/curve.h"
 #include "search/execution.h"
 #include "search/milp.h"
@@ -147,6 +148,8 @@ static bool find_cheapest(ApiCall *call, const milpc_problem *opened, const milp
 
 bool question_answer(ApiCall *call, const Question *question) {
     const milpc_problem *opened = question->opened;
+    if (question->kind == QUESTION_RELATE)
+        return relation_answer(call, question);
     if (question->kind == QUESTION_VERIFY && opened->enumeration)
         return enumeration_verify(call, opened);
     if (question->kind == QUESTION_VERIFY && opened->first_outputs &&
@@ -217,4 +220,17 @@ milpc_status milpc_cheapest(const milpc_problem *problem, const milpc_costs *cos
                             const milpc_options *options, milpc_answer **answer,
                             milpc_error *error) {
     return ask((Question){QUESTION_CHEAPEST, problem, .costs = costs}, options, answer, error);
+}
+
+milpc_status milpc_relate(const milpc_problem *problem, const milpc_relation *relation,
+                          double limit, const milpc_options *options, milpc_answer **answer,
+                          milpc_error *error) {
+    Relation own = {(RelationKind)relation->kind,
+                    relation->by_class,
+                    relation->norm,
+                    {relation->inputs.values, relation->inputs.count},
+                    {relation->falling.values, relation->falling.count},
+                    {relation->outputs.values, relation->outputs.count}};
+    return ask((Question){QUESTION_RELATE, problem, .relation = &own, .limit = limit}, options,
+               answer, error);
 }

@@ -6,12 +6,20 @@
 #include "api/problem.h"
 
 typedef struct {
-    enum { QUESTION_VERIFY, QUESTION_OPTIMIZE, QUESTION_RADIUS, QUESTION_CHEAPEST } kind;
+    enum {
+        QUESTION_VERIFY,
+        QUESTION_OPTIMIZE,
+        QUESTION_RADIUS,
+        QUESTION_CHEAPEST,
+        QUESTION_RELATE
+    } kind;
     const milpc_problem *opened;
     const milpc_objective *objective;
     milpc_norm norm;
     const milpc_costs *costs;
     bool no_branching; // of `question_answer` to a verification, as in SearchSettings
+    const Relation *relation;
+    double limit;
 } Question;
 
 // Each makes the call's result a milpc_answer.

@@ -67,6 +67,12 @@ typedef struct {
     Relation relation;
 } Claim;
 
+// Whatever the meaning that is asked for.
+static inline bool claim_is_of_reals(const Claim *claim) {
+    return claim->kind == CLAIM_MINIMUM || claim->kind == CLAIM_MAXIMUM ||
+           (claim->kind == CLAIM_RELATION && claim->relation.kind == ASK_LIPSCHITZ);
+}
+
 typedef enum {
     STEP_ENCLOSE = 1,
     STEP_LINES,

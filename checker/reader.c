@@ -108,7 +108,7 @@ static bool read_claim(ProofFile *file, Error *error) {
     size_t length = (size_t)(text.end - text.at);
     bool optimizes = claim->kind == CLAIM_MINIMUM || claim->kind == CLAIM_MAXIMUM;
     if (cursor->damaged || length > LONGEST_OBJECTIVE || memchr(text.at, 0, length) ||
-        (optimizes ? claim->covers_execution : claim->bound < 0))
+        (claim_is_of_reals(claim) && claim->covers_execution) || (!optimizes && claim->bound < 0))
         return FAIL(error, "the proof's claim is damaged");
     claim->objective = arena_format(&file->arena, "%.*s", (int)length, (const char *)text.at);
     return arena_ok(&file->arena, error);

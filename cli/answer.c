@@ -41,7 +41,8 @@ Status print_answer_json(json_t *head, const Arguments *arguments, const milpc_p
         bool by_cbc = number_of(arguments, OPTION_METHOD) == MILPC_METHOD_MILP &&
                       answer->outcome != MILPC_SOLVED;
         return print_json_with_provenance(head, arguments, problem,
-                                          by_cbc || arguments->command == &OPTIMIZE_COMMAND);
+                                          by_cbc || arguments->command == &OPTIMIZE_COMMAND ||
+                                              arguments->command == &LIPSCHITZ_COMMAND);
     }
     json_decref(head);
     return print_json(NULL);

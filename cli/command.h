@@ -9,7 +9,7 @@
 
 typedef enum { STATUS_ANSWERED, STATUS_FAILED, STATUS_USAGE } Status;
 
-enum { MAX_OPERANDS = 3, MAX_USAGES = 3, MAX_EXAMPLES = 4 };
+enum { MAX_OPERANDS = 4, MAX_USAGES = 3, MAX_EXAMPLES = 4 };
 
 typedef struct {
     bool given;
@@ -27,6 +27,7 @@ typedef struct {
     size_t operand_count;
     OptionValue values[OPTION_COUNT];
     const milpc_instance *instance; // of a batch, whose networks then stand for MODEL
+    const char *second_model;       // of a comparison; it is no longer among the operands
 } Arguments;
 
 struct Command {
@@ -44,8 +45,8 @@ struct Command {
 };
 
 extern const Command VERIFY_COMMAND, OPTIMIZE_COMMAND, RADIUS_COMMAND, COMPILE_COMMAND, MAP_COMMAND,
-    BOUNDS_COMMAND, EVAL_COMMAND, IR_COMMAND, BATCH_COMMAND, CERTIFY_COMMAND, SUPPORTS_COMMAND,
-    MANUAL_COMMAND;
+    BOUNDS_COMMAND, EVAL_COMMAND, IR_COMMAND, BATCH_COMMAND, CERTIFY_COMMAND, COMPARE_COMMAND,
+    MONOTONE_COMMAND, LIPSCHITZ_COMMAND, FAIRNESS_COMMAND, SUPPORTS_COMMAND, MANUAL_COMMAND;
 // Ends with NULL.
 extern const Command *const COMMANDS[];
 // What comes before a command's name on a command line. Each program defines these two.

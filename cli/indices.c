@@ -39,8 +39,7 @@ static bool scan(const char *at, size_t *values, size_t *count) {
 Status read_indices(const Arguments *arguments, OptionId option, const char *text,
                     milpc_indices *indices) {
     if (!scan(text, NULL, &indices->count))
-        return usage_error(arguments,
-                           "--%s takes inputs' numbers and ranges, as in 0,3-5, not '%s'",
+        return usage_error(arguments, "--%s takes numbers and ranges, as in 0,3-5, not '%s'",
                            OPTIONS[option].name, text);
     size_t *values = calloc(indices->count, sizeof *values);
     indices->values = values;

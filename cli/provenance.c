@@ -13,8 +13,10 @@ static json_t *json_files(const milpc_provenance *provenance) {
 
 static json_t *json_options(const Arguments *arguments) {
     json_t *options = json_object();
-    for (const OptionId *id = OPTION_LIST(MODEL_OPTIONS, REGION_OPTIONS, OBJECTIVE_OPTIONS); *id;
-         id++) {
+    for (const OptionId *id =
+             OPTION_LIST(MODEL_OPTIONS, REGION_OPTIONS, OBJECTIVE_OPTIONS, OPTION_LIMIT,
+                         OPTION_RISING, OPTION_FALLING, OPTION_INPUTS, OPTION_ONLY);
+         *id; id++) {
         const OptionValue *value = &arguments->values[*id];
         json_t *texts = value->texts ? json_array() : value->text ? json_text(value->text) : NULL;
         for (size_t k = 0; value->texts && k < value->count; k++)

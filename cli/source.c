@@ -46,11 +46,12 @@ static Status check_region(const Arguments *arguments, RegionNeed need) {
     if (regions > 1)
         return usage_error(arguments, "give one REGION: a VNN-LIB file, --box or --center");
     if (!center && (is_given(arguments, OPTION_EPS) || is_given(arguments, OPTION_CLIP) ||
-                    is_given(arguments, OPTION_NORM)))
+                    (is_given(arguments, OPTION_NORM) && need != REGION_OF_SLOPES)))
         return usage_error(arguments, "--eps, --norm and --clip go with --center");
     if (center && !is_given(arguments, OPTION_EPS))
         return usage_error(arguments, "--center needs --eps");
-    if (regions == 0 && (need == REGION_REQUIRED || is_given(arguments, OPTION_LABEL)))
+    if (regions == 0 &&
+        (need == REGION_REQUIRED || need == REGION_OF_SLOPES || is_given(arguments, OPTION_LABEL)))
         return usage_error(arguments,
                            "give a MODEL and a REGION: a VNN-LIB file, --box=LO:HI, or --center "
                            "FILE --eps E; a VNN-LIB 2.0 query takes --network NAME=FILE");
@@ -116,13 +117,18 @@ static Status list_networks(const Arguments *arguments, SourceParts *pieces) {
     const OptionValue *named = &values[OPTION_NETWORK];
     size_t count = named->given ? named->count : 1;
     count = instance ? instance->network_count : count;
+    if (arguments->second_model && (instance || named->given))
+        return usage_error(arguments, "give two models, A and B");
+    count += arguments->second_model != NULL;
     pieces->networks = calloc(count, sizeof *pieces->networks);
     if (!pieces->networks)
         return fail("out of memory");
     pieces->network_count = count;
     for (size_t i = 0; i < count; i++) {
         const char *name = instance ? instance->networks[i].name : NULL;
-        const char *path = instance ? instance->networks[i].path : arguments->operands[0];
+        const char *path = instance ? instance->networks[i].path
+                           : i      ? arguments->second_model
+                                    : arguments->operands[0];
         size_t length = name ? strlen(name) : 0;
         if (named->given) {
             name = named->texts[i];
@@ -159,8 +165,10 @@ static milpc_region region_of(const Arguments *arguments, RegionNeed need,
         .integers = pieces->integers,
         .one_hot = pieces->one_hot,
         .one_hot_count = pieces->one_hot_count,
-        .norm = need == REGION_AROUND_CENTER ? MILPC_NORM_INF
-                                             : (milpc_norm)number_of(arguments, OPTION_NORM),
+        .norm = need == REGION_AROUND_CENTER || need == REGION_OF_SLOPES
+                    ? MILPC_NORM_INF
+                    : (milpc_norm)number_of(arguments, OPTION_NORM),
+        .compares = arguments->second_model,
     };
     if (is_given(arguments, OPTION_LABEL))
         region.labelling = MILPC_LABEL_GIVEN;
@@ -205,6 +213,16 @@ Status with_networks(const Arguments *arguments, RegionNeed need,
     status = status ? status : question(arguments, problem);
     milpc_free(problem);
     return status;
+}
+
+Status with_two_models(const Arguments *arguments, ProblemQuestion *question) {
+    if (arguments->operand_count < 2)
+        return usage_error(arguments, "give two models, A and B, and a REGION");
+    Arguments first = *arguments;
+    first.second_model = first.operands[1];
+    first.operands[1] = first.operands[2];
+    first.operand_count--;
+    return with_networks(&first, REGION_REQUIRED, question);
 }
 
 Status with_model(const Arguments *arguments, ModelQuestion *question) {

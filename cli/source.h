@@ -10,6 +10,7 @@ typedef enum {
     REGION_OPTIONAL,
     REGION_TO_SHOW, // likewise, and the model may have refused nodes
     REGION_REQUIRED,
+    REGION_OF_SLOPES,     // likewise, but --norm is not the ball's
     REGION_AROUND_CENTER, // needs neither --eps nor --label
 } RegionNeed;
 
@@ -24,6 +25,9 @@ static inline Status with_problem(const Arguments *arguments, RegionNeed need,
     Status status = refuse_field(arguments);
     return status ? status : with_networks(arguments, need, question);
 }
+
+// The same for a comparison, whose second operand is a model too.
+Status with_two_models(const Arguments *arguments, ProblemQuestion *question);
 
 typedef Status ModelQuestion(const Arguments *arguments, const milpc_network *network,
                              const milpc_region *region);

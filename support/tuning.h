@@ -228,6 +228,30 @@ enum { TWIN_SAMPLES = 16 };
 #define SLOPES_SHARE 0.5
 #define PAIR_PATIENCE 10.0
 
+// A bound on a relation is sought between these, by limits that first grow by this factor.
+#define LEAST_DIFFERENCE 1e-12
+#define GREATEST_DIFFERENCE 1e100
+#define FIRST_LIMIT_GROWTH 4
+
+// Seconds for each limit in a round. Above a limit that stays open, the bisection ends at this gap.
+#define FIRST_PROBE_SECONDS 0.05
+#define PROBE_SECONDS_GROWTH 3
+#define COARSE_GAP 0.1
+
+// Moves that may show a fall: from the input's whole range down to float32's last digit.
+enum { FALL_STEPS = 48 };
+#define FALL_STEP_DECAY 0.7
+
+// A slope is measured over this share of the box, from so many points this near, and gives up this
+// share of the outputs for their rounding.
+#define SLOPE_STEP 1e-6
+#define SLOPE_NUDGE 1e-4
+#define SLOPE_NOISE 1e-15
+enum { SLOPE_TRIALS = 16 };
+
+// Enough to reach neighbouring doubles of any size.
+enum { JUMP_HALVINGS = 2200 };
+
 // -- The portfolio
 
 // Seconds. Turns lengthen, so that an easy case does not wait for a hard one.

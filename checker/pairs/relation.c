@@ -69,6 +69,11 @@ bool relation_outputs(const Relation *relation, const Graph *graph, Arena *arena
         elements[k] = relation->by_class ? score_of(graph, elements[k]) : elements[k];
     }
     *outputs = (Outputs){elements, count};
+    if (relation->kind == ASK_MONOTONE && !chosen->count && count > 1)
+        return FAIL(error, "the model has the outputs Y_%zu to Y_%zu: say which are to be monotone",
+                    first, total - 1);
+    if (relation->by_class && chosen->count)
+        return FAIL(error, "classes are compared by all their scores");
     if (relation->by_class && (count < 2 || count > MOST_COMPARED_CLASSES))
         return FAIL(error, "classes need a score each, for 2 to %d of them, but there are %zu",
                     MOST_COMPARED_CLASSES, count);

@@ -10,24 +10,66 @@
 #include <math.h>
 #include <string.h>
 
-static const char *const CLAIMS[] = {[MILPC_CLAIM_UNSAT] = "unsat",
-                                     [MILPC_CLAIM_MINIMUM] = "bound",
-                                     [MILPC_CLAIM_MAXIMUM] = "bound",
-                                     [MILPC_CLAIM_RADIUS_INF] = "radius",
-                                     [MILPC_CLAIM_RADIUS_1] = "radius"};
+// As --claim has it.
+static const char *word_for(const milpc_claim *claim) {
+    static const char *const CLAIMS[] = {[MILPC_CLAIM_UNSAT] = "unsat",
+                                         [MILPC_CLAIM_MINIMUM] = "bound",
+                                         [MILPC_CLAIM_MAXIMUM] = "bound",
+                                         [MILPC_CLAIM_RADIUS_INF] = "radius",
+                                         [MILPC_CLAIM_RADIUS_1] = "radius"};
+    static const char *const RELATIONS[] = {[MILPC_COMPARISON] = "compare",
+                                            [MILPC_MONOTONE] = "monotone",
+                                            [MILPC_LIPSCHITZ] = "lipschitz",
+                                            [MILPC_FAIRNESS] = "fairness"};
+    return claim->kind == MILPC_CLAIM_RELATION ? RELATIONS[claim->relation.kind]
+                                               : CLAIMS[claim->kind];
+}
+
+static bool is_of_relation(const milpc_claim *claim, milpc_relation_kind kind) {
+    return claim->kind == MILPC_CLAIM_RELATION && claim->relation.kind == kind;
+}
 
 static bool is_of_radius(const milpc_claim *claim) {
     return claim->kind == MILPC_CLAIM_RADIUS_INF || claim->kind == MILPC_CLAIM_RADIUS_1;
 }
 
 static const char *norm_of(const milpc_claim *claim) {
-    return claim->kind == MILPC_CLAIM_RADIUS_1 ? "1" : "inf";
+    static const char *const NORMS[] = {
+        [MILPC_NORM_INF] = "inf", [MILPC_NORM_1] = "1", [MILPC_NORM_2] = "2"};
+    return NORMS[claim->kind == MILPC_CLAIM_RADIUS_1 ? MILPC_NORM_1 : claim->relation.norm];
+}
+
+static void print_variables(const char *before, char letter, milpc_indices indices) {
+    for (size_t k = 0; k < indices.count; k++)
+        printf("%s%c_%zu", k ? ", " : before, letter, indices.values[k]);
+}
+
+static void print_relation(const milpc_claim *claim) {
+    const milpc_relation *relation = &claim->relation;
+    if (relation->by_class)
+        fputs("the class is the same", stdout);
+    else if (relation->kind == MILPC_MONOTONE)
+        fputs("the output is monotone", stdout);
+    else
+        printf("no output differs by more than %s", number_text(claim->bound).text);
+    if (relation->kind == MILPC_LIPSCHITZ)
+        printf(" times a move's length in the %s norm", norm_of(claim));
+    print_variables(relation->kind == MILPC_MONOTONE ? "; it rises with "
+                                                     : "; the points differ only in ",
+                    'X', relation->inputs);
+    print_variables("; it falls with ", 'X', relation->falling);
+    print_variables("; this is about ", 'Y', relation->outputs);
+    if (relation->kind == MILPC_MONOTONE && !claim->real)
+        printf("; an execution may go the wrong way by %s at most", number_text(claim->bound).text);
+    putchar('\n');
 }
 
 static void print_claim(const Arguments *arguments, const milpc_claim *claim,
                         const milpc_problem *problem) {
-    printf("valid\n%s: ", CLAIMS[claim->kind]);
-    if (is_of_radius(claim)) {
+    printf("valid\n%s: ", word_for(claim));
+    if (claim->kind == MILPC_CLAIM_RELATION) {
+        print_relation(claim);
+    } else if (is_of_radius(claim)) {
         double eps = is_given(arguments, OPTION_EPS) ? number_of(arguments, OPTION_EPS) : DBL_MAX;
         printf("class %lld leads wherever the region allows",
                (long long)milpc_describe(problem)->label);
@@ -53,8 +95,8 @@ static void print_claim(const Arguments *arguments, const milpc_claim *claim,
 static Status check_claim(const Arguments *arguments, const milpc_claim *claim) {
     const char *expected = text_of(arguments, OPTION_CLAIM);
     milpc_objective objective = objective_of(arguments);
-    if (expected && strcmp(expected, CLAIMS[claim->kind]) != 0)
-        return fail("the proof's claim is %s, where %s is expected", CLAIMS[claim->kind], expected);
+    if (expected && strcmp(expected, word_for(claim)) != 0)
+        return fail("the proof's claim is %s, where %s is expected", word_for(claim), expected);
     if (objective.sense != MILPC_NO_OBJECTIVE &&
         (claim->kind !=
              (objective.sense == MILPC_MINIMIZE ? MILPC_CLAIM_MINIMUM : MILPC_CLAIM_MAXIMUM) ||
@@ -63,10 +105,12 @@ static Status check_claim(const Arguments *arguments, const milpc_claim *claim) 
                     claim->kind == MILPC_CLAIM_MINIMUM   ? "the least"
                     : claim->kind == MILPC_CLAIM_MAXIMUM ? "the greatest"
                                                          : "a claim of",
-                    *claim->objective ? claim->objective : CLAIMS[claim->kind]);
+                    *claim->objective ? claim->objective : word_for(claim));
     const char *norm = text_of(arguments, OPTION_NORM);
-    if (norm && is_of_radius(claim) && strcmp(norm, norm_of(claim)) != 0)
-        return fail("the proof is not of a radius in the %s norm", norm);
+    if (norm && (is_of_radius(claim) || is_of_relation(claim, MILPC_LIPSCHITZ)) &&
+        strcmp(norm, norm_of(claim)) != 0)
+        return fail("the proof is not of a %s in the %s norm",
+                    is_of_radius(claim) ? "radius" : "constant", norm);
     return STATUS_ANSWERED;
 }
 
@@ -99,6 +143,10 @@ static Status run(const Arguments *given) {
     if (milpc_read_claim(path, &claim, &error))
         return fail("%s", error.message);
     bool of_radius = is_of_radius(claim);
+    bool compares = is_of_relation(claim, MILPC_COMPARISON);
+    RegionNeed need = of_radius                                ? REGION_AROUND_CENTER
+                      : is_of_relation(claim, MILPC_LIPSCHITZ) ? REGION_OF_SLOPES
+                                                               : REGION_REQUIRED;
     Status status = check_claim(&arguments, claim);
     // A proof about executions is one about the reals too.
     arguments.values[OPTION_REAL].given &= claim->real;
@@ -106,24 +154,28 @@ static Status run(const Arguments *given) {
     if (!status && of_radius &&
         (!is_given(&arguments, OPTION_CENTER) || arguments.operand_count != 1))
         return fail("%s: the proof is of a radius, which needs a MODEL and --center FILE", path);
-    return status ? status
-                  : with_networks(&arguments, of_radius ? REGION_AROUND_CENTER : REGION_REQUIRED,
-                                  check);
+    if (!status && !compares && arguments.operand_count > 2)
+        return fail("%s: the proof is about one model", path);
+    return status     ? status
+           : compares ? with_two_models(&arguments, check)
+                      : with_networks(&arguments, need, check);
 }
 
 static const Command CHECK_COMMAND = {
     .name = "check",
-    .usages = {"MODEL REGION FILE [OPTIONS]", "QUERY FILE --network NAME=FILE... [OPTIONS]"},
+    .usages = {"MODEL REGION FILE [OPTIONS]", "A B REGION FILE [OPTIONS]",
+               "QUERY FILE --network NAME=FILE... [OPTIONS]"},
     .summary = "Check a proof.",
     .description =
-        "Checks a FILE that verify, optimize, radius or batch wrote with --proof. Give the MODEL, "
+        "Checks a FILE that a command wrote with --proof. Give the MODEL, "
         "the REGION and their options as they were given there. It prints valid, what is "
         "proved and under which meaning, and exits with 0; or it names the first step that fails, "
-        "and exits with 1. A proof of unsat or of a radius over the reals alone needs --real.",
+        "and exits with 1. The file says what was asked, so --limit, --rising and the like are "
+        "left out. A proof that was written with --real needs it here.",
     .examples = {"milpc-check digits.onnx holds.vnnlib holds.proof --claim unsat"},
     .options = OPTION_LIST(OPTION_CLAIM, REGION_OPTIONS, MODEL_OPTIONS, OBJECTIVE_OPTIONS,
                            OPTION_TIMEOUT, OPTION_THREADS, OPTION_HELP),
-    .most_operands = 3,
+    .most_operands = 4,
     .run = run,
 };
 

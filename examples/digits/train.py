@@ -49,6 +49,16 @@ def export(model: nn.Module, image: Tensor, path: Path) -> None:
     onnx.save(exported, path)
 
 
+def write_half_copy(path: Path) -> None:
+    """The model with its weights rounded to float16, as it might be stored on a small device."""
+    model = onnx.load(FOLDER / "digits.onnx")
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            rounded = onnx.numpy_helper.to_array(tensor).astype("float16").astype("float32")
+            tensor.CopyFrom(onnx.numpy_helper.from_array(rounded, tensor.name))
+    onnx.save(model, path)
+
+
 def assertions(pixels: list[float], eps: float, inputs: list[str], outputs: list[str]) -> list[str]:
     """An image within eps of the pixels, for which another class scores as high as DIGIT."""
     box = [
@@ -105,6 +115,7 @@ def main() -> None:
 
     image = images[right & (labels == DIGIT)][:1]
     export(model, image, FOLDER / "digits.onnx")
+    write_half_copy(FOLDER / "digits_half.onnx")
     rows = [" ".join(f"{pixel:.4f}" for pixel in row) + "\n" for row in image[0, 0].tolist()]
     (FOLDER / "digit.txt").write_text("".join(rows))
     write_properties(image.flatten().tolist())

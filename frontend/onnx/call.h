@@ -21,12 +21,12 @@ typedef struct {
     const char *path; // NULL for a model in memory
     Arena values;     // lasts for the import
     size_t bytes_spent, stored_elements, nodes_seen;
-    int depth;                        // of scopes being lowered
-    size_t layers_waiting;            // nodes with weights that wait for the one being lowered
-    bool as_it_runs, meaning_matters; // as in OnnxMeaning
-    bool refused;                     // some node has been
-    bool blamed;                      // the error names its node already
-    Truncations *truncations;         // may be NULL
+    int depth;             // of scopes being lowered
+    size_t layers_waiting; // nodes with weights that wait for the one being lowered
+    bool as_it_runs, rounds_casts, meaning_matters; // as in OnnxMeaning
+    bool refused;                                   // some node has been
+    bool blamed;                                    // the error names its node already
+    Truncations *truncations;                       // may be NULL
     Error *error;
     Difference differences[REMEMBERED_DIFFERENCES]; // the latest
     size_t difference_count;

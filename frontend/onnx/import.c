@@ -109,6 +109,7 @@ static bool import_model(Graph *graph, Onnx__ModelProto *model, const char *path
                          const OnnxOptions *options, Error *error) {
     Importer importer = {.graph = graph, .model = model, .path = path, .error = error};
     importer.as_it_runs = options->meaning && options->meaning->as_it_runs;
+    importer.rounds_casts = options->meaning && options->meaning->rounds_casts;
     importer.truncations = options->meaning ? &options->meaning->truncations : NULL;
     Scope scope = {.importer = &importer};
     Call call = {.importer = &importer, .error = error, .scope = &scope};

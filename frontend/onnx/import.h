@@ -29,6 +29,8 @@ typedef struct {
     // It takes its value over the reals. With this it takes that of the model's types, with an
     // error that covers the former and every other execution.
     bool as_it_runs;
+    // A cast to float16 is one more rounding, as in a narrow copy of a model, and is not refused.
+    bool rounds_casts;
     bool matters; // set by an import if the choice changes the graph
     bool refused; // for the caller: the graph is whole, but validation refuses it
     Truncations truncations;

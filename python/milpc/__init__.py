@@ -32,6 +32,7 @@ from milpc._questions import (
     verify,
 )
 from milpc._regions import Ball, Box, Property, Region
+from milpc._relations import Relation, compare, fairness, lipschitz, monotone
 from milpc._values import Error
 
 __version__: str = _library.milpc_version().decode()
@@ -59,6 +60,7 @@ __all__ = [
     "Property",
     "Radius",
     "Region",
+    "Relation",
     "Result",
     "Scaler",
     "Selector",
@@ -69,14 +71,18 @@ __all__ = [
     "bounds",
     "certify",
     "check",
+    "compare",
     "compile",
     "compile_field",
     "counterfactual",
     "embed",
     "evaluate",
+    "fairness",
     "ir",
     "ir_field",
+    "lipschitz",
     "map",
+    "monotone",
     "optimize",
     "radius",
     "to_onnx",

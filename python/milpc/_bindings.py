@@ -30,7 +30,8 @@ LABELLINGS = ("none", "given", "predicted")
 ROLES = ("input", "output", "hidden")
 FORMATS = ("text", "json", "dot", "html")
 SENSES = ("no-objective", "minimize", "maximize")
-CLAIMS = ("unsat", "minimum", "maximum", "radius-inf", "radius-1")
+CLAIMS = ("unsat", "minimum", "maximum", "radius-inf", "radius-1", "relation")
+RELATIONS = ("compare", "monotone", "lipschitz", "fairness")
 NORMS = ("inf", "1", "2")
 RELAXATIONS = ("exact", "qp-rl", "socp-ms", "sdp-l", "lp-s", "socp-c", "lp-cycle", "socp-q")
 
@@ -145,6 +146,7 @@ class Region(Structure):
         shared_inputs=c_size_t,
         feed=Feed,
         norm=c_int,
+        compares=c_bool,
     )
 
 
@@ -261,11 +263,21 @@ class Answer(Structure):
         subproblems=c_size_t,
         reason=c_char_p,
         has_proof=c_bool,
+        other_x=Vector,
+        other_y=Vector,
+    )
+
+
+class Relation(Structure):
+    _fields_ = _fields(
+        kind=c_int, by_class=c_bool, norm=c_int, inputs=Inputs, falling=Inputs, outputs=Inputs
     )
 
 
 class Claim(Structure):
-    _fields_ = _fields(kind=c_int, real=c_bool, bound=c_double, objective=c_char_p)
+    _fields_ = _fields(
+        kind=c_int, real=c_bool, bound=c_double, objective=c_char_p, relation=Relation
+    )
 
 
 class MapAnswer(Structure):
@@ -395,6 +407,9 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "milpc_program_legend": _fallible(POINTER(Program), gives=POINTER(Legend)),
     "milpc_verify": _fallible(_Problem, _Options, gives=POINTER(Answer)),
     "milpc_optimize": _fallible(_Problem, POINTER(Objective), _Options, gives=POINTER(Answer)),
+    "milpc_relate": _fallible(
+        _Problem, POINTER(Relation), c_double, _Options, gives=POINTER(Answer)
+    ),
     "milpc_radius": _fallible(_Problem, c_int, _Options, gives=POINTER(Answer)),
     "milpc_check_proof": _fallible(_Problem, c_char_p, _Options, gives=POINTER(Claim)),
     "milpc_name_proof": _fallible(c_char_p, POINTER(Record), gives=POINTER(Text)),

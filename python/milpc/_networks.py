@@ -70,6 +70,19 @@ class Subject:
         self.check(problem, where)
         return problem
 
+    def open_beside(self, other: "Subject", call: Call, region: Region, real: bool) -> Problem:
+        """A comparison, whose region is in this model's names."""
+        where = describe(region, self.names)
+        pair = [subject.serialize(sample_shape(where)) for subject in (self, other)]
+        if any(len(networks) != 1 for networks in pair):
+            raise Error("a comparison takes two models")
+        first, second = (next(iter(networks.values())) for networks in pair)
+        problem = Problem(call, {"": first, "other": second}, where, real, compares=True)
+        self.check(problem, where)
+        if other.exports:
+            other.open(call, region, real)
+        return problem
+
     def check(self, problem: Problem, region: Described) -> None:
         """Refuses a module whose export computes something else in the region."""
         if not self.exports:

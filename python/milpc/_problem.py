@@ -90,10 +90,11 @@ class Problem:
         real: bool = False,
         admit_refused: bool = False,
         feed: "tuple[int, c.Feed] | None" = None,
+        compares: bool = False,
     ) -> None:
         natives = (c.Network * len(networks))(*(native_network(*n) for n in networks.items()))
         where = c.Region() if region is None else native_region(region, real)
-        where.admit_refused = admit_refused
+        where.admit_refused, where.compares = admit_refused, compares
         if feed:
             where.shared_inputs, where.feed = feed
         self.handle = call.get(c.library.milpc_open, natives, len(natives), where)

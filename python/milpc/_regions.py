@@ -202,13 +202,13 @@ def box_shape(region: Described | None) -> Shape:
     return sample_shape(region)
 
 
-def _native_inputs(places: Sequence[int]) -> c.Inputs:
+def native_inputs(places: Sequence[int]) -> c.Inputs:
     return c.Inputs((c_size_t * len(places))(*places), len(places))
 
 
 def native_region(region: Described, real: bool) -> c.Region:
-    native = c.Region(real=real, integers=_native_inputs(region.integers))
-    native.one_hot = (c.Inputs * len(region.one_hot))(*map(_native_inputs, region.one_hot))
+    native = c.Region(real=real, integers=native_inputs(region.integers))
+    native.one_hot = (c.Inputs * len(region.one_hot))(*map(native_inputs, region.one_hot))
     native.one_hot_count = len(region.one_hot)
     if isinstance(region, Property):
         native.vnnlib_path = None if region.path is None else string(region.path)

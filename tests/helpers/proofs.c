@@ -12,8 +12,8 @@ Outcome write_proof(const Problem *problem, const Job *job, Bytes *proof) {
     ProofLog log;
     Answer answer;
     FILE *stream = open_memstream(&proof->data, &proof->size);
-    proof_begin(&log, stream, &(Claim){CLAIM_UNSAT, graph_covers_execution(&problem->graph), 0, ""},
-                1);
+    proof_begin(&log, stream,
+                &(Claim){CLAIM_UNSAT, graph_covers_execution(&problem->graph), .objective = ""}, 1);
     ASSERT_OK(search_prove(problem, &log, 0, &(SearchSettings){0}, job, &answer, &error) &&
                   proof_end(&log, &error),
               error);

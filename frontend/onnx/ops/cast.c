@@ -74,6 +74,8 @@ static bool may_pass_float(const Graph *graph, const Value *x) {
 static bool cast_variable(Call *call, const Value *x, DataType type) {
     if (!type_is_float(type))
         return cast_to_integer(call, x, type);
+    if (type == TYPE_FLOAT16 && x->type != TYPE_FLOAT16 && call->importer->rounds_casts)
+        return emit_rounding(call, x, type, call->outputs);
     if (type != TYPE_FLOAT && type != TYPE_DOUBLE && type_width(x->type) > 1)
         return REFUSE(call, "rounding to %s has no exact encoding; export the model in float32",
                       type_name(type));

@@ -1,0 +1,17 @@
+// From a point at which a slope is too steep, or has the wrong sign, to two points that show it.
+#ifndef MILPC_API_RELATE_WITNESS_H
+#define MILPC_API_RELATE_WITNESS_H
+
+#include "api/relate/inquiry.h"
+
+// Each keeps the pair that it finds in the inquiry, if that reaches more.
+bool witness_fall(Inquiry *inquiry, const double *x);
+bool witness_slope(Inquiry *inquiry, const double *x, const double *gradient);
+// Takes the inquiry's own two points, whose outputs differ, as near together as they then get.
+bool witness_jump(Inquiry *inquiry);
+// Keeps `trial` and these outputs.
+bool witness_keep(Inquiry *inquiry, const double *y, double reached);
+// The most that an output of the second copy falls, or for other relations differs.
+double change_between(const Inquiry *inquiry, const double *y);
+
+#endif
