@@ -71,8 +71,9 @@ static bool restate_part(const milpc_problem *opened, const Claim *claim, size_t
     }
     if (claim->kind == CLAIM_RELATION)
         TRY(claim->restatement == BY_SLOPES
-                ? restate_relation_by_slopes(&model, &relation, claim->bound, restated, &exists,
-                                             error)
+                ? restate_relation_by_slopes(&model, &relation,
+                                             relation.kind == ASK_MONOTONE ? 0 : claim->bound,
+                                             restated, &exists, error)
                 : restate_relation(&model, &relation, claim->bound, restated, error));
     else
         TRY(claim->restatement == BY_SLOPES

@@ -139,34 +139,10 @@ VECTORIZED static void add_least_ends(const BackwardPass *pass, Lanes *least) {
     }
 }
 
-// Σ c·x is at least its value at the ball's centre, less the radius times the dual norm of c. That
-// norm leaves out the inputs whose ranges let them only raise the sum.
-static void raise_by_ball(const BackwardPass *pass, Lanes *least) {
-    const Wiring *wiring = pass->state->wiring;
-    const InputBall *ball = wiring->statement->problem.ball;
-    for (int l = 0; l < pass->lanes; l++) {
-        double at_center = pass->constant.at[l];
-        double minus_size = 0;
-        for (const PassEnd *end = pass->ends; end < pass->ends + pass->end_count; end++) {
-            if (wiring_node(wiring, end->value)->kind != OP_INPUT)
-                return;
-            double c = end->coefficient.at[l];
-            double center = ball->center[graph_input_number(wiring->graph, end->value)];
-            Range range = state_range(pass->state, end->value);
-            at_center += c * center;
-            if (c > 0 ? range.lower < center : range.upper > center)
-                minus_size =
-                    ball->norm == NORM_ONE ? lesser(-fabs(c), minus_size) : minus_size + -c * c;
-        }
-        double size = ball->norm == NORM_ONE ? -minus_size : nextafter(sqrt(-minus_size), INFINITY);
-        least->at[l] = greater(at_center + -size * ball->radius, least->at[l]);
-    }
-}
-
 static bool check_sums(Lemmas *lemmas, const Lanes *over_box) {
     Lanes least = *over_box;
     if (lemmas->pass.lanes && lemmas->pass.state->wiring->statement->problem.ball)
-        raise_by_ball(&lemmas->pass, &least);
+        pass_raise_by_ball(&lemmas->pass, &least);
     const LemmaEntry *end = lemmas->entries;
     for (int lane = 0; lane < lemmas->pass.lanes; lane++) {
         const LemmaEntry *first = end;

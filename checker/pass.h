@@ -48,6 +48,8 @@ typedef struct {
     Tap *columns;
     double *low, *minus_high;
 
+    double *rooms; // per input, for a ball
+
     // The multiples are at least `constant`, plus each end times its coefficient.
     Lanes constant;
     PassEnd *ends;
@@ -84,6 +86,8 @@ static inline Name first_operand(const CheckState *state, const Node *node) {
     return state->wiring->statement->first_names[node->place];
 }
 
+// Raises bounds on the constant plus the ends by the statement's ball, if all ends are inputs.
+void pass_raise_by_ball(const BackwardPass *pass, Lanes *least);
 // The least value of lane 0's ends together, by the messages that follow at the cursor.
 bool messages_least(BackwardPass *pass, ProofCursor *cursor, bool computes, double *least);
 

@@ -203,8 +203,12 @@ enum { ATTACK_STEPS = 40 };
 // The noise along a point's gradient is a first-order estimate of what any bound gives up there.
 #define SURE_NOISE 0.9
 
-// A point of an L1 ball's surface moves no more inputs than this, since each takes a scan of all.
-enum { MOST_BALL_MOVES = 64 };
+// For the level at which a ball and a box share a pass's coefficients.
+enum { BALL_HALVINGS = 10 };
+
+// Without a ball's rows, a subproblem that has nothing left to split gets so many more runs of
+// steps.
+enum { MOST_BALL_RETRIES = 40 };
 
 // -- Two networks
 
@@ -241,6 +245,10 @@ enum { TWIN_SAMPLES = 16 };
 // Moves that may show a fall: from the input's whole range down to float32's last digit.
 enum { FALL_STEPS = 48 };
 #define FALL_STEP_DECAY 0.7
+
+// Where that shows none, slopes are sought that are ten times steeper each time.
+#define FIRST_STEEPER_FALL 1e-8
+enum { STEEPER_FALLS = 12 };
 
 // A slope is measured over this share of the box, from so many points this near, and gives up this
 // share of the outputs for their rounding.

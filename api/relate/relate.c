@@ -36,6 +36,13 @@ static bool decide_monotone(Inquiry *inquiry, milpc_answer *answer) {
     if (answer->outcome != MILPC_UNKNOWN)
         return true;
     const char *reason = inquiry->reason;
+    // A slope that is barely wrong may have no fall beside it that a run shows.
+    for (int k = 0; inquiry->lacks_pair && k < STEEPER_FALLS; k++) {
+        TRY(inquiry_probe(inquiry, FIRST_STEEPER_FALL * pow(10, k), PAIR_PATIENCE / STEEPER_FALLS,
+                          &answer->outcome, &(bool){0}));
+        if (answer->outcome == MILPC_SOLVED)
+            return true;
+    }
     inquiry->by_slopes = false;
     TRY(inquiry_probe(inquiry, 0, exists ? PAIR_PATIENCE : INFINITY, &answer->outcome, &(bool){0}));
     if (exists && (answer->outcome == MILPC_TIMED_OUT || answer->outcome == MILPC_UNKNOWN)) {

@@ -111,7 +111,7 @@ static bool ask_slopes(const Problem *problem, Arena *arena, Problem *slopes, bo
         box.upper[inputs + i] = greater(box.upper[i], box.upper[inputs + i]);
         box.upper[i] = box.lower[i];
     }
-    SlopeQuestion question = {graph, &box, &(Formula){.kind = FORMULA_AND}, moves};
+    SlopeQuestion question = {graph, &box, &(Formula){.kind = FORMULA_AND}, moves, 0};
     return !*exists || slopes_falling(&question, sums, count, slopes, exists, error);
 }
 

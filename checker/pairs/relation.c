@@ -216,9 +216,9 @@ static bool ask_slopes(const Subject *subject, const Relation *relation, double 
         return FAIL(error, "no input lies in the region");
     for (size_t i = 0; i < inputs; i++)
         moves[i] = (signed char)(box.lower[i] < box.upper[i] ? moves[i] : 0);
-    SlopeQuestion question = {chosen, &box, &region, moves};
+    SlopeQuestion question = {chosen, &box, &region, moves, limit};
     if (relation->kind == ASK_LIPSCHITZ)
-        return slopes_steeper(&question, (Norm)relation->norm, limit, problem, exists, error);
+        return slopes_steeper(&question, (Norm)relation->norm, problem, exists, error);
     Expression *sums = NEW(arena, Expression, outputs.count);
     for (uint32_t j = 0; sums && j < outputs.count; j++)
         sums[j] = (Expression){COPY(arena, Term, (&(Term){ROLE_OUTPUT, j, 1}), 1), .count = 1};

@@ -79,7 +79,8 @@ static bool add_falling_steps(Graph *graph, const Graph *forward, const SlopeQue
                                         question->moves[i] * sum->terms->coefficient},
                                  &rounding, exists, error));
         TRY(graph->element_count == before ||
-            add_case(graph, (Element)before, -1, (Inexact){0, rounding}, cases, error));
+            add_case(graph, (Element)before, -1, (Inexact){question->limit, rounding}, cases,
+                     error));
     }
     return true;
 }
@@ -95,7 +96,8 @@ static bool add_falling_slopes(Graph *graph, const Graph *forward, const SlopeQu
         graph_add_gradient(graph, forward, moving, moves, sum, exists, error));
     Element slope = (Element)graph->element_count;
     for (size_t i = inputs; *exists && i-- > 0;)
-        TRY(!moves[i] || add_case(graph, --slope, -moves[i], (Inexact){0}, cases, error));
+        TRY(!moves[i] ||
+            add_case(graph, --slope, -moves[i], (Inexact){question->limit, 0}, cases, error));
     return true;
 }
 
@@ -141,8 +143,8 @@ static bool add_steep_cases(Graph *graph, Element gradient, size_t count, Norm n
            add_case(graph, total, 1, (Inexact){limit, 0}, cases, error);
 }
 
-bool slopes_steeper(const SlopeQuestion *question, Norm norm, double limit, Problem *problem,
-                    bool *exists, Error *error) {
+bool slopes_steeper(const SlopeQuestion *question, Norm norm, Problem *problem, bool *exists,
+                    Error *error) {
     TRY(begin(question, problem, error));
     Graph *graph = &problem->graph;
     Graph forward = graph_borrow(graph);
@@ -166,6 +168,6 @@ bool slopes_steeper(const SlopeQuestion *question, Norm norm, double limit, Prob
     }
     FormulaList cases = {.arena = &graph->arena};
     for (size_t j = 0; j < outputs; j++)
-        TRY(add_steep_cases(graph, gradients[j], count, norm, limit, &cases, error));
+        TRY(add_steep_cases(graph, gradients[j], count, norm, question->limit, &cases, error));
     return conclude(problem, &cases, error);
 }

@@ -11,7 +11,8 @@ typedef struct {
     const Box *box;
     const Formula *region; // of inputs; its parts that mention none that moves are kept
     const signed char
-        *moves; // per input: 0 if both points have one value, else the sign of its move
+        *moves;   // per input: 0 if both points have one value, else the sign of its move
+    double limit; // that a slope must pass
 } SlopeQuestion;
 
 // Both make a problem whose inputs are the graph's. Free its graph, even after a failure. They
@@ -21,9 +22,9 @@ typedef struct {
 // the step across the next threshold.
 bool slopes_falling(const SlopeQuestion *question, const Expression *sums, size_t count,
                     Problem *problem, bool *exists, Error *error);
-// Its points are those at which an output changes by more than `limit` times the length of a move.
-// Its first hidden variables are the gradient, output by output, in the inputs that move.
-bool slopes_steeper(const SlopeQuestion *question, Norm norm, double limit, Problem *problem,
-                    bool *exists, Error *error);
+// Its points are those at which an output changes by more than the limit times the length of a
+// move. Its first hidden variables are the gradient, output by output, in the inputs that move.
+bool slopes_steeper(const SlopeQuestion *question, Norm norm, Problem *problem, bool *exists,
+                    Error *error);
 
 #endif

@@ -235,9 +235,11 @@ static bool store_lane(Brancher *brancher, int lane, PhaseChild child, const Can
         TABLEAU_ENTRY_COST * brancher->simplex.work < brancher->ascent_work &&
         2 * cone->neuron_count * (cone->neuron_count + cone->input_count) <= LARGEST_TABLEAU / 2;
     // The simplex would not know the ball.
-    if (brancher->circuit->lacks_ball_rows)
-        return splits->count ? store_phases(brancher, lane, child, splits, stalls)
-                             : brancher_split_or_give_up(brancher, bound, bound);
+    if (brancher->circuit->lacks_ball_rows) {
+        int retries = parent && !parent->splits.count ? parent->stalls + 1 : 0;
+        return retries < MOST_BALL_RETRIES ? store_phases(brancher, lane, child, splits, retries)
+                                           : brancher_split_or_give_up(brancher, bound, bound);
+    }
     if (splits->count == 0 || (affordable && isfinite(gap) && stalls > MOST_STALLS))
         return store_as_domain(brancher, lane);
     return store_phases(brancher, lane, child, splits, stalls);
@@ -328,7 +330,13 @@ bool phases_search(Brancher *brancher, Subproblem *const *parents, size_t count)
             lanes++;
         }
     }
-    return bound_and_store(brancher, children, lanes, CHILD_SCHEDULE);
+    // Those that have nothing left to split need ever finer steps.
+    const Phases *first = (const Phases *)parents[0];
+    Schedule schedule = CHILD_SCHEDULE;
+    if (!first->splits.count)
+        schedule = (Schedule){4 * CHILD_STEPS, CHILD_FIRST_RATE / (float)(first->stalls + 1),
+                              CHILD_LAST_RATE / (float)(4 * first->stalls + 4)};
+    return bound_and_store(brancher, children, lanes, schedule);
 }
 
 void phases_tilt_facets(Brancher *brancher, Subproblem *const *subproblems, size_t count) {

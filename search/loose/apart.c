@@ -58,15 +58,20 @@ static void add_neuron(Circuit *circuit, const SparseGoal *sparse, uint32_t vari
     circuit_name_unit(circuit, wires[variable], unit.operand, unit.left);
 }
 
-// A ReLU may be the hinge of a leaky unit.
+// In a proof, a ReLU may be the hinge of a leaky unit, with this other slope.
+static double leak_of(const SparseGoal *sparse, uint32_t variable) {
+    const Circuit *whole = sparse->bounds->circuit;
+    return variable < sparse->inputs
+               ? 0
+               : whole->names[whole->neurons[sparse->neurons[variable]].out].left;
+}
+
 static Name define_sum(const SparseGoal *sparse, const RowTerm *terms, size_t count) {
     const Circuit *whole = sparse->bounds->circuit;
     Trace *root = &whole->prover->root;
     for (const RowTerm *term = terms; term < terms + count; term++) {
         WireName name = variable_name(sparse, term->variable);
-        double left = term->variable < sparse->inputs
-                          ? 0
-                          : whole->names[whole->neurons[sparse->neurons[term->variable]].out].left;
+        double left = leak_of(sparse, term->variable);
         trace_entry(root, name.value,
                     term->variable < sparse->inputs ? ENTRY_MULTIPLIER : ENTRY_SLOPE,
                     term->weight / (1 - left));
@@ -93,10 +98,18 @@ static bool build_circuit(PartSearch *search, const SparseGoal *sparse, const Pa
         add_neuron(circuit, sparse, part->neurons[n], wires);
     memcpy(terms + part->support.count, part->terms, part->term_count * sizeof *terms);
     double size = 0;
-    for (size_t k = 0; k < count; k++)
-        size += fabs(terms[k].weight) * range_magnitude(sparse->ranges[terms[k].variable]);
+    double leaking =
+        0; // a checker counts the rounding of a leaky unit here, and not in the goal's row
+    for (size_t k = 0; k < count; k++) {
+        double term = fabs(terms[k].weight) * range_magnitude(sparse->ranges[terms[k].variable]);
+        double left = circuit->prover ? leak_of(sparse, terms[k].variable) : 0;
+        size += term;
+        leaking += term * fabs(left / (1 - left)) * sparse->goals->error / sparse->goals->size;
+    }
     search->objective = add_row(circuit, terms, count, wires, 0);
-    circuit_assume(circuit, search->objective, (Range){-2 * size, 2 * size});
+    circuit_set_bias(circuit, search->objective, (Range){-leaking, leaking});
+    circuit_assume(circuit, search->objective,
+                   (Range){-2 * (size + leaking), 2 * (size + leaking)});
     if (circuit->prover)
         circuit_name(circuit, search->objective,
                      (WireName){define_sum(sparse, terms, count), .sign = 1});

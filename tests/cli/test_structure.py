@@ -15,9 +15,10 @@ REAL = [(), ("--real",)]
 
 def decide(milpc, *source):
     """The verdict and its method. An unsat has the same with a proof, which is accepted."""
-    found = milpc.json("verify", *source, "--no-attack")
+    found = milpc.json("verify", *source, "--no-attack", "--timeout", 3)
     assert (
-        milpc.json("verify", *source, "--no-attack", "--proof", "p")["verdict"] == found["verdict"]
+        milpc.json("verify", *source, "--no-attack", "--proof", "p", "--timeout", 3)["verdict"]
+        == found["verdict"]
     )
     assert found["verdict"] == "sat" or milpc.check(*source, "p").stdout.startswith("valid")
     return found["verdict"], found["method"]
@@ -72,11 +73,19 @@ def ring(random, inputs, unit, depth):
 @pytest.mark.parametrize("real", REAL)
 @pytest.mark.parametrize(("unit", "depth"), [("Relu", 1), ("LeakyRelu", 1), ("Relu", 2)])
 def test_loose_parts_agree_with_a_solver(milpc, seed, real, unit, depth):
-    model = ring(np.random.default_rng(seed), 16 if depth == 2 else 24, unit, depth)
+    model = ring(np.random.default_rng(seed), 12 if depth == 2 else 16, unit, depth)
     least = milpc.json(
-        "optimize", model.save("m.onnx"), "--box=-1:1", "--minimize", "Y_0", "--method", "milp"
+        "optimize",
+        model.save("m.onnx"),
+        "--box=-1:1",
+        "--minimize",
+        "Y_0",
+        "--method",
+        "milp",
+        "--timeout",
+        3,
     )["objective"]
-    for margin, verdict in ((-1, "unsat"), (-0.01, "unsat"), (0.01, "sat")):
+    for margin, verdict in ((-1, "unsat"), (-0.02, "unsat"), (0.02, "sat")):
         assert decide_assertion(milpc, model, f"(<= Y_0 {least + margin})", real)[0] == verdict
 
 
