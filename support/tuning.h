@@ -236,6 +236,7 @@ enum { TWIN_SAMPLES = 16 };
 #define LEAST_DIFFERENCE 1e-12
 #define GREATEST_DIFFERENCE 1e100
 #define FIRST_LIMIT_GROWTH 4
+#define FIRST_HIGH_LIMIT 1e12
 
 // Seconds for each limit in a round. Above a limit that stays open, the bisection ends at this gap.
 #define FIRST_PROBE_SECONDS 0.05

@@ -107,6 +107,9 @@ static bool bisect(Narrowing *narrowing, double seconds, bool *has_skipped) {
             break;
         double limit =
             isinf(narrowing->bound) ? floor * growth : sqrt(floor) * sqrt(narrowing->bound);
+        // With nothing to grow from, it comes from above, where probes are cheap.
+        limit = isinf(narrowing->bound) && inquiry->reached == 0 ? greater(FIRST_HIGH_LIMIT, limit)
+                                                                 : limit;
         growth *= 2;
         milpc_outcome outcome = MILPC_UNKNOWN;
         double left = isfinite(narrowing->bound) ? greater(narrowing->until - clock_now(), DBL_MIN)
@@ -142,6 +145,8 @@ bool inquiry_narrow(Inquiry *inquiry, bool is_brief, double *bound, milpc_outcom
         inquiry->reason =
             *outcome == MILPC_TIMED_OUT
                 ? "time ran out before the bound came within the gap of what is reached"
+            : inquiry->by_slopes
+                ? "steeper slopes lie on kinks, or within rounding, where no two points show them"
                 : "rounding keeps the bound from coming within the gap of what is reached";
     return true;
 }

@@ -55,7 +55,7 @@ def check(
     proof: FilePath,
     *,
     real: bool = False,
-    other: Model | None = None,
+    other: "Model | None" = None,
     **options: Unpack[Options],
 ) -> Claim:
     """Returns what the proof shows, or raises Error with the first step that fails.
