@@ -1,6 +1,6 @@
 """Adds to stored/ the small models and proofs that every later checker must accept.
 
-A case that is there already is never written again. A new version of the format gets new cases.
+A case that is there already is never written again. A new kind of claim gets new cases.
 """
 
 import json
@@ -13,7 +13,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "frontend"))
 from onnx_models import MILPC, Builder, execute
 
-VERSION = 1
+VERSION = 2
 RANDOM = np.random.default_rng(0)
 
 
@@ -66,10 +66,41 @@ def spelled_trees(build, x):
 
 def prove(cases, name, command, question, *options):
     proof = f"{name}.v{VERSION}.proof"
-    if not Path(proof).exists():
+    if not list(Path().glob(f"{name}.v*.proof")):
         done = execute(MILPC, [command, *question, *options, "--proof", proof, "--threads=1"])
         assert Path(proof).exists(), done.stdout + done.stderr
         cases.append([*question, proof])
+
+
+def prove_relations(cases):
+    box = "--box=-1:1"
+    for name, other in (("pieces", "pool"), ("trees", "spelled_trees")):
+        prove(
+            cases, f"compare_{name}", "compare", [f"{name}.onnx", f"{other}.onnx", box], "--gap=1"
+        )
+    for name in ("pieces", "smooth", "trees"):
+        prove(cases, f"fairness_{name}", "fairness", [f"{name}.onnx", box], "--inputs=1", "--gap=1")
+    for name, norm in (("pieces", "inf"), ("smooth", "2")):
+        prove(
+            cases,
+            f"lipschitz_{name}",
+            "lipschitz",
+            [f"{name}.onnx", box],
+            "--norm",
+            norm,
+            "--gap=1",
+        )
+    ball = ["classes.onnx", "--center=center.txt", "--eps=0.01"]
+    prove(cases, "classes", "compare", ["classes.onnx", *ball], "--classes")
+    found = execute(MILPC, ["monotone", *ball, "--only=0", "--rising=0"]).stdout
+    prove(
+        cases,
+        "monotone",
+        "monotone",
+        ball,
+        "--only=0",
+        "--rising=0" if found.startswith("holds") else "--falling=0",
+    )
 
 
 def main():
@@ -101,6 +132,7 @@ def main():
     for norm in ("inf", "1"):
         question = ["classes.onnx", "--center=center.txt", "--clip=-9:9"]
         prove(cases, f"radius_{norm}", "radius", question, "--norm", norm)
+    prove_relations(cases)
     listing.write_text("[\n" + ",\n".join(map(json.dumps, cases)) + "\n]\n")
 
 

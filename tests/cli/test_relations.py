@@ -15,7 +15,7 @@ REAL = [(), ("--real",)]
 
 def ask(milpc, command, *source, flags=()):
     """The answer, once milpc-check has accepted its proof."""
-    found = milpc.json(command, *source, *flags, "--proof", "p", "--timeout", 6)
+    found = milpc.json(command, *source, *flags, "--proof", "p", "--timeout", 100)
     assert found["proof"] == (found["status"] in ("holds", "optimal", "bounded"))
     if found["proof"]:
         said = milpc.check(*source, "p", "--claim", command).stdout

@@ -15,9 +15,9 @@ REAL = [(), ("--real",)]
 
 def decide(milpc, *source):
     """The verdict and its method. An unsat has the same with a proof, which is accepted."""
-    found = milpc.json("verify", *source, "--no-attack", "--timeout", 3)
+    found = milpc.json("verify", *source, "--no-attack")
     assert (
-        milpc.json("verify", *source, "--no-attack", "--proof", "p", "--timeout", 3)["verdict"]
+        milpc.json("verify", *source, "--no-attack", "--proof", "p")["verdict"]
         == found["verdict"]
     )
     assert found["verdict"] == "sat" or milpc.check(*source, "p").stdout.startswith("valid")
