@@ -11,7 +11,7 @@ static milpc_indices public_indices(IndexList list, void *result) {
 }
 
 static bool publish_claim(ApiCall *call, const Claim *claim) {
-    const Relation *relation = &claim->relation;
+    const PairRelation *relation = &claim->relation;
     milpc_claim *result = call_result(call, sizeof *result, NULL);
     TRY(result);
     *result = (milpc_claim){(milpc_claim_kind)claim->kind,

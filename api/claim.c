@@ -63,7 +63,7 @@ size_t claim_count_parts(const milpc_problem *opened, const Claim *claim) {
 static bool restate_part(const milpc_problem *opened, const Claim *claim, size_t index,
                          milpc_problem *restated, Error *error) {
     milpc_problem model = claim->covers_execution ? *opened : problem_over_reals(opened);
-    Relation relation = claim->relation;
+    PairRelation relation = claim->relation;
     bool exists = true;
     if (index) {
         milpc_problem pair = problem_beside_itself(&model, &relation);

@@ -59,7 +59,7 @@ static Subject subject_of(const milpc_problem *opened, bool as_it_runs) {
     return subject;
 }
 
-bool restate_relation(const milpc_problem *opened, const Relation *relation, double limit,
+bool restate_relation(const milpc_problem *opened, const PairRelation *relation, double limit,
                       milpc_problem *restated, Error *error) {
     TRY(begin(opened, restated, error));
     if (opened->first_outputs)
@@ -76,8 +76,8 @@ bool restate_relation(const milpc_problem *opened, const Relation *relation, dou
 }
 
 // The features of trees keep their rounding, since that may take one into another cell.
-bool restate_relation_by_slopes(const milpc_problem *opened, const Relation *relation, double limit,
-                                milpc_problem *restated, bool *exists, Error *error) {
+bool restate_relation_by_slopes(const milpc_problem *opened, const PairRelation *relation,
+                                double limit, milpc_problem *restated, bool *exists, Error *error) {
     TRY(begin(opened, restated, error));
     Subject subject = subject_of(opened, !opened->real && graph_has_trees(&opened->problem.graph));
     TRY(relation_by_slopes(&subject, relation, limit, &restated->problem, exists, error));
@@ -86,11 +86,11 @@ bool restate_relation_by_slopes(const milpc_problem *opened, const Relation *rel
     return true;
 }
 
-milpc_problem problem_beside_itself(const milpc_problem *opened, Relation *relation) {
+milpc_problem problem_beside_itself(const milpc_problem *opened, PairRelation *relation) {
     milpc_problem pair = *opened;
     pair.other = (milpc_problem *)opened;
     pair.has_two_copies = true;
-    *relation = (Relation){ASK_COMPARISON, .outputs = relation->outputs};
+    *relation = (PairRelation){ASK_COMPARISON, .outputs = relation->outputs};
     return pair;
 }
 

@@ -12,14 +12,14 @@ bool restate_query(const milpc_problem *opened, milpc_problem *restated, const u
 // `exists` is cleared where the slopes cannot stand for the question.
 bool restate_query_by_slopes(const milpc_problem *opened, milpc_problem *restated, bool *exists,
                              Error *error);
-bool restate_relation(const milpc_problem *opened, const Relation *relation, double limit,
+bool restate_relation(const milpc_problem *opened, const PairRelation *relation, double limit,
                       milpc_problem *restated, Error *error);
-bool restate_relation_by_slopes(const milpc_problem *opened, const Relation *relation, double limit,
-                                milpc_problem *restated, bool *exists, Error *error);
+bool restate_relation_by_slopes(const milpc_problem *opened, const PairRelation *relation,
+                                double limit, milpc_problem *restated, bool *exists, Error *error);
 
 // The model beside itself, and the question how far two of its executions can differ in the outputs
 // of a relation. No execution strays from a monotone function by more. It needs no release.
-milpc_problem problem_beside_itself(const milpc_problem *opened, Relation *relation);
+milpc_problem problem_beside_itself(const milpc_problem *opened, PairRelation *relation);
 // The same problem over the reals alone. It needs no release.
 milpc_problem problem_over_reals(const milpc_problem *opened);
 

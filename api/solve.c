@@ -225,12 +225,12 @@ milpc_status milpc_cheapest(const milpc_problem *problem, const milpc_costs *cos
 milpc_status milpc_relate(const milpc_problem *problem, const milpc_relation *relation,
                           double limit, const milpc_options *options, milpc_answer **answer,
                           milpc_error *error) {
-    Relation own = {(RelationKind)relation->kind,
-                    relation->by_class,
-                    relation->norm,
-                    {relation->inputs.values, relation->inputs.count},
-                    {relation->falling.values, relation->falling.count},
-                    {relation->outputs.values, relation->outputs.count}};
+    PairRelation own = {(RelationKind)relation->kind,
+                        relation->by_class,
+                        relation->norm,
+                        {relation->inputs.values, relation->inputs.count},
+                        {relation->falling.values, relation->falling.count},
+                        {relation->outputs.values, relation->outputs.count}};
     return ask((Question){QUESTION_RELATE, problem, .relation = &own, .limit = limit}, options,
                answer, error);
 }

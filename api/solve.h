@@ -18,7 +18,7 @@ typedef struct {
     milpc_norm norm;
     const milpc_costs *costs;
     bool no_branching; // of `question_answer` to a verification, as in SearchSettings
-    const Relation *relation;
+    const PairRelation *relation;
     double limit;
 } Question;
 

@@ -3,7 +3,7 @@
 #include "checker/statement/spelling.h"
 
 static bool read_definition(ProofCursor *cursor, const Statement *statement, SumList *sums,
-                            Difference *difference) {
+                            TwinDifference *difference) {
     ProofEntry terms[2] = {0};
     size_t count = 0;
     for (ProofEntry entry = {0}; read_entry(cursor, statement->name_count, &entry); count++) {
@@ -16,7 +16,8 @@ static bool read_definition(ProofCursor *cursor, const Statement *statement, Sum
     sums_end(sums, (Inexact){0});
     bool is_difference = count == 2 && terms[0].kind == ENTRY_MULTIPLIER &&
                          terms[1].kind == ENTRY_MULTIPLIER && terms[0].number == 1;
-    *difference = (Difference){terms[0].name, terms[1].name, is_difference ? -terms[1].number : 0};
+    *difference =
+        (TwinDifference){terms[0].name, terms[1].name, is_difference ? -terms[1].number : 0};
     return !cursor->damaged;
 }
 

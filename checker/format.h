@@ -49,9 +49,9 @@ typedef struct {
     bool by_class;
     unsigned norm;
     IndexList inputs, falling, outputs;
-} Relation;
+} PairRelation;
 
-static inline bool relation_compares(const Relation *relation) {
+static inline bool relation_compares(const PairRelation *relation) {
     return relation->kind == ASK_COMPARISON;
 }
 
@@ -64,7 +64,7 @@ typedef struct {
     double bound;
     const char *objective; // empty unless the claim is a minimum or a maximum
     Restatement restatement;
-    Relation relation;
+    PairRelation relation;
 } Claim;
 
 // Whatever the meaning that is asked for.

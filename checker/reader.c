@@ -68,7 +68,7 @@ static IndexList read_indices(ProofCursor *cursor, Arena *arena) {
     return (IndexList){values, count};
 }
 
-static void read_relation(ProofCursor *cursor, Arena *arena, Relation *relation) {
+static void read_relation(ProofCursor *cursor, Arena *arena, PairRelation *relation) {
     relation->kind = (RelationKind)read_below(cursor, ASK_KIND_COUNT);
     relation->by_class =
         read_below(cursor, relation_compares(relation) || relation->kind == ASK_FAIRNESS ? 2 : 1);

@@ -6,13 +6,13 @@
 
 #include <fenv.h>
 
-static const Difference *difference_of(const Statement *statement, Name name) {
+static const TwinDifference *difference_of(const Statement *statement, Name name) {
     size_t first = statement->name_count - statement->defined_count;
     return name >= first ? &statement->differences[name - first] : NULL;
 }
 
 bool are_twins(const Wiring *wiring, Name operand, Name difference) {
-    const Difference *of = difference_of(wiring->statement, difference);
+    const TwinDifference *of = difference_of(wiring->statement, difference);
     Element own = 0;
     Element other = 0;
     TRY(of && of->own == operand && of->scale > 0 &&
@@ -22,7 +22,7 @@ bool are_twins(const Wiring *wiring, Name operand, Name difference) {
            (of->scale == 1 || wiring_node(wiring, own)->kind != OP_CURVE);
 }
 
-static Range slopes_between(const CheckState *state, Element value, const Difference *of) {
+static Range slopes_between(const CheckState *state, Element value, const TwinDifference *of) {
     const Node *node = wiring_node(state->wiring, value);
     if (node->kind == OP_ACTIVATION) {
         double left = node->activation.kind == ACTIVATION_LEAKY
@@ -50,7 +50,7 @@ static void hand_over(BackwardPass *pass, Element value, double scale, const Lan
 void relax_twin(BackwardPass *pass, Element value, const DrawnSlopes *drawn, const Lanes *c) {
     const CheckState *state = pass->state;
     const Wiring *wiring = state->wiring;
-    const Difference *of = difference_of(wiring->statement, (Name)drawn->difference);
+    const TwinDifference *of = difference_of(wiring->statement, (Name)drawn->difference);
     Range gap = state_range(state, wiring_value(wiring, (Name)drawn->difference));
     Range slopes = range_is_finite(gap) ? slopes_between(state, value, of) : gap;
     Element twin = 0;

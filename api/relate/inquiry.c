@@ -6,7 +6,7 @@
 #include <string.h>
 
 bool inquiry_open(Inquiry *inquiry, ApiCall *call, const milpc_problem *opened,
-                  const Relation *relation) {
+                  const PairRelation *relation) {
     *inquiry =
         (Inquiry){call, opened, *relation,
                   .inputs = opened->problem.graph.variable_count[ROLE_INPUT], .method = "none"};

@@ -9,7 +9,7 @@
 typedef struct {
     ApiCall *call;
     const milpc_problem *opened;
-    Relation relation;
+    PairRelation relation;
     Arena arena;
     milpc_problem copies; // of the relation at the limit 0, on which points are tried
     size_t inputs;        // of one point
@@ -28,7 +28,7 @@ typedef struct {
 
 // Close it, even after a failure.
 bool inquiry_open(Inquiry *inquiry, ApiCall *call, const milpc_problem *opened,
-                  const Relation *relation);
+                  const PairRelation *relation);
 void inquiry_close(Inquiry *inquiry);
 // Asks whether anything passes the limit, for so many seconds, or with 0 without branching. It is
 // MILPC_SOLVED only if `reached` then does. `exists` is cleared if there are no slopes to ask.

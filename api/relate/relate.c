@@ -4,7 +4,7 @@
 #include "support/tuning.h"
 
 static bool bound_rounding(Inquiry *inquiry, milpc_answer *answer) {
-    Relation relation = inquiry->relation;
+    PairRelation relation = inquiry->relation;
     milpc_problem pair = problem_beside_itself(inquiry->opened, &relation);
     Inquiry runs;
     milpc_outcome outcome = MILPC_UNKNOWN;
@@ -71,7 +71,7 @@ static bool find_jump(Inquiry *inquiry, double limit, milpc_answer *answer) {
 }
 
 static bool answer_inquiry(Inquiry *inquiry, double limit, milpc_answer *answer) {
-    const Relation *relation = &inquiry->relation;
+    const PairRelation *relation = &inquiry->relation;
     bool exists = true;
     answer->bound = NAN;
     if (relation->kind == ASK_MONOTONE) {
@@ -112,7 +112,7 @@ static void publish_points(const Inquiry *inquiry, milpc_answer *answer) {
 }
 
 static bool check_question(const Question *question, const milpc_options *options, Error *error) {
-    const Relation *relation = question->relation;
+    const PairRelation *relation = question->relation;
     bool takes_classes = relation_compares(relation) || relation->kind == ASK_FAIRNESS;
     if ((unsigned)relation->kind >= ASK_KIND_COUNT || relation->norm > NORM_TWO ||
         (relation->by_class && !takes_classes))

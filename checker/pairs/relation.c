@@ -24,8 +24,8 @@ static bool set_moves(IndexList list, signed char way, size_t inputs, signed cha
     return true;
 }
 
-bool relation_moves(const Relation *relation, const Graph *graph, Arena *arena, signed char **moves,
-                    Error *error) {
+bool relation_moves(const PairRelation *relation, const Graph *graph, Arena *arena,
+                    signed char **moves, Error *error) {
     size_t inputs = graph->variable_count[ROLE_INPUT];
     bool any = relation->inputs.count || relation->falling.count;
     *moves = NEW(arena, signed char, inputs);
@@ -49,8 +49,8 @@ static Element score_of(const Graph *graph, Element element) {
                : element;
 }
 
-bool relation_outputs(const Relation *relation, const Graph *graph, Arena *arena, Outputs *outputs,
-                      Error *error) {
+bool relation_outputs(const PairRelation *relation, const Graph *graph, Arena *arena,
+                      Outputs *outputs, Error *error) {
     size_t total = graph->variable_count[ROLE_OUTPUT];
     size_t first = region_first_score(graph);
     const IndexList *chosen = &relation->outputs;
@@ -120,7 +120,8 @@ static Formula classes_differ(uint32_t i, uint32_t j, uint32_t count, Arena *are
 }
 
 // Two points of one model can change places, so there one side of each difference is enough.
-static Formula failure_of(const Relation *relation, uint32_t count, double limit, Arena *arena) {
+static Formula failure_of(const PairRelation *relation, uint32_t count, double limit,
+                          Arena *arena) {
     FormulaList cases = {.arena = arena};
     for (uint32_t i = 0; i < count; i++) {
         for (uint32_t j = 0; relation->by_class && j < count; j++)
@@ -135,8 +136,9 @@ static Formula failure_of(const Relation *relation, uint32_t count, double limit
     return formulas_join(&cases, FORMULA_OR);
 }
 
-static bool state_points(const Subject *subject, const Relation *relation, const signed char *moves,
-                         const uint32_t *feeds, FormulaList *parts, Error *error) {
+static bool state_points(const Subject *subject, const PairRelation *relation,
+                         const signed char *moves, const uint32_t *feeds, FormulaList *parts,
+                         Error *error) {
     Formula tidy;
     Formula region = region_of_inputs(subject, subject->region, NULL, parts->arena);
     TRY(formula_tidy(&region, parts->arena, &tidy, error));
@@ -153,7 +155,7 @@ static bool state_points(const Subject *subject, const Relation *relation, const
     return true;
 }
 
-static bool check_subject(const Subject *subject, const Relation *relation, Error *error) {
+static bool check_subject(const Subject *subject, const PairRelation *relation, Error *error) {
     if (relation_compares(relation) != (subject->other != NULL))
         return FAIL(error, "a comparison is of two models, and the other questions of one");
     if (subject->ball && !subject->other)
@@ -164,7 +166,7 @@ static bool check_subject(const Subject *subject, const Relation *relation, Erro
                 subject->other->variable_count[ROLE_INPUT]);
 }
 
-bool relation_by_copies(const Subject *subject, const Relation *relation, double limit,
+bool relation_by_copies(const Subject *subject, const PairRelation *relation, double limit,
                         Problem *problem, Error *error) {
     *problem = (Problem){.ball = subject->ball,
                          .one_model = !subject->other || subject->other == subject->graph};
@@ -196,7 +198,7 @@ bool relation_by_copies(const Subject *subject, const Relation *relation, double
 }
 
 // `chosen` is scratch, whose arena the problem takes over.
-static bool ask_slopes(const Subject *subject, const Relation *relation, double limit,
+static bool ask_slopes(const Subject *subject, const PairRelation *relation, double limit,
                        Graph *chosen, Problem *problem, bool *exists, Error *error) {
     Arena *arena = &chosen->arena;
     size_t inputs = subject->graph->variable_count[ROLE_INPUT];
@@ -226,7 +228,7 @@ static bool ask_slopes(const Subject *subject, const Relation *relation, double 
            slopes_falling(&question, sums, outputs.count, problem, exists, error);
 }
 
-bool relation_by_slopes(const Subject *subject, const Relation *relation, double limit,
+bool relation_by_slopes(const Subject *subject, const PairRelation *relation, double limit,
                         Problem *problem, bool *exists, Error *error) {
     Graph chosen = {0};
     *problem = (Problem){0};

@@ -15,21 +15,21 @@ typedef struct {
 } Subject;
 
 // Per input, in `arena`: 0 if both points have one value, −1 if it is to fall, and else 1.
-bool relation_moves(const Relation *relation, const Graph *graph, Arena *arena, signed char **moves,
-                    Error *error);
+bool relation_moves(const PairRelation *relation, const Graph *graph, Arena *arena,
+                    signed char **moves, Error *error);
 // The outputs that it is about: those chosen, or all but a label, or a classifier's scores.
-bool relation_outputs(const Relation *relation, const Graph *graph, Arena *arena, Outputs *outputs,
-                      Error *error);
+bool relation_outputs(const PairRelation *relation, const Graph *graph, Arena *arena,
+                      Outputs *outputs, Error *error);
 
 // Both make a problem that borrows from the subject. Free its graph, even after a failure.
 
 // Two copies, on which the relation fails or goes past the limit. One of slopes has the limit 0.
 // Its inputs are the first point, and then those of the second that move. Its outputs are those of
 // each copy in turn.
-bool relation_by_copies(const Subject *subject, const Relation *relation, double limit,
+bool relation_by_copies(const Subject *subject, const PairRelation *relation, double limit,
                         Problem *problem, Error *error);
 // For monotonicity and Lipschitz constants: see slopes.h.
-bool relation_by_slopes(const Subject *subject, const Relation *relation, double limit,
+bool relation_by_slopes(const Subject *subject, const PairRelation *relation, double limit,
                         Problem *problem, bool *exists, Error *error);
 
 #endif

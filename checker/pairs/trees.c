@@ -14,11 +14,11 @@ typedef struct {
     const uint32_t *features; // among those of the result
     double sign;
     double pinned; // the value of the pinned feature
-} Operand;
+} SignedTrees;
 
 typedef struct {
     Arena *arena;
-    Operand operands[2];
+    SignedTrees operands[2];
     uint32_t pinned_feature, only_output; // UINT32_MAX for none
     Range *reach;                         // per feature: the values that the path allows
     Inexact *sums;                        // per output, and zero between leaves
@@ -33,7 +33,8 @@ typedef struct {
 } Differences;
 
 // Follows the splits that leave no choice.
-static const TreeNode *settle(const Differences *all, const Operand *operand, const TreeNode *at) {
+static const TreeNode *settle(const Differences *all, const SignedTrees *operand,
+                              const TreeNode *at) {
     while (at->kind == TREE_SPLIT) {
         uint32_t feature = operand->features[at->feature];
         Range reach = feature == all->pinned_feature ? (Range){operand->pinned, operand->pinned}
@@ -90,7 +91,7 @@ static bool add_leaf(Differences *all, const TreeNode *const at[2]) {
 }
 
 static bool split_alike(const Differences *all, const TreeNode *const at[2]) {
-    const Operand *of = all->operands;
+    const SignedTrees *of = all->operands;
     TRY(at[0]->kind == at[1]->kind && at[0]->count == at[1]->count &&
         of[0].features[at[0]->feature] == of[1].features[at[1]->feature]);
     for (uint32_t k = 0; k < at[0]->count; k++)

@@ -10,7 +10,7 @@
 typedef struct {
     Name own, other;
     double scale;
-} Difference;
+} TwinDifference;
 
 typedef struct {
     // Its graph has inputs, sums, activations other than clamps, curves, sums of products, and
@@ -25,7 +25,7 @@ typedef struct {
     Name *first_names; // per node: that of its first operand
     // The last names are those of the sums that a proof defines.
     size_t defined_count;
-    Difference *differences; // beside them
+    TwinDifference *differences; // beside them
 } Statement;
 
 // Borrows from `stated`. Free the statement's graph, even after a failure.

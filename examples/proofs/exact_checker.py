@@ -24,6 +24,7 @@ import onnx
 
 Number = Fraction | float  # The only floats are the infinities, so nothing is ever rounded.
 Entry = tuple[int, int, Fraction]  # kind, name, number
+Limit = tuple[int, int, Fraction, bool]  # value, sign, limit, strict
 ZERO, ONE = Fraction(0), Fraction(1)
 LE, LT, AND, OR = range(4)  # In the order of sorting.
 AT_LEAST, AT_MOST, MULTIPLIER, SLOPE, SHIFT, SLOPES = range(1, 7)
@@ -221,6 +222,7 @@ class State:
     limits: dict[tuple[int, int], tuple[Number, bool]] = field(default_factory=dict)
     lines: dict[int, tuple[Fraction, Fraction]] = field(default_factory=dict)
     cases: frozenset[int] = frozenset()
+    clauses: tuple[list[Limit], ...] = ()
     in_cases: bool = False
     empty: bool = False
 
@@ -235,6 +237,14 @@ class State:
         self.limits[v, sign] = max(self.limit(v, sign), (limit, strict))
         (a, a_open), (b, b_open) = self.limit(v, 1), self.limit(v, -1)
         self.empty |= a > -b or (a == -b and (a_open or b_open))
+
+    def deny(self, limits: list[Limit]) -> None:
+        """No point meets them all."""
+        left = [limit for limit in limits if self.limit(*limit[:2]) < limit[2:]]
+        need(len(left) <= 1, "two limits of a clause may still fail")
+        for v, sign, limit, strict in left:
+            self.assume(v, -sign, -limit, not strict)
+        self.empty |= not left
 
     def compare(self, c: Comparison) -> None:
         if c.value is not None:
@@ -282,11 +292,12 @@ class Reader(io.BytesIO):
 class Checker:
     def __init__(self, statement: Statement, proof: Reader) -> None:
         self.statement = statement
-        need(proof.read(12) == b"milpc proof\n" and proof.integer() == 1, "no proof of version 1")
+        need(proof.read(12) == b"milpc proof\n" and proof.integer() == 2, "no proof of version 2")
         need(proof.integer() in (0, 1), "unsupported: the claim's meaning")
         need(proof.integer() == 0, "unsupported: a claim of a bound or a radius")
         proof.number()
         proof.take(proof.integer())
+        need(proof.integer() == 0, "unsupported: a restatement")
         self.records: dict[int, tuple[int, bytes]] = {}
         while scope := proof.integer():
             need(scope not in self.records, f"scope {scope} has two records")
@@ -301,8 +312,32 @@ class Checker:
                 self.enclose(state, range(c.value, c.value + 1))
             state.compare(c)
         start, run = self.records.pop(1, (0, b""))
-        need(run in (b"\0", b"\1"), "the proof has no proper root")
+        need(run[:1] in (b"\0", b"\1"), "the proof has no proper root")
+        self.define(Reader(run[1:]), len(run) - 1)
         self.walk(state, start, 0)
+
+    def define(self, lists: Reader, size: int) -> None:
+        names, values = list(self.statement.names), self.statement.values
+        units = {x: v for v, x in enumerate(values) if isinstance(x, int)}
+        while lists.tell() < size:
+            total = Linear({})
+            for kind, name, weight in lists.entries(MULTIPLIER, SLOPE):
+                need(0 <= name < len(names), f"no value has the name {name}")
+                total += Linear({names[name] if kind == MULTIPLIER else units[name]: weight})
+            self.statement.names.append(self.statement.value(total))
+
+    def read_limit(self, state: State, steps: Reader) -> Limit:
+        v, relation, cut = self.named(state, steps.integer()), steps.integer(), steps.number()
+        need(relation < 4, f"there is no relation {relation}")
+        sign = 1 if relation < 2 else -1
+        return v, sign, sign * cut, relation % 2 == 1
+
+    def refute(self, state: State, steps: Reader, count: int, depth: int) -> list[Limit]:
+        limits, inner = [self.read_limit(state, steps) for _ in range(count)], state.copy()
+        for limit in limits:
+            inner.assume(*limit)
+        self.walk(inner, steps.integer(), depth + 1)
+        return limits
 
     def assume_hull(self, state: State) -> None:
         boxes = [self.statement.boxes[k] for k in state.cases if not self.statement.boxes[k].empty]
@@ -355,12 +390,11 @@ class Checker:
         elif code == 4:
             self.sums(state, [steps.entries(1, 2, 3, 4, 5) for _ in range(steps.integer())])
         elif code == 6:
-            v, relation, cut = self.named(state, steps.integer()), steps.integer(), steps.number()
-            need(relation < 4, f"there is no relation {relation}")
-            sign, strict, inner = 1 if relation < 2 else -1, relation % 2 == 1, state.copy()
-            inner.assume(v, sign, sign * cut, strict)
-            self.walk(inner, steps.integer(), depth + 1)
-            state.assume(v, -sign, -sign * cut, not strict)
+            state.deny(self.refute(state, steps, 1, depth))
+        elif code == 8:
+            state.clauses += (self.refute(state, steps, steps.integer(), depth),)
+        elif code == 9:
+            state.deny(state.clauses[steps.integer()])
         elif code == 7:
             skips = [steps.integer() for _ in range(steps.integer())]
             listed = {k + i for i, k in enumerate(itertools.accumulate(skips))}

@@ -45,7 +45,7 @@ static void write_integer(FILE *stream, uint64_t value) {
     (void)fwrite(bytes, 1, put_integer(bytes, value), stream);
 }
 
-static void write_relation(FILE *stream, const Relation *relation) {
+static void write_relation(FILE *stream, const PairRelation *relation) {
     write_integer(stream, relation->kind);
     write_integer(stream, relation->by_class);
     write_integer(stream, relation->norm);

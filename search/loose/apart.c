@@ -80,7 +80,7 @@ static Name define_sum(const SparseGoal *sparse, const RowTerm *terms, size_t co
     return prover_define(whole->prover);
 }
 
-static bool build_circuit(PartSearch *search, const SparseGoal *sparse, const Part *part,
+static bool build_circuit(PartSearch *search, const SparseGoal *sparse, const LoosePart *part,
                           Wire *wires, Error *error) {
     Circuit *circuit = &search->circuit;
     size_t count = part->support.count + part->term_count;
@@ -146,7 +146,7 @@ typedef struct {
 } Decomposition;
 
 // With a prover, it must reach the part's bound less the gap. Without, it seeks the least value.
-static bool bound_part(Decomposition *all, Part *part, double gap) {
+static bool bound_part(Decomposition *all, LoosePart *part, double gap) {
     Prover *prover = all->bounds.prover;
     double start = part->bound;
     if (!prover)
@@ -171,7 +171,7 @@ static bool bound_part(Decomposition *all, Part *part, double gap) {
 static bool bound_parts(Decomposition *all, double *margin) {
     double gap = PART_GAP_SHARE * *margin / (double)all->parts.count;
     *margin = parts_remainder(&all->parts);
-    for (Part *part = all->parts.parts; part < all->parts.parts + all->parts.count; part++) {
+    for (LoosePart *part = all->parts.parts; part < all->parts.parts + all->parts.count; part++) {
         TRY(bound_part(all, part, gap));
         *margin += part->bound;
     }
@@ -187,7 +187,7 @@ static bool find_margin(Decomposition *all, double *margin) {
         parts_tune_prices(parts, round ? LATER_PRICE_STEP : FIRST_PRICE_STEP, &all->job);
         TRY(arena_ok(&parts->arena, all->error));
         *margin = parts_remainder(parts);
-        for (const Part *part = parts->parts; part < parts->parts + parts->count; part++) {
+        for (const LoosePart *part = parts->parts; part < parts->parts + parts->count; part++) {
             double least = 0;
             part_best_point(parts, part, &least);
             *margin += least;

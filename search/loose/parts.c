@@ -33,7 +33,7 @@ static bool find_supports(const SparseGoal *sparse, Support *supports) {
 }
 
 // The latest part that has all these inputs, or a new one. NULL without memory.
-static Part *part_for(Parts *parts, const Support *support) {
+static LoosePart *part_for(Parts *parts, const Support *support) {
     for (size_t p = parts->count; p-- > 0;) {
         Support both = parts->parts[p].support;
         if (support_join(&both, support) && both.count == parts->parts[p].support.count)
@@ -43,12 +43,13 @@ static Part *part_for(Parts *parts, const Support *support) {
         return NULL;
     for (size_t k = 0; k < support->count; k++)
         parts->sharers[support->inputs[k]]++;
-    parts->parts[parts->count] = (Part){.support = *support};
+    parts->parts[parts->count] = (LoosePart){.support = *support};
     return &parts->parts[parts->count++];
 }
 
 // `visits` has, per variable, the last part that has it.
-static void add_neurons(Parts *parts, Part *part, uint32_t variable, const Part **visits) {
+static void add_neurons(Parts *parts, LoosePart *part, uint32_t variable,
+                        const LoosePart **visits) {
     const SparseRow *row = &parts->sparse->rows[variable];
     if (variable < parts->sparse->inputs || visits[variable] == part)
         return;
@@ -67,7 +68,7 @@ static double sum_terms(const RowTerm *terms, size_t count, const double *values
     return sum;
 }
 
-void part_add_point(Parts *parts, Part *part, const double *x) {
+void part_add_point(Parts *parts, LoosePart *part, const double *x) {
     const SparseGoal *sparse = parts->sparse;
     PartPoint point = {0};
     for (size_t k = 0; k < part->support.count; k++) {
@@ -87,7 +88,7 @@ void part_add_point(Parts *parts, Part *part, const double *x) {
 }
 
 // Its corners, and points that are mostly on its faces.
-static void start_part(Parts *parts, Part *part, Random *random) {
+static void start_part(Parts *parts, LoosePart *part, Random *random) {
     const Support *support = &part->support;
     size_t corners = (size_t)1 << support->count;
     for (size_t p = 0; p < corners + PART_SAMPLES; p++) {
@@ -113,9 +114,9 @@ static bool group_terms(Parts *parts, const Support *supports) {
                 parts->coefficients[term->variable] = term->weight;
             if (term->variable < parts->sparse->inputs || supports[term->variable].count != width)
                 continue;
-            Part *part = parts->count < MOST_PARTS && width
-                             ? part_for(parts, &supports[term->variable])
-                             : NULL;
+            LoosePart *part = parts->count < MOST_PARTS && width
+                                  ? part_for(parts, &supports[term->variable])
+                                  : NULL;
             TRY(part &&
                 GROW(&parts->arena, part->terms, part->capacities[0], part->term_count + 1));
             part->terms[part->term_count++] = *term;
@@ -130,20 +131,20 @@ void parts_find(Parts *parts, const SparseGoal *sparse) {
     parts->sharers = NEW(arena, uint32_t, sparse->inputs);
     parts->values = NEW(arena, double, sparse->count);
     Support *supports = NEW(arena, Support, sparse->count);
-    const Part **visits = NEW(arena, const Part *, sparse->count);
+    const LoosePart **visits = NEW(arena, const LoosePart *, sparse->count);
     if (arena->exhausted || !find_supports(sparse, supports) || !group_terms(parts, supports) ||
         parts->count < 2)
         parts->count = 0;
     Random random = {0};
     for (size_t p = 0; p < parts->count; p++) {
-        Part *part = &parts->parts[p];
+        LoosePart *part = &parts->parts[p];
         for (size_t k = 0; k < part->term_count; k++)
             add_neurons(parts, part, part->terms[k].variable, visits);
         start_part(parts, part, &random);
     }
 }
 
-const PartPoint *part_best_point(const Parts *parts, const Part *part, double *value) {
+const PartPoint *part_best_point(const Parts *parts, const LoosePart *part, double *value) {
     double slopes[MOST_PART_INPUTS] = {0};
     double offset = 0;
     for (size_t k = 0; k < part->support.count; k++) {
@@ -166,7 +167,7 @@ const PartPoint *part_best_point(const Parts *parts, const Part *part, double *v
 // How much a part's terms vary over its points, on average.
 static double typical_spread(const Parts *parts) {
     double total = 0;
-    for (const Part *part = parts->parts; part < parts->parts + parts->count; part++) {
+    for (const LoosePart *part = parts->parts; part < parts->parts + parts->count; part++) {
         Range values = {INFINITY, -INFINITY};
         for (size_t p = 0; p < part->point_count; p++)
             values = range_hull(values, (Range){part->points[p].value, part->points[p].value});
@@ -205,7 +206,7 @@ double parts_remainder(const Parts *parts) {
     const SparseGoal *sparse = parts->sparse;
     double *left = memcpy(parts->values, parts->coefficients, sparse->inputs * sizeof *left);
     double size = sparse->goals->size;
-    for (const Part *part = parts->parts; part < parts->parts + parts->count; part++)
+    for (const LoosePart *part = parts->parts; part < parts->parts + parts->count; part++)
         for (size_t k = 0; k < part->support.count; k++) {
             left[part->support.inputs[k]] -= part->prices[k];
             size +=

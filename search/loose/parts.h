@@ -26,12 +26,12 @@ typedef struct {
     size_t term_count, neuron_count, point_count, capacities[3];
     double prices[MOST_PART_INPUTS]; // per input
     double bound;                    // on its terms plus its priced inputs
-} Part;
+} LoosePart;
 
 typedef struct {
     const SparseGoal *sparse;
     Arena arena;
-    Part *parts;
+    LoosePart *parts;
     size_t count, capacity;
     double *coefficients; // per input, the wire's
     uint32_t *sharers;    // per input, the parts that have it
@@ -41,9 +41,9 @@ typedef struct {
 // Leaves `count` 0 unless the wire has such parts. Check the arena afterwards, and free it.
 void parts_find(Parts *parts, const SparseGoal *sparse);
 // Adds a point to a part's: a value for each of its inputs.
-void part_add_point(Parts *parts, Part *part, const double *x);
+void part_add_point(Parts *parts, LoosePart *part, const double *x);
 // The least of a part's terms and priced inputs among its points.
-const PartPoint *part_best_point(const Parts *parts, const Part *part, double *value);
+const PartPoint *part_best_point(const Parts *parts, const LoosePart *part, double *value);
 // Raises the sum of those by subgradient steps on the prices.
 void parts_tune_prices(Parts *parts, double first_share, const Job *job);
 // A bound on the wire, less its parts and their priced inputs.

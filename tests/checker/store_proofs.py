@@ -79,13 +79,20 @@ def prove_relations(cases):
             cases, f"compare_{name}", "compare", [f"{name}.onnx", f"{other}.onnx", box], "--gap=1"
         )
     for name in ("pieces", "smooth", "trees"):
-        prove(cases, f"fairness_{name}", "fairness", [f"{name}.onnx", box], "--inputs=1", "--gap=1")
+        prove(
+            cases,
+            f"fairness_{name}",
+            "fairness",
+            [f"{name}.onnx", "--box=0:0.5"],
+            "--inputs=1",
+            "--gap=1",
+        )
     for name, norm in (("pieces", "inf"), ("smooth", "2")):
         prove(
             cases,
             f"lipschitz_{name}",
             "lipschitz",
-            [f"{name}.onnx", box],
+            [f"{name}.onnx", "--box=0.4:0.5"],
             "--norm",
             norm,
             "--gap=1",

@@ -160,3 +160,27 @@ def test_the_rest_is_refused_by_name(proved):
     onnx.save(model, proved.model)
     with pytest.raises(ValueError, match="unsupported: Tanh"):
         proved.check()
+
+
+@pytest.mark.parametrize("of_parts", [False, True])
+def test_clauses_and_parts_are_checked(tmp_path, of_parts):
+    problem = Problem(tmp_path, [12, 104, 2], False)
+    random = np.random.default_rng(0)
+    clauses = np.zeros((80, 12))
+    for clause in clauses:
+        clause[random.choice(12, 3, replace=False)] = random.choice([-0.5, 0.5], 3)
+    first = np.vstack([clauses, np.eye(12), -np.eye(12)]), np.repeat([-0.5, 0], [80, 24])
+    last = np.repeat([[1, 0], [0, -1]], [80, 24], 1), np.array([0, 12])
+    goal = "(and (<= Y_0 0.5) (<= Y_1 0.01))"
+    if of_parts:
+        first = np.repeat(np.eye(12), 8, 0) * random.normal(size=(96, 1)), random.normal(size=96)
+        last = random.normal(size=(2, 96)), np.zeros(2)
+    model = onnx.load(problem.model)
+    for tensor, values in zip(model.graph.initializer, (*first, *last), strict=True):
+        tensor.CopyFrom(numpy_helper.from_array(np.float32(values), tensor.name))
+    onnx.save(model, problem.model)
+    if of_parts:
+        goal = f"(>= Y_0 {problem.maximum(box(12), 'Y_0')[1]})"
+    problem.prove([*box(12), goal], "--real")
+    assert problem.milpc("verify", "--real")["method"] == "parts-and-clauses"
+    problem.check()

@@ -126,15 +126,15 @@ def test_damaged_files_are_refused(milpc):
         (b"unsat\n", "not a proof"),
         (whole[:-1], "cut short"),
         (whole + b"\n", "after its end"),
-        (whole[:12] + b"\2" + whole[13:], "format 2"),
-        (whole[:17] + whole[-5:], "no root"),
-        (whole[:-5] + whole[17:], "two records"),
+        (whole[:12] + b"\3" + whole[13:], "format 3"),
+        (whole[:18] + whole[-5:], "no root"),
+        (whole[:-5] + whole[18:], "two records"),
     ):
         Path("p").write_bytes(data)
         assert words in milpc.check(*HOLDS, "p", status=1).stderr
     for size, words in ((1 << 34, "damaged"), (1 << 37, "limit")):
         with Path("p").open("wb") as sparse:
-            sparse.write(whole[:17])
+            sparse.write(whole[:18])
             sparse.seek(size)
             sparse.write(whole[-5:])
         assert words in milpc.check(*HOLDS, "p", status=1).stderr

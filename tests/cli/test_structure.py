@@ -17,8 +17,7 @@ def decide(milpc, *source):
     """The verdict and its method. An unsat has the same with a proof, which is accepted."""
     found = milpc.json("verify", *source, "--no-attack")
     assert (
-        milpc.json("verify", *source, "--no-attack", "--proof", "p")["verdict"]
-        == found["verdict"]
+        milpc.json("verify", *source, "--no-attack", "--proof", "p")["verdict"] == found["verdict"]
     )
     assert found["verdict"] == "sat" or milpc.check(*source, "p").stdout.startswith("valid")
     return found["verdict"], found["method"]
