@@ -230,6 +230,7 @@ static size_t list_targets(const Sweep *sweep, size_t stage, const bool *spared,
     for (size_t n = circuit_stage_start(circuit, stage); n < circuit->stage_ends[stage]; n++) {
         const Neuron *neuron = &circuit->neurons[n];
         if (spared[n] || sweep->ignored[n] ||
+            (neuron->is_difference && sweep->bounder.bound != bound_by_crown) ||
             !neuron_is_unstable(neuron, wire_range(sweep->bounds, neuron->pre)))
             continue;
         for (size_t k = 1; neuron->smooth && k < 2 * neuron->smooth->terms; k++)

@@ -90,5 +90,8 @@ bool search_tighten(Search *search, Bounder bounder, size_t first_stage) {
     sweep_focus(&search->sweep, search->wires, search_list_wires(search));
     return sweep_neurons(&search->sweep, bounder, first_stage,
                          search->portfolio->circuit->stage_count, search->error) &&
-           search_bound_goals(search, bounder);
+           search_bound_goals(search, bounder) &&
+           // Only CROWN goes by twins, and it gains from the narrower ranges.
+           (!search->portfolio->circuit->twin_count || bounder.bound == crown_bounder().bound ||
+            search_tighten(search, crown_bounder(), 0));
 }
