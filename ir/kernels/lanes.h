@@ -14,10 +14,10 @@ typedef struct {
     _Alignas(64) float at[LANES];
 } FloatLanes;
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared
 // Each inlined copy is compiled for the vectors of its caller.
 #define INLINED __attribute__((always_inline)) static inline
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared
 #define FOR_LANES(lane) _Pragma("omp simd") for (int lane = 0; (lane) < LANES; (lane)++)
 
 // Compiles a function for AVX-512, AVX2 and any processor, and picks one when the program loads.

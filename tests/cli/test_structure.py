@@ -29,10 +29,17 @@ def decide_assertion(milpc, model, assertion, real):
     return decide(milpc, model.save("m.onnx"), "p.vnnlib", *real)
 
 
+def assert_threshold(milpc, model, never, sometimes, real):
+    """The verdicts differ, and the proof of the first does not pass for the second."""
+    assert decide_assertion(milpc, model, never, real)[0] == "unsat"
+    Path("p").rename("never")
+    assert decide_assertion(milpc, model, sometimes, real)[0] == "sat"
+    assert "fails" in milpc.check("m.onnx", "p.vnnlib", "never", *real, status=1).stderr
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("real", REAL)
-@pytest.mark.parametrize("spare", [0, 1])
-def test_a_formula_fails_as_many_clauses_as_enumeration_finds(milpc, seed, real, spare):
+def test_a_formula_fails_as_many_clauses_as_enumeration_finds(milpc, seed, real):
     random, count = np.random.default_rng(seed), 14
     clauses = np.zeros((8 * count, count))
     for clause in clauses:
@@ -44,10 +51,8 @@ def test_a_formula_fails_as_many_clauses_as_enumeration_finds(milpc, seed, real,
         np.repeat([-0.5, 0], [len(clauses), 2 * count]),
     )
     sums = np.repeat([[1, 0], [0, -1]], [len(clauses), 2 * count], 1), [0, count]
-    assertion = f"(and (<= Y_0 {fewest + spare - 0.5}) (<= Y_1 0.01))"
-    assert decide_assertion(milpc, Mlp([first, sums]), assertion, real)[0] == (
-        "sat" if spare else "unsat"
-    )
+    assertions = [f"(and (<= Y_0 {fewest + more}) (<= Y_1 0.01))" for more in (-0.5, 0.5)]
+    assert_threshold(milpc, Mlp([first, sums]), *assertions, real)
 
 
 def ring(random, inputs, unit, depth):
@@ -84,8 +89,7 @@ def test_loose_parts_agree_with_a_solver(milpc, seed, real, unit, depth):
         "--timeout",
         3,
     )["objective"]
-    for margin, verdict in ((-1, "unsat"), (-0.02, "unsat"), (0.02, "sat")):
-        assert decide_assertion(milpc, model, f"(<= Y_0 {least + margin})", real)[0] == verdict
+    assert_threshold(milpc, model, f"(<= Y_0 {least - 0.02})", f"(<= Y_0 {least + 0.02})", real)
 
 
 def test_many_separate_parts_are_solved_apart(milpc):

@@ -47,9 +47,9 @@ typedef struct {
     Wire output;
 } Fixture;
 
-static void set_up(Fixture *f, uint64_t seed, double scale) {
+static void open_fixture(Fixture *f, Problem problem) {
     Error error = {""};
-    f->problem = random_dag(&(Random){seed}, 4, 7, scale);
+    f->problem = problem;
     f->job = unlimited_job(1);
     ASSERT_OK(pass_intervals(&f->problem, &f->job, &error), error);
     ASSERT_OK(translate_graph(&f->translation, &f->problem, &f->problem.bounds, &error), error);
@@ -59,6 +59,10 @@ static void set_up(Fixture *f, uint64_t seed, double scale) {
                                   &f->problem.graph.arena, &error),
               error);
     ASSERT_OK(sweep_open(&f->sweep, &f->bounds, &f->job, 0, &error), error);
+}
+
+static void set_up(Fixture *f, uint64_t seed, double scale) {
+    open_fixture(f, random_dag(&(Random){seed}, 4, 7, scale));
 }
 
 static void tear_down(Fixture *f) {
@@ -294,7 +298,42 @@ START_TEST(any_duals_give_a_true_bound) {
     }
 }
 
+START_TEST(tilted_facets_give_a_true_bound_and_mostly_a_better_one) {
+    int gains = 0;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        Fixture f;
+        Random random = {seed};
+        open_fixture(&f,
+                     random_mlp(&random, (size_t[]){8, 10, 6, 1}, 4, SCALES[seed % SCALE_COUNT]));
+        Ascent *ascent = &f.sweep.workspaces->ascent;
+        Facets facets;
+        double bounds[2];
+        for (int tilts = 0; tilts < 2; tilts++) {
+            crown_cone(ascent->cone, f.bounds.ranges, &f.output, 1, &ascent->objective[0]);
+            Slot slot = ascent->objective[0];
+            facets_open(&facets, ascent->cone, &f.problem.graph.arena);
+            ascent_begin(ascent, f.bounds.ranges, f.sweep.box);
+            ascent->objective[0] = slot;
+            ascent->sign[0] = 1;
+            ascent->enough.at[0] = INFINITY;
+            ascent->facets = tilts ? &facets : NULL;
+            ascent->tilts_facets = tilts;
+            ascent_run(ascent, (Schedule){FACET_STEPS, FACET_FIRST_RATE, FACET_LAST_RATE}, &f.job);
+            bounds[tilts] = ascent->bound.at[0];
+        }
+        gains += bounds[1] > bounds[0];
+        for (int sample = 0; sample < 500; sample++) {
+            double *values = sample_values(&f.problem.graph, &random);
+            ck_assert_double_le(bounds[1], values[f.problem.graph.variables[ROLE_OUTPUT][0]]);
+            free(values);
+        }
+        tear_down(&f);
+    }
+    ck_assert_int_gt(gains, 50);
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, tilted_facets_give_a_true_bound_and_mostly_a_better_one);
     tcase_add_loop_test(tests, the_product_equals_a_plain_loop, 0, MOST_ROWS + 1);
     tcase_add_test(tests, a_circuit_computes_its_graph);
     tcase_add_test(tests, a_condensed_circuit_computes_its_graph);
