@@ -12,8 +12,8 @@ void crown_cone(Cone *cone, const Range *ranges, const Wire *wires, size_t count
 // Carries the caller's objectives back, leaving in each lane the bound
 // objective ≥ constant + Σ coefficient·input.
 void crown_backward(const Cone *cone, const Range *ranges, Lanes *constant);
-// Bounds up to WIRES_PER_CONE wires. After a single pass, lanes 2k and 2k + 1 keep the coefficients
-// for wire k and its negative.
+// Bounds up to WIRES_PER_CONE wires, within the circuit's ball. After a single pass, lanes 2k and
+// 2k + 1 keep the coefficients for wire k and its negative.
 void crown_bound(Cone *cone, const Range *ranges, const Range *box, const Wire *wires, size_t count,
                  Range *found);
 

@@ -110,7 +110,8 @@ static bool rebound(Brancher *brancher, const uint32_t *neurons, size_t count) {
         const Neuron *neuron = &brancher->circuit->neurons[neurons[k]];
         *range = range_snap(*range, neuron->quantum);
         TRY(range->lower <= range->upper);
-        if (neuron->stairs && domain->guarded[neurons[k]]) {
+        // Clipping needs the least value over the box, and a ball may have raised that.
+        if (neuron->stairs && domain->guarded[neurons[k]] && !brancher->circuit->ball) {
             WireName operand = operand_name(brancher->circuit, neurons[k]);
             clip(brancher, 2 * (int)k, round_up(range->upper) - found[k].lower, operand);
             operand.sign = -1;

@@ -149,8 +149,9 @@ static bool assign_axes(Space *space, const bool *untamed, const uint32_t *input
         if (space->coordinates[input].axis)
             return FAIL(error,
                         "node '%.200s' splits on X_%u in a second scale, which the search over "
-                        "trees cannot take; try --real" MILP_ADVICE,
-                        axis->reader->name, input);
+                        "trees cannot take" MILP_ADVICE "%s",
+                        axis->reader->name, input,
+                        graph_covers_execution(space->graph) ? ", or try --real" : "");
         space->coordinates[input].axis = axis;
         space->coordinates[input].whole &= scaling.direct || !space->is_proven;
         scalings[input] = scaling;

@@ -64,9 +64,9 @@ class Mlp:
 
     def __call__(self, x):
         for i, (weights, bias) in enumerate(self.layers):
-            x = (UNITS[self.unit](x) if i else np.float64(x)) @ np.float32(weights).T + np.float32(
-                bias
-            )
+            x = ((UNITS | {"Floor": np.floor})[self.unit](x) if i else np.float64(x)) @ np.float32(
+                weights
+            ).T + np.float32(bias)
         return x
 
     def save(self, path):

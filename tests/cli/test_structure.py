@@ -4,6 +4,7 @@ import itertools
 import os
 from pathlib import Path
 
+import highspy
 import numpy as np
 import pytest
 from conftest import box_property
@@ -78,17 +79,19 @@ def ring(random, inputs, unit, depth):
 @pytest.mark.parametrize(("unit", "depth"), [("Relu", 1), ("LeakyRelu", 1), ("Relu", 2)])
 def test_loose_parts_agree_with_a_solver(milpc, seed, real, unit, depth):
     model = ring(np.random.default_rng(seed), 12 if depth == 2 else 16, unit, depth)
-    least = milpc.json(
-        "optimize",
+    milpc(
+        "compile",
         model.save("m.onnx"),
         "--box=-1:1",
-        "--minimize",
-        "Y_0",
-        "--method",
-        "milp",
-        "--timeout",
-        3,
-    )["objective"]
+        "--minimize=Y_0",
+        "--bounds=ibp",
+        "-o",
+        "m.mps",
+    )
+    solver = highspy.Highs()
+    solver.readModel("m.mps")
+    solver.run()
+    least = solver.getObjectiveValue()
     assert_threshold(milpc, model, f"(<= Y_0 {least - 0.02})", f"(<= Y_0 {least + 0.02})", real)
 
 
@@ -191,3 +194,28 @@ def test_trees_in_a_ball_reach_what_a_grid_does(milpc, seed, norm):
         "Y_0",
     )
     assert (found["status"], found["objective"]) == ("optimal", pytest.approx(most))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("norm", [1, 2])
+def test_a_ball_keeps_every_step_that_it_reaches(milpc, seed, norm):
+    random = np.random.default_rng(seed)
+    np.save("c.npy", np.zeros(2))
+    points = grid(2, 201).reshape(-1, 2)
+    points = points[np.linalg.norm(points, norm, axis=1) < 0.99]
+    for _ in range(8):
+        model = Mlp.draw(random, [2, 3, 2], "Floor")
+        model.layers[0] = (3 * model.layers[0][0], model.layers[0][1])
+        model.layers[1][1][0] += np.diff(model(points)).max() - 1e-3
+        source = (
+            model.save("m.onnx"),
+            "--center",
+            "c.npy",
+            "--eps",
+            1,
+            "--norm",
+            norm,
+            "--label",
+            0,
+        )
+        assert decide(milpc, *source)[0] == "sat"
