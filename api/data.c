@@ -61,11 +61,17 @@ static bool read_archive(const char *path, Arena *arena, Vector *inputs, Vector 
     unzFile archive = file_is_regular(path) ? unzOpen64(path) : NULL;
     if (!archive)
         return FAIL(error, "the archive is damaged, compressed again or not a regular file");
-    bool ok = find_array(archive, "x_test, test_images, x, images, inputs, data, features, arr_0",
+    // A test set's samples never go with another set's labels.
+    bool has_test_set = unzLocateFile(archive, "x_test.npy", IGNORE_CASE) == UNZ_OK ||
+                        unzLocateFile(archive, "test_images.npy", IGNORE_CASE) == UNZ_OK;
+    bool ok = find_array(archive,
+                         has_test_set ? "x_test, test_images"
+                                      : "x, images, inputs, data, features, arr_0",
                          arena, inputs, error) &&
-              (!labels ||
-               find_array(archive, "y_test, test_labels, y, labels, label, targets, target, arr_1",
-                          arena, labels, error));
+              (!labels || find_array(archive,
+                                     has_test_set ? "y_test, test_labels"
+                                                  : "y, labels, label, targets, target, arr_1",
+                                     arena, labels, error));
     unzClose(archive);
     return ok;
 }
@@ -122,13 +128,31 @@ static bool split_column(const Sheet *sheet, size_t column, Arena *arena, Vector
     return true;
 }
 
+// A plain list, or a table of one column as pandas writes it, with a header or an index.
+static bool read_labels(const char *path, size_t count, Arena *arena, Vector *labels,
+                        Error *error) {
+    bool is_list = vector_read(path, arena, labels, error);
+    Bytes bytes;
+    if ((is_list && labels->count == count) ||
+        !file_read(path, MAX_DATA_BYTES, &bytes, &(Error){""}))
+        return is_list;
+    Sheet sheet = {0};
+    bool is_column = !is_npy(&bytes) &&
+                     sheet_parse(path, bytes.data, bytes.size, arena, &sheet, &(Error){""}) &&
+                     sheet.columns == 1;
+    free(bytes.data);
+    if (is_column)
+        *labels = (Vector){sheet.values, .count = sheet.rows};
+    return is_column || is_list;
+}
+
 static bool take_labels(const Sheet *sheet, const char *place, Arena *arena, Vector *inputs,
                         Vector *labels, Error *error) {
     size_t column = 0;
     bool is_table = inputs->shape.rank == 2;
     if (place && !(is_table && names_column(sheet, place, &column)))
         return access(place, F_OK) == 0
-                   ? vector_read(place, arena, labels, error)
+                   ? read_labels(place, sheet->rows, arena, labels, error)
                    : FAIL(error, "--labels %s names no file, and no single column", place);
     if (!is_table)
         return FAIL(error, "an array of the shape %s has no column of labels; give --labels FILE",
@@ -152,7 +176,13 @@ static bool read_samples(const char *path, const Bytes *bytes, Sheet sheet, cons
     sheet.rows = inputs.shape.dims[0];
     sheet.columns = inputs.shape.dims[1];
     TRY(labels.values || take_labels(&sheet, place, arena, &inputs, &labels, error));
+    if (place && labels.count == sheet.rows + 1 && labels.values[0] == 0)
+        return FAIL(error,
+                    "there are %zu samples, but %zu labels; if the first 0 is pandas' header, "
+                    "remove it or write 'label'",
+                    sheet.rows, labels.count);
     if (labels.count != sheet.rows)
+
         return FAIL(error, "there are %zu samples, but %zu labels; give one number for each",
                     sheet.rows, labels.count);
     *data = (milpc_data){inputs.values,   labels.values,

@@ -15,6 +15,7 @@ typedef struct {
     Sheet *sheet;
     Arena *arena;
     char separator;
+    bool may_be_comment;  // the header starts with #
     size_t index_columns; // before the values
     size_t value_capacity, line_capacity;
 } SheetReader;
@@ -47,8 +48,14 @@ static char find_separator(const char *data, size_t size) {
     return ' ';
 }
 
+static bool titles_fit(const SheetReader *reader, const WideRow *row) {
+    const Sheet *sheet = reader->sheet;
+    return sheet->titles && row->count == reader->index_columns + sheet->columns &&
+           *sheet->titles[sheet->columns - 1];
+}
+
 // Leaves `is_header` false for a sample, even one with a faulty cell.
-static bool recognize_header(const WideRow *row, bool *is_header, Error *error) {
+static bool recognize_header(const WideRow *row, bool has_titles, bool *is_header, Error *error) {
     size_t numbers = 0;
     bool named = false;
     for (size_t c = 0; c < row->count; c++) {
@@ -64,14 +71,15 @@ static bool recognize_header(const WideRow *row, bool *is_header, Error *error) 
         else
             return true;
     }
-    *is_header = !numbers || named || numbers >= SURELY_NUMBERED;
-    return *is_header || numbers < row->count || numbers == 1 ||
+    *is_header = !numbers || named || (!has_titles && numbers >= SURELY_NUMBERED);
+    return *is_header || has_titles || numbers < row->count || numbers == 1 ||
            FAIL(error, "this row counts from 0, so it could be a header or a sample; name the "
                        "columns in a header");
 }
 
 // Of several rows before the samples, the last counts.
 static bool take_header(SheetReader *reader, WideRow row, Error *error) {
+    reader->may_be_comment = row.cells[0][0] == '#';
     if (row.count > 1 && strcmp(row.cells[0], "#") == 0 && reader->separator == ' ')
         row = (WideRow){row.cells + 1, row.count - 1, row.line};
     size_t skipped = 0;
@@ -117,10 +125,15 @@ static bool take_row(void *context, const WideRow *row, Error *error) {
     SheetReader *reader = context;
     Sheet *sheet = reader->sheet;
     bool is_header = false;
-    TRY(sheet->rows || recognize_header(row, &is_header, error));
+    TRY(sheet->rows || recognize_header(row, titles_fit(reader, row), &is_header, error));
     if (is_header)
         return take_header(reader, *row, error);
+    if (!sheet->rows && reader->may_be_comment && !titles_fit(reader, row)) {
+        sheet->titles = NULL;
+        reader->index_columns = 0;
+    }
     if (!sheet->rows && !sheet->titles)
+
         sheet->columns = row->count;
     if (row->count != reader->index_columns + sheet->columns)
         return FAIL(error, "this row has %zu cell%s, but the %s has %zu", row->count,

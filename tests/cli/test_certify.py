@@ -211,6 +211,7 @@ SAVED = {
     "windows": "\ufeff" + lines("a,b,class", *ROWS).replace("\n", "\r\n\r\n"),
     "german": lines("a,b,label", *ROWS).replace(",", ";").replace(".", ","),
     "savetxt": lines("# a b label", *(f"{row}.0e+00" for row in ROWS)).replace(",", "  "),
+    "comment": lines("# my samples, as they were on Monday", *ROWS).replace(",", " "),
     "tabs": lines(*ROWS).replace(",", "\t"),
     "pandas": lines(",0,1,2", *(f"{i},{row}.0" for i, row in enumerate(ROWS))),
     "label first": lines(*(f"{row[-1]},{row[:-2]}" for row in ROWS)),
@@ -256,6 +257,29 @@ def test_data_as_people_save_it(milpc, form):
 def test_faulty_data_is_refused_by_its_row(milpc, text, option, message):
     Path("data.csv").write_text(text)
     assert message in milpc("certify", "abs.onnx", "data.csv", "--eps=0.1", option, status=1).stderr
+
+
+def test_a_sample_that_counts_from_0_under_a_header_is_kept(milpc):
+    Path("data.csv").write_text(lines("a,b,label", "0,1,2", "0.5,0.5,1"))
+    refusal = milpc("certify", "abs.onnx", "data.csv", "--eps=0.1", status=1).stderr
+    assert "line 2: there is no label 2" in refusal
+
+
+def test_labels_as_pandas_saves_them(milpc):
+    np.savez("clean.npz", POINTS, LABELS)
+    np.save("x.npy", POINTS)
+    milpc("certify", "abs.onnx", "clean.npz", "--eps", 0.2, "--threads", 1, "-o", "clean.csv")
+    Path("y.csv").write_text(lines(",label", *(f"{i},{y}" for i, y in enumerate(LABELS))))
+    apart = ["certify", "abs.onnx", "x.npy", "--eps", 0.2, "--threads", 1, "--labels", "y.csv"]
+    milpc(*apart, "-o", "apart.csv")
+    assert Path("apart.csv").read_text() == Path("clean.csv").read_text()
+    Path("y.csv").write_text(lines(0, *LABELS))
+    assert "pandas' header" in milpc(*apart, status=1).stderr
+
+
+def test_a_test_set_never_takes_another_sets_labels(milpc):
+    np.savez("data.npz", x=POINTS, y=LABELS, x_test=POINTS[::-1])
+    assert "y_test" in milpc("certify", "abs.onnx", "data.npz", "--eps=0.1", status=1).stderr
 
 
 def test_bytes_need_their_units(milpc):
