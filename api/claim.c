@@ -69,16 +69,18 @@ static bool restate_part(const milpc_problem *opened, const Claim *claim, size_t
         milpc_problem pair = problem_beside_itself(&model, &relation);
         return restate_relation(&pair, &relation, claim->bound, restated, error);
     }
+    // Monotone means with no margin, and two copies show a constant of 0 or none.
+    bool by_slopes = claim->restatement == BY_SLOPES;
+    double limit = relation.kind == ASK_MONOTONE || (relation.kind == ASK_LIPSCHITZ && !by_slopes)
+                       ? 0
+                       : claim->bound;
     if (claim->kind == CLAIM_RELATION)
-        TRY(claim->restatement == BY_SLOPES
-                ? restate_relation_by_slopes(&model, &relation,
-                                             relation.kind == ASK_MONOTONE ? 0 : claim->bound,
-                                             restated, &exists, error)
-                : restate_relation(&model, &relation, claim->bound, restated, error));
+        TRY(by_slopes
+                ? restate_relation_by_slopes(&model, &relation, limit, restated, &exists, error)
+                : restate_relation(&model, &relation, limit, restated, error));
     else
-        TRY(claim->restatement == BY_SLOPES
-                ? restate_query_by_slopes(&model, restated, &exists, error)
-                : restate_query(&model, restated, &(const uint32_t *){0}, error));
+        TRY(by_slopes ? restate_query_by_slopes(&model, restated, &exists, error)
+                      : restate_query(&model, restated, &(const uint32_t *){0}, error));
     return exists || FAIL(error, "the model's slopes cannot stand for this question");
 }
 

@@ -251,12 +251,12 @@ enum { FALL_STEPS = 48 };
 #define FIRST_STEEPER_FALL 1e-8
 enum { STEEPER_FALLS = 12 };
 
-// A slope is measured over this share of the box, from so many points this near, and gives up this
-// share of the outputs for their rounding.
+// A slope is measured over this share of the box, from so many points this near or a hundred times
+// further, and gives up this share of the outputs for their rounding.
 #define SLOPE_STEP 1e-6
 #define SLOPE_NUDGE 1e-4
 #define SLOPE_NOISE 1e-15
-enum { SLOPE_TRIALS = 16 };
+enum { SLOPE_TRIALS = 64 };
 
 // Enough to reach neighbouring doubles of any size.
 enum { JUMP_HALVINGS = 2200 };

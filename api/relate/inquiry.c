@@ -39,7 +39,7 @@ static bool take_point(Inquiry *inquiry, const milpc_answer *answer) {
 static bool take_answer(Inquiry *inquiry, const milpc_answer *answer, double limit,
                         milpc_outcome *outcome) {
     *outcome = answer->outcome;
-    inquiry->lacks_pair = false;
+
     inquiry->subproblems += answer->subproblems;
     if (*outcome == MILPC_INFEASIBLE || (*outcome == MILPC_SOLVED && !inquiry->x))
         inquiry->method = inquiry->by_slopes ? "slopes" : answer->method;
@@ -53,7 +53,7 @@ static bool take_answer(Inquiry *inquiry, const milpc_answer *answer, double lim
     if (!inquiry->x || !(inquiry->reached > limit || inquiry->relation.by_class ||
                          inquiry->relation.kind == ASK_MONOTONE)) {
         *outcome = job_expired(&inquiry->call->job) ? MILPC_TIMED_OUT : MILPC_UNKNOWN;
-        inquiry->lacks_pair = true;
+
         inquiry->reason = "a slope at one point goes against the relation, but no two points of "
                           "the region show that clear of rounding";
     }

@@ -16,7 +16,6 @@ typedef struct {
     signed char *moves;
     Box box;
     bool by_slopes;
-    bool lacks_pair; // the last probe has found a slope, but no two points
     // The best pair of points, as the inputs of `copies`, and their outputs. NULL until there is
     // one.
     double *x, *y;

@@ -3,6 +3,10 @@
 #include "api/relate/witness.h"
 #include "support/tuning.h"
 
+#include <string.h>
+
+#include "search/ensemble/space.h"
+
 static bool bound_rounding(Inquiry *inquiry, milpc_answer *answer) {
     PairRelation relation = inquiry->relation;
     milpc_problem pair = problem_beside_itself(inquiry->opened, &relation);
@@ -23,32 +27,47 @@ static bool bound_rounding(Inquiry *inquiry, milpc_answer *answer) {
     return ok;
 }
 
+// A fall that is barely one may show in no run, and ties hide others. So this asks for ever larger.
+static bool seek_clear_fall(Inquiry *inquiry) {
+    milpc_outcome outcome = MILPC_UNKNOWN;
+    for (int k = 0; k < STEEPER_FALLS && !inquiry->x && outcome != MILPC_INFEASIBLE &&
+                    !job_expired(&inquiry->call->job);
+         k++)
+        TRY(inquiry_probe(inquiry, FIRST_STEEPER_FALL * pow(10, k), PAIR_PATIENCE / STEEPER_FALLS,
+                          &outcome, &(bool){0}));
+    return true;
+}
+
 // Slopes can prove what two copies cannot. Those may still find the points that slopes have not.
 static bool decide_monotone(Inquiry *inquiry, milpc_answer *answer) {
     bool exists = false;
     TRY(inquiry_probe(inquiry, 0, 0, &answer->outcome, &(bool){0}));
-    if (answer->outcome == MILPC_SOLVED || answer->outcome == MILPC_INFEASIBLE)
+    if (answer->outcome == MILPC_SOLVED)
         return true;
+    // Where both show it, a proof by slopes has more room.
+    bool copies_show = answer->outcome == MILPC_INFEASIBLE;
     inquiry->by_slopes = true;
-    TRY(inquiry_probe(inquiry, 0, INFINITY, &answer->outcome, &exists));
+    TRY(inquiry_probe(inquiry, 0, copies_show ? 0 : INFINITY, &answer->outcome, &exists));
+    if (copies_show && answer->outcome != MILPC_INFEASIBLE) {
+        inquiry->by_slopes = false;
+        answer->outcome = MILPC_INFEASIBLE;
+        return true;
+    }
     if (answer->outcome == MILPC_INFEASIBLE && !inquiry->opened->real)
         return bound_rounding(inquiry, answer);
     if (answer->outcome != MILPC_UNKNOWN)
         return true;
-    const char *reason = inquiry->reason;
-    // A slope that is barely wrong may have no fall beside it that a run shows.
-    for (int k = 0; inquiry->lacks_pair && k < STEEPER_FALLS; k++) {
-        TRY(inquiry_probe(inquiry, FIRST_STEEPER_FALL * pow(10, k), PAIR_PATIENCE / STEEPER_FALLS,
-                          &answer->outcome, &(bool){0}));
-        if (answer->outcome == MILPC_SOLVED)
-            return true;
-    }
+    const char *reason = exists ? inquiry->reason : NULL;
+    TRY(!exists || seek_clear_fall(inquiry));
     inquiry->by_slopes = false;
-    TRY(inquiry_probe(inquiry, 0, exists ? PAIR_PATIENCE : INFINITY, &answer->outcome, &(bool){0}));
-    if (exists && (answer->outcome == MILPC_TIMED_OUT || answer->outcome == MILPC_UNKNOWN)) {
+    TRY(seek_clear_fall(inquiry) &&
+        (inquiry->x || inquiry_probe(inquiry, 0, exists ? PAIR_PATIENCE : INFINITY,
+                                     &answer->outcome, &(bool){0})));
+    if (inquiry->x)
+        answer->outcome = MILPC_SOLVED;
+    else if (answer->outcome != MILPC_INFEASIBLE)
         answer->outcome = job_expired(&inquiry->call->job) ? MILPC_TIMED_OUT : MILPC_UNKNOWN;
-        inquiry->reason = reason;
-    }
+    inquiry->reason = reason ? reason : inquiry->reason;
     return true;
 }
 
@@ -66,7 +85,7 @@ static bool find_jump(Inquiry *inquiry, double limit, milpc_answer *answer) {
     answer->bound = INFINITY;
     answer->outcome = inquiry->reached > limit ? MILPC_SOLVED : MILPC_UNKNOWN;
     inquiry->reason = "the model jumps, so its slopes give no constant; the two points are as near "
-                      "as their type allows";
+                      "as the region and their type allow";
     return true;
 }
 
@@ -135,6 +154,10 @@ bool relation_answer(ApiCall *call, const Question *question) {
     Inquiry inquiry;
     bool ok = inquiry_open(&inquiry, call, &opened, question->relation) &&
               answer_inquiry(&inquiry, question->limit, answer);
+    // Its advice is for one model.
+    char *advice = ok ? NULL : strstr(call->error.message, MILP_ADVICE);
+    if (advice)
+        *advice = '\0';
     bool is_open = answer->outcome == MILPC_UNKNOWN || answer->outcome == MILPC_TIMED_OUT;
     answer->reason = is_open ? arena_format(result_arena(answer), "%s",
                                             inquiry.reason ? inquiry.reason : "time ran out")

@@ -169,7 +169,7 @@ bool witness_slope(Inquiry *inquiry, const double *x, const double *gradient) {
          k++) {
         const double *y = NULL;
         place_pair(inquiry, x, gradient + k / SLOPE_TRIALS * count, count,
-                   k % SLOPE_TRIALS ? SLOPE_NUDGE : 0, &random);
+                   k % SLOPE_TRIALS ? SLOPE_NUDGE * (k % 2 ? 1 : 100) : 0, &random);
         ok = try_pair(inquiry, &arena, &y);
         double size = 0;
         for (size_t j = 0; ok && j < 2 * inquiry->copies.problem.first_outputs; j++)

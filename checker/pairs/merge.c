@@ -12,16 +12,19 @@ typedef struct {
     bool has_trees;    // and no layers
     Element *original; // per new element: the first that is known to equal it
     size_t capacity;
-    size_t first_trees; // the node, counted from 1
+    size_t first_trees;   // the node, counted from 1
+    Element features_end; // its first element
 } Merger;
 
 // Two executions may round a sum differently. A feature of trees is only scaled or looked up, which
 // a runtime cannot fold into anything, and so does one way.
-static bool has_one_value(const Merger *merger, const Node *node, Element index) {
-    TRY(merger->one_model || stored_is_exact(&node->rounding.stored));
-    return !node->rounding.run.format ||
-           (merger->has_trees && !node_has_trees(node) && !node_is_smooth(node) &&
-            node_operands(node, index).count <= 1);
+static bool has_one_value(const Merger *merger, const Node *node, const Node *earlier,
+                          Element index) {
+    if (merger->has_trees && earlier->first < merger->features_end && !node_is_smooth(node) &&
+        node_operands(node, index).count <= 1)
+        return true;
+    return !node->rounding.run.format &&
+           (merger->one_model || stored_is_exact(&node->rounding.stored));
 }
 
 static void match_elements(Merger *merger, const Node *node, const Node *earlier) {
@@ -38,7 +41,7 @@ static void match_elements(Merger *merger, const Node *node, const Node *earlier
         }
         last = operands;
         if (same && merger->original[node->first + i] == node->first + i &&
-            has_one_value(merger, node, i))
+            has_one_value(merger, node, earlier, i))
             merger->original[node->first + i] = merger->original[earlier->first + i];
     }
 }
@@ -101,6 +104,7 @@ static bool merge_node(Rewrite *rewrite, Node *node, Error *error) {
         TRY(trees_add_by_difference(graph, graph->nodes[merger->first_trees - 1], *node, error));
     else if (node_has_trees(node))
         merger->first_trees = added;
+    merger->features_end = merger->first_trees ? graph->nodes[merger->first_trees - 1].first : 0;
     graph->nodes[graph->node_count - 1].shape = node->shape;
     return note_nodes(rewrite, added, &repeats, error);
 }

@@ -191,7 +191,7 @@ bool relation_by_copies(const Subject *subject, const PairRelation *relation, do
     TRY(graph_append_copy(graph, second, feeds, &outputs[1], error) &&
         state_points(subject, relation, moves, feeds, &parts, error));
     problem->first_outputs = outputs[0].count;
-    limit = relation->kind == ASK_MONOTONE || relation->kind == ASK_LIPSCHITZ ? 0 : limit;
+
     formulas_add(&parts, failure_of(relation, (uint32_t)outputs[0].count, limit, arena));
     problem->property = formulas_join(&parts, FORMULA_AND);
     return arena_ok(arena, error) && graph_check(graph, error);

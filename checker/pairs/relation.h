@@ -23,9 +23,9 @@ bool relation_outputs(const PairRelation *relation, const Graph *graph, Arena *a
 
 // Both make a problem that borrows from the subject. Free its graph, even after a failure.
 
-// Two copies, on which the relation fails or goes past the limit. One of slopes has the limit 0.
-// Its inputs are the first point, and then those of the second that move. Its outputs are those of
-// each copy in turn.
+// Two copies, on which the relation fails or goes past the limit.  That is on a difference,
+// whatever the relation. Its inputs are the first point, and then those of the second that move.
+// Its outputs are those of each copy in turn.
 bool relation_by_copies(const Subject *subject, const PairRelation *relation, double limit,
                         Problem *problem, Error *error);
 // For monotonicity and Lipschitz constants: see slopes.h.

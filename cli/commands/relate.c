@@ -176,8 +176,8 @@ const Command LIPSCHITZ_COMMAND = {
                    "the real numbers and within the region's box. The first line is as for "
                    "compare, or unbounded if the model jumps, as trees do." RELATION_KEYS,
     .examples = {"milpc lipschitz digits.onnx holds.vnnlib --only 3 --norm 2 --timeout 1"},
-    .options =
-        OPTION_LIST(OPTION_NORM, OPTION_INPUTS, OPTION_LIMIT, OPTION_BOUND_GAP, RELATION_OPTIONS),
+    .options = OPTION_LIST(OPTION_NORM, OPTION_INPUTS, OPTION_LIMIT, OPTION_BOUND_GAP, OPTION_REAL,
+                           RELATION_OPTIONS),
     .most_operands = 2,
     .run = run,
     .timed_out = "timed-out\n",
