@@ -13,10 +13,6 @@
 
 enum { IGNORE_CASE = 2 }; // to minizip
 
-static bool is_npy(const Bytes *bytes) {
-    return strncmp(bytes->data, NPY_MAGIC, strlen(NPY_MAGIC)) == 0;
-}
-
 static bool unpack_array(unzFile archive, Arena *arena, Vector *array, Error *error) {
     unz_file_info64 member;
     if (unzGetCurrentFileInfo64(archive, &member, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK)
@@ -28,7 +24,7 @@ static bool unpack_array(unzFile archive, Arena *arena, Vector *array, Error *er
         return FAIL_MEMORY(error);
     bool ok = unzOpenCurrentFile(archive) == UNZ_OK &&
               unzReadCurrentFile(archive, bytes.data, bytes.size) == (int)bytes.size &&
-              unzCloseCurrentFile(archive) == UNZ_OK && is_npy(&bytes);
+              unzCloseCurrentFile(archive) == UNZ_OK && is_npy(bytes.data);
     ok = ok ? npy_parse(bytes.data, bytes.size, MAX_DATA_VALUES, arena, array, error)
             : FAIL(error, "the archive is damaged");
     free(bytes.data);
@@ -137,7 +133,7 @@ static bool read_labels(const char *path, size_t count, Arena *arena, Vector *la
         !file_read(path, MAX_DATA_BYTES, &bytes, &(Error){""}))
         return is_list;
     Sheet sheet = {0};
-    bool is_column = !is_npy(&bytes) &&
+    bool is_column = !is_npy(bytes.data) &&
                      sheet_parse(path, bytes.data, bytes.size, arena, &sheet, &(Error){""}) &&
                      sheet.columns == 1;
     free(bytes.data);
@@ -168,8 +164,9 @@ static bool read_samples(const char *path, const Bytes *bytes, Sheet sheet, cons
     Vector inputs = {sheet.values, .shape = {2, {(int64_t)sheet.rows, (int64_t)sheet.columns}}};
     Vector labels = {0};
     TRY(sheet.rows ||
-        (is_npy(bytes) ? npy_parse(bytes->data, bytes->size, MAX_DATA_VALUES, arena, &inputs, error)
-                       : read_archive(path, arena, &inputs, place ? NULL : &labels, error)));
+        (is_npy(bytes->data)
+             ? npy_parse(bytes->data, bytes->size, MAX_DATA_VALUES, arena, &inputs, error)
+             : read_archive(path, arena, &inputs, place ? NULL : &labels, error)));
     if (!inputs.shape.rank || !shape_size(&inputs.shape))
         return FAIL(error, "has no samples");
     sheet.values = inputs.values;
@@ -198,7 +195,7 @@ static bool read_data(ApiCall *call, const char *path, const char *labels) {
     Bytes bytes;
     TRY(data && file_read(path, MAX_DATA_BYTES, &bytes, error));
     Sheet sheet = {0};
-    bool ok = is_npy(&bytes) || strncmp(bytes.data, "PK\3\4", 4) == 0 ||
+    bool ok = is_npy(bytes.data) || strncmp(bytes.data, "PK\3\4", 4) == 0 ||
               sheet_parse(path, bytes.data, bytes.size, result_arena(data), &sheet, error);
     if (ok && !read_samples(path, &bytes, sheet, labels, data, error)) {
         error_prefix(error, "%s: ", path);

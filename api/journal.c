@@ -12,7 +12,7 @@
 
 #include <csv.h>
 #include <errno.h>
-#include <fcntl.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,10 +152,7 @@ static bool open_journal(ApiCall *call, const char *path) {
     journal->stream = fopen(path, "ae");
     if (!journal->stream)
         return fail_system(journal, error);
-    // This kind of lock also keeps out the process's other threads.
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (fcntl(fileno(journal->stream), F_OFD_SETLK, &lock) != 0 &&
-        (errno == EAGAIN || errno == EACCES))
+    if (!file_lock(journal->stream))
         return FAIL(error, "%s: another batch is writing to it", path);
     off_t size = lseek(fileno(journal->stream), 0, SEEK_END);
     if (size < 0)

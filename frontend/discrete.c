@@ -29,12 +29,6 @@ bool discrete_mark(Graph *graph, const size_t *inputs, size_t count, Error *erro
     return true;
 }
 
-static int compare_terms(const void *first, const void *second) {
-    uint32_t a = ((const Term *)first)->index;
-    uint32_t b = ((const Term *)second)->index;
-    return (a > b) - (a < b);
-}
-
 bool discrete_add_one_hot(Graph *graph, const size_t *inputs, size_t count, Formula *property,
                           Error *error) {
     if (!count)

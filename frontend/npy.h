@@ -5,8 +5,13 @@
 #include "frontend/vector.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #define NPY_MAGIC "\x93NUMPY"
+
+static inline bool is_npy(const char *data) {
+    return strncmp(data, NPY_MAGIC, strlen(NPY_MAGIC)) == 0;
+}
 
 // `data` starts with NPY_MAGIC, and has a NUL after its `size` bytes. There may be `most` values,
 // which need not be finite.

@@ -133,9 +133,8 @@ bool vector_parse(const char *data, size_t size, Arena *arena, Vector *vector, E
                            ".npy or as text");
     if (strncmp(data, "\x89PNG", 4) == 0 || strncmp(data, "\xff\xd8\xff", 3) == 0)
         return FAIL(error, "this is a picture; save its values, as the model takes them, as .npy");
-    bool is_npy = strncmp(data, NPY_MAGIC, strlen(NPY_MAGIC)) == 0;
-    TRY(is_npy ? npy_parse(data, size, MAX_VECTOR_VALUES, arena, vector, error)
-               : parse_text(data, size, arena, vector, error));
+    TRY(is_npy(data) ? npy_parse(data, size, MAX_VECTOR_VALUES, arena, vector, error)
+                     : parse_text(data, size, arena, vector, error));
     for (size_t i = 0; i < vector->count; i++)
         if (!isfinite(vector->values[i]))
             return FAIL(error, "the value at index %zu is NaN or infinite", i);

@@ -14,6 +14,14 @@ typedef struct {
     double coefficient;
 } Term;
 
+// For qsort: by role, and then by index.
+static inline int compare_terms(const void *first, const void *second) {
+    const Term *a = first;
+    const Term *b = second;
+    return a->role != b->role ? (int)a->role - (int)b->role
+                              : (a->index > b->index) - (a->index < b->index);
+}
+
 // Terms are sorted by (role, index), name each variable once, and are finite and not zero.
 typedef struct {
     const Term *terms;

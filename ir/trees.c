@@ -3,15 +3,9 @@
 
 #include <stdlib.h>
 
-static int compare_cuts(const void *first, const void *second) {
-    double a = *(const double *)first;
-    double b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 size_t cuts_sort(double *cuts, size_t count) {
     if (count)
-        qsort(cuts, count, sizeof *cuts, compare_cuts);
+        qsort(cuts, count, sizeof *cuts, compare_doubles);
     size_t kept = 0;
     for (size_t k = 0; k < count; k++)
         if (kept == 0 || cuts[k] != cuts[kept - 1])

@@ -1,6 +1,7 @@
 #include "support/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <lzma.h>
@@ -137,6 +138,11 @@ bool file_is_same(const char *path, const char *other) {
     char first[PATH_MAX];
     char second[PATH_MAX];
     return find_target(path, first) && find_target(other, second) && strcmp(first, second) == 0;
+}
+
+bool file_lock(FILE *stream) {
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return fcntl(fileno(stream), F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
 uint32_t file_checksum(uint32_t so_far, const char *path) {

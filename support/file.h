@@ -20,6 +20,9 @@ int file_folder_length(const char *path, const char *name);
 bool file_is_regular(const char *path);
 // Whether both lead to one regular file, or would once it is created.
 bool file_is_same(const char *path, const char *other);
+// Holds the file until the stream is closed. False only if another stream, in any thread or
+// process, holds it.
+bool file_lock(FILE *stream);
 
 // Continues a CRC-32 over the bytes of a regular file, if it can be read.
 uint32_t file_checksum(uint32_t so_far, const char *path);

@@ -43,4 +43,11 @@ static inline double greater(double a, double b) {
     return a > b ? a : b;
 }
 
+// For qsort.
+static inline int compare_doubles(const void *first, const void *second) {
+    double a = *(const double *)first;
+    double b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
 #endif

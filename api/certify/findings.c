@@ -6,7 +6,7 @@
 #include "support/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,9 +107,7 @@ bool survey_resume(Survey *survey, Error *error) {
         return fail_system(survey, error);
     if (!file_is_regular(path))
         return true;
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (fcntl(fileno(survey->results), F_OFD_SETLK, &lock) != 0 &&
-        (errno == EAGAIN || errno == EACCES))
+    if (!file_lock(survey->results))
         return FAIL(error, "%s: another run is writing to it", path);
     Bytes bytes;
     TRY(file_read(path, MAX_TABLE_BYTES, &bytes, error));

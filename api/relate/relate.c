@@ -1,11 +1,10 @@
 // How each relation is decided, or bounded.
 #include "api/relate/inquiry.h"
 #include "api/relate/witness.h"
+#include "search/ensemble/space.h"
 #include "support/tuning.h"
 
 #include <string.h>
-
-#include "search/ensemble/space.h"
 
 static bool bound_rounding(Inquiry *inquiry, milpc_answer *answer) {
     PairRelation relation = inquiry->relation;

@@ -49,8 +49,9 @@ static Element score_of(const Graph *graph, Element element) {
                : element;
 }
 
-bool relation_outputs(const PairRelation *relation, const Graph *graph, Arena *arena,
-                      Outputs *outputs, Error *error) {
+// The outputs that it is about: those chosen, or all but a label, or a classifier's scores.
+static bool relation_outputs(const PairRelation *relation, const Graph *graph, Arena *arena,
+                             Outputs *outputs, Error *error) {
     size_t total = graph->variable_count[ROLE_OUTPUT];
     size_t first = region_first_score(graph);
     const IndexList *chosen = &relation->outputs;

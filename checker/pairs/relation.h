@@ -17,9 +17,6 @@ typedef struct {
 // Per input, in `arena`: 0 if both points have one value, −1 if it is to fall, and else 1.
 bool relation_moves(const PairRelation *relation, const Graph *graph, Arena *arena,
                     signed char **moves, Error *error);
-// The outputs that it is about: those chosen, or all but a label, or a classifier's scores.
-bool relation_outputs(const PairRelation *relation, const Graph *graph, Arena *arena,
-                      Outputs *outputs, Error *error);
 
 // Both make a problem that borrows from the subject. Free its graph, even after a failure.
 

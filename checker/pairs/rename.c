@@ -2,13 +2,6 @@
 
 #include <stdlib.h>
 
-static int compare_terms(const void *first, const void *second) {
-    const Term *a = first;
-    const Term *b = second;
-    return a->role != b->role ? (int)a->role - (int)b->role
-                              : (a->index > b->index) - (a->index < b->index);
-}
-
 // Returns how many are left.
 static size_t add_up_terms(Term *terms, const Expression *expression, bool *exact) {
     qsort(terms, expression->count, sizeof *terms, compare_terms);

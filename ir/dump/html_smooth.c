@@ -8,10 +8,6 @@ enum { PLOT_WIDTH = 240, PLOT_HEIGHT = 110, PLOT_MARGIN = 6, LABEL_HEIGHT = 16 }
 
 static const Range NO_RANGE = {INFINITY, -INFINITY};
 
-static Range hull_of(Range a, Range b) {
-    return (Range){lesser(a.lower, b.lower), greater(a.upper, b.upper)};
-}
-
 static Range bounds_of(const View *view, Element element) {
     return (Range){view->problem->bounds.lower[element], view->problem->bounds.upper[element]};
 }
@@ -56,7 +52,7 @@ static void print_plot(FILE *stream, const Curve *curve, Range x, const Range *w
         values[k] = sample_values(curve, x, k);
         if (!isfinite(values[k].lower) || !isfinite(values[k].upper))
             return;
-        y = hull_of(y, values[k]);
+        y = range_hull(y, values[k]);
     }
     fprintf(stream,
             "<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">"
@@ -98,7 +94,7 @@ static void print_curve(FILE *stream, const View *view, const NodeView *shown) {
     Range widest = all;
     for (Element i = 1; bounded && i < shown->node->size; i++) {
         Range range = bounds_of(view, curve->source + i);
-        all = hull_of(all, range);
+        all = range_hull(all, range);
         widest = half_width(range) > half_width(widest) ? range : widest;
     }
     // Elements may lie on both sides of a pole.
@@ -122,7 +118,7 @@ static void print_product(FILE *stream, const View *view, const NodeView *shown)
     if (view->has_bounds && shown->node->size) {
         Range factors[2] = {NO_RANGE, NO_RANGE};
         for (size_t k = 0; k < 2 * product->terms * shown->node->size; k++)
-            factors[k % 2] = hull_of(factors[k % 2], bounds_of(view, product->operands[k]));
+            factors[k % 2] = range_hull(factors[k % 2], bounds_of(view, product->operands[k]));
         print_range(stream, "a from", factors[0]);
         print_range(stream, "b from", factors[1]);
         print_range(stream, "Values", (Range){shown->lower, shown->upper});

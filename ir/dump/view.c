@@ -72,10 +72,6 @@ static const char *decisions_text(const Census *census, bool has_bounds, Arena *
     return census->activations ? arena_format(arena, "%zu activations", census->activations) : "";
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 // `widths` is scratch, with an entry per element of the graph.
 static void summarize_bounds(const Bounds *bounds, double *widths, NodeView *view) {
     const Node *node = view->node;
@@ -89,7 +85,7 @@ static void summarize_bounds(const Bounds *bounds, double *widths, NodeView *vie
         widths[i] =
             lesser(bounds->upper[node->first + i] - bounds->lower[node->first + i], DBL_MAX);
     }
-    qsort(widths, node->size, sizeof *widths, compare_numbers);
+    qsort(widths, node->size, sizeof *widths, compare_doubles);
     view->least_width = widths[0];
     view->median_width = widths[node->size / 2];
     view->greatest_width = widths[node->size - 1];

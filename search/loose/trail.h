@@ -34,7 +34,7 @@ typedef struct {
 
 // Its literals are never all false. The first two are watched.
 typedef struct {
-    Literal *literals; // from malloc; NULL once it is forgotten
+    Literal *literals; // from malloc
     uint32_t count, levels;
     uint32_t number; // in a proof
 } Clause;

@@ -124,18 +124,13 @@ static Match find_twin(Matcher *matcher, const Profile *own) {
     return match;
 }
 
-static int compare_scales(const void *first, const void *second) {
-    return (*(const double *)first > *(const double *)second) -
-           (*(const double *)first < *(const double *)second);
-}
-
 // The next layer's coefficients cancel only under the true scale, which a layer mostly shares.
 static void settle_scales(Match *matches, size_t size, double *scales) {
     size_t count = 0;
     for (size_t k = 0; k < size; k++)
         if (matches[k].scale > 0)
             scales[count++] = matches[k].scale;
-    qsort(scales, count, sizeof *scales, compare_scales);
+    qsort(scales, count, sizeof *scales, compare_doubles);
     double median = count && fabs(scales[count / 2] - 1) > TWIN_SCALE_NOISE ? scales[count / 2] : 1;
     size_t near = 0;
     for (size_t k = 0; k < count; k++)
