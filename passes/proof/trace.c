@@ -33,11 +33,11 @@ static void write_record(ProofLog *log, ProofScope scope, ProofScope next, const
     size_t length = put_integer(head, scope);
     length += put_integer(head + length, next);
     length += put_integer(head + length, size);
-    flockfile(log->stream);
+    pthread_mutex_lock(&log->lock);
     (void)fwrite_unlocked(head, 1, length, log->stream);
     if (size)
         (void)fwrite_unlocked(steps, 1, size, log->stream);
-    funlockfile(log->stream);
+    pthread_mutex_unlock(&log->lock);
 }
 
 static void write_integer(FILE *stream, uint64_t value) {
@@ -58,7 +58,7 @@ static void write_relation(FILE *stream, const PairRelation *relation) {
 }
 
 void proof_begin(ProofLog *log, FILE *stream, const Claim *claim, size_t roots) {
-    *log = (ProofLog){stream, .scopes = roots};
+    *log = (ProofLog){stream, PTHREAD_MUTEX_INITIALIZER, .scopes = roots};
 
     uint8_t head[3 + 2 * LONGEST_FIELD] = {PROOF_VERSION, claim->covers_execution, claim->kind};
     size_t length = 3 + put_number(head + 3, claim->bound);

@@ -7,11 +7,13 @@
 #include "checker/statement/statement.h"
 #include "ir/units/stairs.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 typedef struct {
     FILE *stream;
+    pthread_mutex_t lock;      // not the stream's own, which ThreadSanitizer cannot see
     _Atomic ProofScope scopes; // the last that has been given out
     atomic_bool exhausted;     // of memory
     char buffer[1 << 16];      // the stream's, so that threads seldom wait for a write
