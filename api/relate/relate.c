@@ -1,10 +1,9 @@
 // How each relation is decided, or bounded.
 #include "api/relate/inquiry.h"
 #include "api/relate/witness.h"
-#include "search/ensemble/space.h"
 #include "support/tuning.h"
 
-#include <string.h>
+#include <math.h>
 
 static bool bound_rounding(Inquiry *inquiry, milpc_answer *answer) {
     PairRelation relation = inquiry->relation;
@@ -153,10 +152,6 @@ bool relation_answer(ApiCall *call, const Question *question) {
     Inquiry inquiry;
     bool ok = inquiry_open(&inquiry, call, &opened, question->relation) &&
               answer_inquiry(&inquiry, question->limit, answer);
-    // Its advice is for one model.
-    char *advice = ok ? NULL : strstr(call->error.message, MILP_ADVICE);
-    if (advice)
-        *advice = '\0';
     bool is_open = answer->outcome == MILPC_UNKNOWN || answer->outcome == MILPC_TIMED_OUT;
     answer->reason = is_open ? arena_format(result_arena(answer), "%s",
                                             inquiry.reason ? inquiry.reason : "time ran out")

@@ -6,7 +6,7 @@
 #include "ir/box.h"
 #include "ir/grid.h"
 
-#define MILP_ADVICE "; compile it, or use --method milp"
+#define MILP_ADVICE "; for one model, compile it or use --method milp"
 
 // The part of an input's range that takes its feature into one cell. With arithmetic in between,
 // executions differ at the ends, so neighbouring slabs overlap.
