@@ -121,6 +121,9 @@ static bool split_column(const Sheet *sheet, size_t column, Arena *arena, Vector
         else
             inputs->values[inputs->count++] = sheet->values[i];
     inputs->shape.dims[1]--;
+    if (sheet->titles)
+        memmove((void *)(sheet->titles + column), (const void *)(sheet->titles + column + 1),
+                (sheet->columns - column - 1) * sizeof *sheet->titles);
     return true;
 }
 
@@ -179,12 +182,15 @@ static bool read_samples(const char *path, const Bytes *bytes, Sheet sheet, cons
                     "remove it or write 'label'",
                     sheet.rows, labels.count);
     if (labels.count != sheet.rows)
-
         return FAIL(error, "there are %zu samples, but %zu labels; give one number for each",
                     sheet.rows, labels.count);
-    *data = (milpc_data){inputs.values,   labels.values,
-                         sheet.rows,      {.rank = inputs.shape.rank - 1},
-                         inputs.is_bytes, .lines = sheet.lines};
+    *data = (milpc_data){inputs.values,
+                         labels.values,
+                         sheet.rows,
+                         {.rank = inputs.shape.rank - 1},
+                         inputs.is_bytes,
+                         .lines = sheet.lines,
+                         .titles = sheet.titles};
     memcpy(data->shape.dims, inputs.shape.dims + 1, data->shape.rank * sizeof(int64_t));
     return true;
 }

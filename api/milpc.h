@@ -601,6 +601,8 @@ typedef struct {
     bool is_bytes;       // they were stored as uint8, so only a clip shows what their units are
     size_t first;        // the first sample's number, where these are part of a larger set
     const size_t *lines; // of each in its file, for messages; may be NULL
+    // Of a sample's values; may be NULL. If they name the model's inputs, they decide the order.
+    const char *const *titles;
 } milpc_data;
 
 // Reads .npz, .npy or CSV. `labels` is "first", "last", a column's title or a file of labels. With

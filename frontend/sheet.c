@@ -133,7 +133,6 @@ static bool take_row(void *context, const WideRow *row, Error *error) {
         reader->index_columns = 0;
     }
     if (!sheet->rows && !sheet->titles)
-
         sheet->columns = row->count;
     if (row->count != reader->index_columns + sheet->columns)
         return FAIL(error, "this row has %zu cell%s, but the %s has %zu", row->count,

@@ -126,7 +126,8 @@ static bool certify(ApiCall *call, const milpc_network *network, const milpc_dat
     Error *error = &call->error;
     Survey survey = {call, data, .plan = plan};
     bool ok = check_plan(plan, &call->options, error) && begin(&survey, network, error) &&
-              survey_classify(&survey, error) && survey_identify(&survey, network, error) &&
+              survey_match_columns(&survey, error) && survey_classify(&survey, error) &&
+              survey_identify(&survey, network, error) &&
               prepare_folder(plan->counterexamples, error) && prepare_folder(plan->proofs, error) &&
               survey_resume(&survey, error) && survey_work(&survey, error) &&
               publish(&survey, error);

@@ -29,7 +29,8 @@ typedef struct {
     const milpc_data *data;
     const milpc_plan *plan;
     milpc_problem *model;
-    size_t size; // of a sample
+    size_t size;          // of a sample
+    const double *inputs; // the data's, in the model's order
     Arena arena;
     SampleState *samples;
     QuestionKey identity;
@@ -48,8 +49,11 @@ typedef struct {
 } EvidencePath;
 
 static inline const double *survey_center(const Survey *survey, size_t sample) {
-    return survey->data->inputs + sample * survey->size;
+    return survey->inputs + sample * survey->size;
 }
+
+// columns.c. Sets `inputs`.
+bool survey_match_columns(Survey *survey, Error *error);
 
 // samples.c. Checks each sample, and finds its label's score and whether that leads.
 bool survey_classify(Survey *survey, Error *error);

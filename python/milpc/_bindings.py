@@ -332,6 +332,7 @@ class Data(Structure):
         is_bytes=c_bool,
         first=c_size_t,
         lines=POINTER(c_size_t),
+        titles=POINTER(c_char_p),
     )
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sized
-from ctypes import c_size_t
+from ctypes import c_char_p, c_size_t
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,7 @@ class Samples:
     is_bytes: bool
     lines: tuple[int, ...] = ()
     first: int = 0
+    titles: tuple[bytes, ...] = ()
 
     def part(self, start: int, stop: int) -> "Samples":
         own = slice(start, stop)
@@ -34,16 +35,24 @@ class Samples:
         )
         count, *shape = inputs.shape
         lines = (c_size_t * count)(*self.lines) if self.lines else None
+        titles = (c_char_p * len(self.titles))(*self.titles) if self.titles else None
         sample = c.Shape(len(shape), c.Dims(*shape))
         return c.Data(
-            doubles(inputs), doubles(labels), count, sample, self.is_bytes, self.first, lines
+            doubles(inputs),
+            doubles(labels),
+            count,
+            sample,
+            self.is_bytes,
+            self.first,
+            lines,
+            titles,
         )
 
 
 def read_samples(data: Any, labels: FilePath | None, names: Names, classes: Any) -> Samples:
     """`classes` are those of a fitted model, whose export has only their scores; or None."""
     if isinstance(data, str | os.PathLike):
-        read = _read_file(data, labels)
+        read = _by_titles(_read_file(data, labels), names)
         return replace(read, labels=_places(read.labels, classes))
     if labels is not None:
         raise Error("labels= goes with a file; give arrays as a pair (inputs, labels)")
@@ -84,7 +93,19 @@ def _read_file(path: FilePath, labels: FilePath | None) -> Samples:
     shape = read.count, *read.shape.dims[: read.shape.rank]
     inputs = copied(read.inputs, int(np.prod(shape))).reshape(shape)
     lines = tuple(read.lines[: read.count]) if read.lines else ()
-    return Samples(inputs, copied(read.labels, read.count), read.is_bytes, lines)
+    titles = tuple(read.titles[: shape[1]]) if read.titles else ()
+    return Samples(inputs, copied(read.labels, read.count), read.is_bytes, lines, titles=titles)
+
+
+def _by_titles(read: Samples, names: Names) -> Samples:
+    """The library matches titles to a graph's inputs, but does not know a fitted model's names."""
+    places = {os.fsdecode(title): place for place, title in enumerate(read.titles)}
+    if not places or len(places) < len(read.titles):
+        return read
+    if not any(name in places and np.prod(shape) == 1 for name, shape in names.ports()):
+        return read
+    order = numbers(places, "the columns", names).ravel().astype(int)
+    return replace(read, inputs=read.inputs[:, order], titles=())
 
 
 def _gather(data: Any) -> tuple[list[Any], list[Any]]:

@@ -1,6 +1,8 @@
 """`certify` against one `verify` for each sample and radius, and against the models themselves."""
 
 import json
+import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -118,3 +120,38 @@ def test_a_cluster_gives_the_same_answers_and_files():
 def test_refusals(data, eps, message):
     with pytest.raises(milpc.Error, match=message):
         milpc.certify(MODEL, data, eps)
+
+
+def test_a_files_columns_go_by_the_names_of_the_features():
+    x, y = load_iris(return_X_y=True, as_frame=True)
+    forest = RandomForestClassifier(5, max_depth=3, random_state=0).fit(x, y)
+    table = x.assign(label=y)[::10]
+    expected = milpc.certify(forest, (x[::10], y[::10]), 0.25)
+    table.iloc[:, ::-1].to_csv("reversed.csv")
+    found = milpc.certify(forest, "reversed.csv", 0.25)
+    assert found.clean == forest.score(x[::10], y[::10])
+    assert found.verdicts.tolist() == expected.verdicts.tolist()
+
+    table.rename(columns={x.columns[0]: "other"}).to_csv("renamed.csv")
+    with pytest.raises(milpc.Error, match="do not match the names"):
+        milpc.certify(forest, "renamed.csv", 0.25)
+    table.set_axis(["f1", "f0", "f2", "f3", "label"], axis=1).to_csv("numbered.csv")
+    with pytest.raises(milpc.Error, match="'f0' comes after 'f1'"):
+        milpc.certify(forest, "numbered.csv", 0.25)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_answers():
+    radii = [0.02, 0.06]
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
+        victims = list(client.run(os.getpid).values())[:1]
+
+        def kill_once(progress):
+            if victims:
+                os.kill(victims.pop(), signal.SIGKILL)
+
+        found = milpc.certify(MODEL, DATA, radii, clip=(0, 1), client=client, progress=kill_once)
+    assert not victims
+    alone = milpc.certify(MODEL, DATA, radii, clip=(0, 1))
+    assert found.verdicts.tolist() == alone.verdicts.tolist()

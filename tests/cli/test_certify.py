@@ -1,5 +1,7 @@
 """`certify` agrees with one `verify` for each sample and radius, and with onnxruntime."""
 
+import itertools
+import re
 import shutil
 import signal
 import zipfile
@@ -309,3 +311,46 @@ def test_a_faulty_fraction_is_refused(milpc, eps):
 def test_a_fraction_is_its_quotient(milpc):
     words = "bounds", "digits.onnx", "--center", "digit.txt", "--eps"
     assert milpc.json(*words, "2/255")["upper"] == milpc.json(*words, 2 / 255)["upper"]
+
+
+def save_named_inputs(path, names):
+    """The scores are the inputs themselves, of which each is a tensor of its own."""
+    ends = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 1]) for n in names]
+    scores = helper.make_tensor_value_info("scores", onnx.TensorProto.FLOAT, [1, len(names)])
+    join = helper.make_node("Concat", names, ["scores"], axis=1)
+    graph = helper.make_graph([join], "named", ends, [scores])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
+
+
+@pytest.mark.parametrize("titles", [["Age", "weight (kg)", "height"], ["f2", "f0", "f1"]])
+def test_columns_go_by_the_names_of_the_inputs(milpc, titles):
+    save_named_inputs("named.onnx", [re.sub(r"\W", "_", title.lower()) for title in titles])
+    x = np.random.default_rng(0).uniform(size=(20, 3))
+    _, second, greatest = np.sort(x).T
+    expected = [["unsat" if lead > 0.2 else "sat"] for lead in greatest - second]
+    table, header = np.c_[x, x.argmax(1)], np.array([*titles, "label"])
+    for order in map(list, itertools.permutations(range(4))):
+        np.savetxt("data.csv", table[:, order], delimiter=",", header=",".join(header[order]))
+        report = milpc.json("certify", "named.onnx", "data.csv", "--eps=0.1", "-o", "/dev/null")
+        assert (report["clean"], verdicts(report)) == (1, expected)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("b,a,other", "no column stands for all of 'c'"),
+        ("b,b,a", "no column stands for all of 'c'"),
+        ("p1,p10,p2", "'p2' comes after 'p10'"),
+        ("a,b,other", None),
+        ("p1,p2,p10", None),
+        ("q2,p1,p0", None),
+    ],
+)
+def test_a_header_that_leaves_the_order_in_doubt_is_refused(milpc, header, message):
+    save_named_inputs("named.onnx", ["a", "b", "c"])
+    Path("data.csv").write_text(lines(f"{header},label", "0.5,0.25,0.125,0"))
+    words = "certify", "named.onnx", "data.csv", "--eps=0.1"
+    if message:
+        assert message in milpc(*words, status=1).stderr
+    else:
+        assert verdicts(milpc.json(*words)) == [["unsat"]]
