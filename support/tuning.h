@@ -260,6 +260,9 @@ enum { SLOPE_TRIALS = 64 };
 
 // Enough to reach neighbouring doubles of any size.
 enum { JUMP_HALVINGS = 2200 };
+// A jump is held against moves of this share of the box's size, and this share of the outputs.
+#define JUMP_NEIGHBOURHOOD 0x1p-30
+#define JUMP_NOISE 0x1p-40
 
 // -- The portfolio
 

@@ -1,5 +1,6 @@
 // How each relation is decided, or bounded.
 #include "api/relate/inquiry.h"
+#include "api/relate/jump.h"
 #include "api/relate/witness.h"
 #include "support/tuning.h"
 
@@ -69,7 +70,7 @@ static bool decide_monotone(Inquiry *inquiry, milpc_answer *answer) {
     return true;
 }
 
-// A model without slopes is constant, or else gets two points on either side of a jump.
+// A model without slopes is constant, or else is searched for a jump.
 static bool find_jump(Inquiry *inquiry, double limit, milpc_answer *answer) {
     inquiry->by_slopes = false;
     TRY(inquiry_probe(inquiry, 0, INFINITY, &answer->outcome, &(bool){0}));
@@ -79,11 +80,14 @@ static bool find_jump(Inquiry *inquiry, double limit, milpc_answer *answer) {
     }
     if (!inquiry->x)
         return true;
-    TRY(witness_jump(inquiry));
-    answer->bound = INFINITY;
+    bool jumps = false;
+    TRY(jump_locate(inquiry, &jumps));
+    answer->bound = jumps ? INFINITY : NAN;
     answer->outcome = inquiry->reached > limit ? MILPC_SOLVED : MILPC_UNKNOWN;
-    inquiry->reason = "the model jumps, so its slopes give no constant; the two points are as near "
-                      "as the region and their type allow";
+    inquiry->reason = jumps
+                          ? "the model jumps between the two points, so its slopes give no constant"
+                          : "the model has steps, so its slopes give no constant, but no jump "
+                            "was found; it may be continuous";
     return true;
 }
 

@@ -6,10 +6,6 @@
 
 #include <string.h>
 
-static const Graph *graph_of(const Inquiry *inquiry) {
-    return &inquiry->copies.problem.graph;
-}
-
 double change_between(const Inquiry *inquiry, const double *y) {
     size_t count = inquiry->copies.problem.first_outputs;
     double most = 0;
@@ -21,7 +17,7 @@ double change_between(const Inquiry *inquiry, const double *y) {
 }
 
 bool witness_keep(Inquiry *inquiry, const double *y, double reached) {
-    const size_t *counts = graph_of(inquiry)->variable_count;
+    const size_t *counts = witness_graph(inquiry)->variable_count;
     if (inquiry->x && !(reached > inquiry->reached))
         return true;
     inquiry->x = inquiry->x ? inquiry->x : NEW(&inquiry->arena, double, counts[ROLE_INPUT]);
@@ -33,18 +29,17 @@ bool witness_keep(Inquiry *inquiry, const double *y, double reached) {
     return true;
 }
 
-static double in_box(const Inquiry *inquiry, size_t input, double value) {
+double witness_in_box(const Inquiry *inquiry, size_t input, double value) {
     return lesser(greater(value, inquiry->box.lower[input]), inquiry->box.upper[input]);
 }
 
 static const double *gather_outputs(Inquiry *inquiry, Arena *arena) {
-    return gather_role(graph_of(inquiry), ROLE_OUTPUT, inquiry->values, arena).values;
+    return gather_role(witness_graph(inquiry), ROLE_OUTPUT, inquiry->values, arena).values;
 }
 
-// Runs `trial` over the reals.
-static bool try_pair(Inquiry *inquiry, Arena *arena, const double **y) {
+bool witness_try(Inquiry *inquiry, Arena *arena, const double **y) {
     Error *error = &inquiry->call->error;
-    TRY(graph_evaluate(graph_of(inquiry), inquiry->trial, inquiry->values, error));
+    TRY(graph_evaluate(witness_graph(inquiry), inquiry->trial, inquiry->values, error));
     *y = gather_outputs(inquiry, arena);
     return arena_ok(arena, error);
 }
@@ -81,11 +76,11 @@ static bool seek_fall(Inquiry *inquiry, const double *x, size_t input, size_t se
     double most = 0;
     start_pair(inquiry, x);
     for (int k = 0; k < 3 * FALL_STEPS && !job_expired(&inquiry->call->job); k++) {
-        inquiry->trial[input] = in_box(inquiry, input, x[input] - (k % 3 ? step : 0));
-        inquiry->trial[second] = in_box(inquiry, input, x[input] + (k % 3 == 1 ? 0 : step));
+        inquiry->trial[input] = witness_in_box(inquiry, input, x[input] - (k % 3 ? step : 0));
+        inquiry->trial[second] = witness_in_box(inquiry, input, x[input] + (k % 3 == 1 ? 0 : step));
         step *= k % 3 == 2 ? FALL_STEP_DECAY : 1;
         const double *y = NULL;
-        TRY(try_pair(inquiry, arena, &y));
+        TRY(witness_try(inquiry, arena, &y));
         if (change_between(inquiry, y) > most) {
             most = change_between(inquiry, y);
             best[0] = inquiry->trial[input];
@@ -107,7 +102,7 @@ bool witness_fall(Inquiry *inquiry, const double *x) {
     return ok;
 }
 
-static double length_between(const Inquiry *inquiry) {
+double length_between(const Inquiry *inquiry) {
     double length = 0;
     for (size_t i = 0, second = inquiry->inputs; i < inquiry->inputs; i++) {
         double move = inquiry->moves[i] ? fabs(inquiry->trial[second++] - inquiry->trial[i]) : 0;
@@ -152,7 +147,7 @@ static void place_pair(Inquiry *inquiry, const double *x, const double *gradient
         }
         inquiry->trial[i] = from;
         if (inquiry->moves[i])
-            inquiry->trial[second] = in_box(inquiry, i, from + step * way);
+            inquiry->trial[second] = witness_in_box(inquiry, i, from + step * way);
     }
 }
 
@@ -170,7 +165,7 @@ bool witness_slope(Inquiry *inquiry, const double *x, const double *gradient) {
         const double *y = NULL;
         place_pair(inquiry, x, gradient + k / SLOPE_TRIALS * count, count,
                    k % SLOPE_TRIALS ? SLOPE_NUDGE * (k % 2 ? 1 : 100) : 0, &random);
-        ok = try_pair(inquiry, &arena, &y);
+        ok = witness_try(inquiry, &arena, &y);
         double size = 0;
         for (size_t j = 0; ok && j < 2 * inquiry->copies.problem.first_outputs; j++)
             size = greater(fabs(y[j]), size);
@@ -181,45 +176,5 @@ bool witness_slope(Inquiry *inquiry, const double *x, const double *gradient) {
                            greater(change_between(inquiry, y) - SLOPE_NOISE * size, 0) / length));
     }
     arena_free(&arena);
-    return ok;
-}
-
-// Moves one point to the middle, in the inputs' types. Returns false if it is there already.
-static bool halve(Inquiry *inquiry, const double *pair, bool moves_second) {
-    const Graph *graph = graph_of(inquiry);
-    bool is_new = false;
-    memcpy(inquiry->trial, pair, graph->variable_count[ROLE_INPUT] * sizeof *pair);
-    for (size_t i = 0, second = inquiry->inputs; i < inquiry->inputs;
-         second += inquiry->moves[i++] != 0) {
-        if (!inquiry->moves[i])
-            continue;
-        Element input = graph->variables[ROLE_INPUT][i];
-        double middle = format_round(float_format(graph_port_of(graph, ROLE_INPUT, input)->type),
-                                     pair[i] / 2 + pair[second] / 2);
-        middle = graph_is_whole(graph, input) ? floor(middle) : middle;
-        is_new |= middle != pair[i] && middle != pair[second];
-        inquiry->trial[moves_second ? second : i] = middle;
-    }
-    return is_new;
-}
-
-bool witness_jump(Inquiry *inquiry) {
-    Arena arena = {0};
-    bool ok = true;
-    for (int step = 0; ok && step < JUMP_HALVINGS && halve(inquiry, inquiry->x, true); step++) {
-        const double *y = NULL;
-        double whole = change_between(inquiry, inquiry->y);
-        ok = try_pair(inquiry, &arena, &y);
-        if (ok && change_between(inquiry, y) < whole / 2) {
-            halve(inquiry, inquiry->x, false);
-            ok = try_pair(inquiry, &arena, &y);
-        }
-        inquiry->reached = -1;
-        ok = ok && witness_keep(inquiry, y, 0);
-    }
-    arena_free(&arena);
-    memcpy(inquiry->trial, inquiry->x,
-           graph_of(inquiry)->variable_count[ROLE_INPUT] * sizeof *inquiry->x);
-    inquiry->reached = change_between(inquiry, inquiry->y) / length_between(inquiry);
     return ok;
 }

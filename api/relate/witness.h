@@ -7,11 +7,18 @@
 // Each keeps the pair that it finds in the inquiry, if that reaches more.
 bool witness_fall(Inquiry *inquiry, const double *x);
 bool witness_slope(Inquiry *inquiry, const double *x, const double *gradient);
-// Takes the inquiry's own two points, whose outputs differ, as near together as they then get.
-bool witness_jump(Inquiry *inquiry);
+// Runs `trial` over the reals.
+bool witness_try(Inquiry *inquiry, Arena *arena, const double **y);
 // Keeps `trial` and these outputs.
 bool witness_keep(Inquiry *inquiry, const double *y, double reached);
 // The most that an output of the second copy falls, or for other relations differs.
 double change_between(const Inquiry *inquiry, const double *y);
+// Of the move between the two points of `trial`.
+double length_between(const Inquiry *inquiry);
+double witness_in_box(const Inquiry *inquiry, size_t input, double value);
+
+static inline const Graph *witness_graph(const Inquiry *inquiry) {
+    return &inquiry->copies.problem.graph;
+}
 
 #endif

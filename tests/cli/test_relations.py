@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from small_models import UNITS, Forest, Mlp, over_grid
 
@@ -254,3 +255,18 @@ def test_a_faulty_question_is_refused_by_name(milpc, words, status, message):
 
 def test_assertions_on_outputs_do_not_empty_the_region(milpc):
     assert milpc.json("compare", "abs.onnx", "other.onnx", "unsat.vnnlib")["reached"] == 0.25
+
+
+@pytest.mark.parametrize("real", REAL)
+@pytest.mark.parametrize("kind", ["float", "double"])
+@pytest.mark.parametrize(("height", "status"), [(0, "unknown"), (0.01, "unbounded")])
+def test_a_step_whose_sides_meet_is_no_jump(milpc, real, kind, height, status):
+    text = f"""<ir_version: 8, opset_import: ["" : 17]> g ({kind}[1] x) => ({kind}[1] y)
+        <{kind} knot = {{0.5}}, {kind} root = {{{0.5 - height}}}>
+        {{ d = Sub(x, knot)  side = Sign(d)  e = Sub(x, root)  y = Mul(side, e) }}"""
+    onnx.save(onnx.parser.parse_model(text), "m.onnx")
+    found = milpc.json("lipschitz", "m.onnx", "--box=0.4995:0.5005", *real)
+    assert (found["status"], found["bound"]) == (status, None)
+    if not height:
+        limited = milpc.json("lipschitz", "m.onnx", "--box=0.4995:0.5005", "--limit=1.001", *real)
+        assert limited["status"] != "violated"
