@@ -270,10 +270,12 @@ static bool search_groups(Solve *solve, const Job *job, Error *error) {
 static void explain(const Solve *solve, Answer *answer) {
     const Record *record = &solve->record;
     if (solve->problem->sense == SENSE_NONE)
-        answer_give_up(answer,
-                       "the closest point has a margin of %.2g, and double precision's own "
-                       "rounding accounts for %.2g there",
-                       record->obstacle.margin + 0.0, record->obstacle.rounding);
+        answer_give_up(answer, "the closest point has a margin of %.2g, and %s for %.2g there",
+                       record->obstacle.margin + 0.0,
+                       graph_jumps(&solve->problem->graph)
+                           ? "may lie on either side of a jump; that and rounding account"
+                           : "double precision's own rounding accounts",
+                       record->obstacle.rounding);
     else if (record->found)
         answer_give_up(answer,
                        "%s leaves a gap of %.2g, where %.2g is allowed; a larger --gap accepts it",
