@@ -122,6 +122,13 @@ static Enclosure enclose_curve(CheckState *state, const Node *node, size_t index
     return curve;
 }
 
+// A factor of ±1, as in a settled selection, must not push an end past a riser.
+static Range exact_product(Range factor, Range x, Range otherwise) {
+    if (factor.lower != factor.upper || fabs(factor.lower) != 1)
+        return otherwise;
+    return factor.lower > 0 ? x : (Range){-x.upper, -x.lower};
+}
+
 static Enclosure enclose_products(const CheckState *state, const Node *node, size_t index) {
     const RunError *run = &node->rounding.run;
     const Element *original = state->wiring->original;
@@ -138,6 +145,11 @@ static Enclosure enclose_products(const CheckState *state, const Node *node, siz
     sum.overflows =
         run->format && greater(row.positive, row.negative) + sum.noise > run->format->largest;
     sum.noise = run->format ? sum.noise : 0;
+    if (node->product.terms == 1 && rounding_is_none(&node->rounding)) {
+        Range a = state_range(state, original[pair[-2]]);
+        Range b = state_range(state, original[pair[-1]]);
+        sum.range = exact_product(a, b, exact_product(b, a, sum.range));
+    }
     return isfinite(row.positive + row.negative) ? sum : UNDEFINED;
 }
 
@@ -185,13 +197,27 @@ static bool adopt(CheckState *state, Element value, Enclosure found, bool *overf
     TRY(isfinite(found.range.lower) && isfinite(found.range.upper) && isfinite(found.noise));
     if (found.range.lower == found.range.upper)
         found.quantum = quantum_of_number(found.range.lower);
-    if (found.quantum >= FINEST_LATTICE)
-        state_set(state, &state->quantum[value], greater(found.quantum, state->quantum[value]));
+    if (found.quantum >= FINEST_LATTICE && found.quantum > state->quantum[value]) {
+        // The ends that it has move onto the coarser lattice too.
+        state_set(state, &state->quantum[value], found.quantum);
+        state_assume(state, value,
+                     (Limit){state->lower[value], false, state->open_lower[value] != 0});
+        state_assume(state, value,
+                     (Limit){state->upper[value], true, state->open_upper[value] != 0});
+    }
     state_set(state, &state->noise[value], found.noise);
     state_assume(state, value, (Limit){found.range.lower, false, false});
     state_assume(state, value, (Limit){found.range.upper, true, false});
     *overflows |= found.overflows;
     return true;
+}
+
+// For a value that equals an operand on all the points that are left.
+static void inherit_open_ends(CheckState *state, Element value, Element operand) {
+    if (state->open_lower[operand] != 0)
+        state_assume(state, value, (Limit){state->lower[operand], false, true});
+    if (state->open_upper[operand] != 0)
+        state_assume(state, value, (Limit){state->upper[operand], true, true});
 }
 
 static bool enclose_sums(CheckState *state, size_t n, bool *overflows) {
@@ -224,6 +250,11 @@ static bool enclose_units(CheckState *state, const Node *node, bool *overflows) 
         Enclosure found = enclose_unit(state, node, i);
         found.quantum = greater(of_votes, found.quantum);
         finite = adopt(state, node->first + i, found, overflows);
+        if (!finite || node->kind != OP_ACTIVATION || node_is_staircase(node))
+            continue;
+        Element operand = state->wiring->original[node->activation.source + i];
+        if (node->activation.kind == ACTIVATION_WITHIN || state->lower[operand] >= 0)
+            inherit_open_ends(state, node->first + i, operand);
     }
     fesetround(FE_DOWNWARD);
     return finite;

@@ -120,8 +120,12 @@ static bool check_sum(const BackwardPass *pass, const LemmaEntry *first, const L
             return FAIL(&state->error, "a sum has two claims on values that are not inputs");
         if (is_known(state, claim))
             continue;
-        double if_false = on_input ? over_box + multiples + rise_beyond(pass, claim)
-                                   : least + least_multiples(state, first, end, claim);
+        double rise = on_input ? rise_beyond(pass, claim) : 0;
+        // Clipping has many claims to a sum, and this settles nearly all.
+        if (on_input && over_box + multiples + rise > 0)
+            continue;
+        double if_false =
+            greater(over_box + rise, least) + least_multiples(state, first, end, claim);
         TRY(if_false > 0 || refuse_claim(state, claim, if_false));
     }
     return claims[0] || claims[1] || total > 0 ||

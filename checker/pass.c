@@ -20,7 +20,7 @@ bool pass_reserve(BackwardPass *pass, CheckState *state) {
         .rows = NEW(arena, Lanes, largest.most_outputs),
         .row_weights = NEW(arena, uint32_t, largest.most_outputs),
         .columns = NEW(arena, Tap, largest.most_inputs),
-        .rooms = NEW(arena, double, graph->variable_count[ROLE_INPUT]),
+        .rooms = NEW(arena, Range, graph->variable_count[ROLE_INPUT]),
         .low = NEW(arena, double, largest.most_inputs),
         .minus_high = NEW(arena, double, largest.most_inputs),
     };

@@ -48,7 +48,7 @@ typedef struct {
     Tap *columns;
     double *low, *minus_high;
 
-    double *rooms; // per input, for a ball
+    Range *rooms; // per input, for a ball
 
     // The multiples are at least `constant`, plus each end times its coefficient.
     Lanes constant;

@@ -63,6 +63,10 @@ typedef struct {
 typedef struct {
     uint32_t neuron, difference;
     double scale;
+    // A checker relates whole leaky units, not their hinges, and so pays for the noise of the
+    // twin's unit too.
+    Wire unit;
+    double unit_noise_weight;
 } Twin;
 
 // out = relu(pre). In a maximum, pre = right − left and maximum = left + out.

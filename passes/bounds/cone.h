@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     const Circuit *circuit;
     const CircuitBounds *bounds;
-    const Range *ranges; // per neuron, borrowed from `cone_begin` to `cone_finish`
+    const Range *ranges; // per neuron, borrowed from `cone_begin` on
     Lanes *slots;        // coefficients after a backward pass, values after a forward one
     size_t slot_count, step_count, neuron_count, input_count, tap_count;
     size_t products;      // multiplications for each lane in one pass

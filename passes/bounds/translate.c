@@ -96,7 +96,8 @@ static void translate_block(Translation *translation, const Node *node, Blocks *
     sort_inputs(translation, blocks);
     if (blocks->varying.input_count == 0 && can_fold(translation, &blocks->constant))
         return;
-    if (is_copy(node, blocks)) {
+    // To a checker, a sum with terms that are zero is a value of its own.
+    if (is_copy(node, blocks) && (!circuit->prover || block->input_count == 1)) {
         translation_assign(translation, block->outputs->element, blocks->varying.inputs->element);
         return;
     }
@@ -125,7 +126,9 @@ static Wire add_hinge(Circuit *circuit, Wire x, Range range, double knot) {
     if (range.upper <= knot)
         return NO_WIRE;
     Wire shifted = knot == 0 ? x : circuit_add_sum(circuit, &x, (double[]){1}, 1, -knot);
-    return range.lower >= knot ? shifted : circuit_add_relu(circuit, shifted);
+    // A proof may have to name the slope of a unit that touches its kink.
+    bool is_linear = circuit->prover ? range.lower > knot : range.lower >= knot;
+    return is_linear ? shifted : circuit_add_relu(circuit, shifted);
 }
 
 // The unit up to its second kink, less its value at the first.

@@ -69,11 +69,27 @@ static void trace_twin_slopes(Trace *trace, const Circuit *circuit, uint32_t neu
     trace_integer(trace, operand_name(circuit, circuit->neurons[neuron].twin->difference).value);
 }
 
+// A checker that knows more may be left with the kink alone, where its own slope is the left one.
+static bool touches_kink(const Neuron *neuron, Range range) {
+    return range.lower == 0 && range.upper > 0 && !neuron->stairs && !neuron->smooth &&
+           !neuron->is_difference;
+}
+
+void trace_touching_slopes(Trace *trace, const Cone *cone) {
+    for (const Wire *wire = cone->stable; wire < cone->stable + cone->stable_count; wire++) {
+        uint32_t neuron = cone->circuit->wires[*wire].source;
+        if (cone->slot_of[*wire] != ZERO_SLOT && cone->ranges[neuron].lower == 0)
+            trace_neuron_slopes(trace, cone->circuit, neuron, 1, 1);
+    }
+}
+
 void trace_crown_slopes(Trace *trace, const CircuitBounds *bounds, uint32_t neuron,
                         const Range *ranges) {
     const Circuit *circuit = bounds->circuit;
     const Neuron *unit = &circuit->neurons[neuron];
     Range range = ranges[neuron];
+    if (touches_kink(unit, range))
+        trace_neuron_slopes(trace, circuit, neuron, 1, 1);
     if (unit->is_difference || !neuron_is_unstable(unit, range))
         return;
     Lines lines;
@@ -97,6 +113,7 @@ void trace_flat_lines(Trace *trace, const Cone *cone) {
     trace_integer(trace, STEP_LINES);
     for (size_t n = 0; n < cone->neuron_count; n++)
         trace_neuron_slopes(trace, cone->circuit, cone->neurons[n].neuron, 0, 0);
+    trace_touching_slopes(trace, cone);
     trace_end_list(trace);
 }
 
@@ -109,6 +126,7 @@ void trace_ascent_lines(Trace *trace, const Ascent *ascent) {
                                                              : ascent->best[n].first_slopes;
         trace_neuron_slopes(trace, cone->circuit, neuron, slopes.lower, slopes.upper);
     }
+    trace_touching_slopes(trace, cone);
     trace_end_list(trace);
 }
 

@@ -34,7 +34,9 @@ void claims_flush(ClaimList *list);
 // The lines of a neuron that has one operand. A ReLU may be the hinge of a leaky unit.
 void trace_neuron_slopes(Trace *trace, const Circuit *circuit, uint32_t neuron, double below,
                          double above);
-// Those that CROWN takes, if it is unstable.
+// Those of the cone's active ReLUs whose ranges reach down to zero.
+void trace_touching_slopes(Trace *trace, const Cone *cone);
+// Those that CROWN takes, if it is unstable or reaches down to zero.
 void trace_crown_slopes(Trace *trace, const CircuitBounds *bounds, uint32_t neuron,
                         const Range *ranges);
 // Lines that hand nothing over, at the cone's neurons, for sums that come from a linear program.

@@ -54,6 +54,7 @@ static void trace_lines(const LaneRelaxation *relaxation, int lane, bool of_form
         trace_neuron_slopes(relaxation->trace, cone->circuit, cone->neurons[n].neuron, slope,
                             slope);
     }
+    trace_touching_slopes(relaxation->trace, cone);
     trace_end_list(relaxation->trace);
 }
 

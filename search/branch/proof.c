@@ -28,9 +28,13 @@ void brancher_prove_lines(Brancher *brancher) {
     if (!brancher->circuit->prover)
         return;
     trace_integer(brancher->trace, STEP_LINES);
-    for (const uint32_t *n = brancher->unstable; n < brancher->unstable + brancher->unstable_count;
-         n++)
-        trace_crown_slopes(brancher->trace, brancher->root, *n, brancher->domain.ranges);
+    const uint32_t *next = brancher->unstable;
+    for (uint32_t n = 0; n < brancher->circuit->neuron_count; n++) {
+        bool is_listed = next < brancher->unstable + brancher->unstable_count && *next == n;
+        next += is_listed;
+        if (is_listed || brancher->root->ranges[n].lower == 0)
+            trace_crown_slopes(brancher->trace, brancher->root, n, brancher->domain.ranges);
+    }
     trace_end_list(brancher->trace);
     trace_take_over(brancher->trace, &brancher->claims);
 }

@@ -177,8 +177,9 @@ static void add_goal_rows(Triangle *triangle) {
         const Brancher *brancher = triangle->brancher;
         margin.lower =
             lesser(brancher->domain.bound - fabs(margin.upper - margin.lower), margin.lower);
-        margin.upper =
-            greater(lesser(goal_limit(goal, 0), brancher->root->upper[*goal->wires]), margin.upper);
+        for (size_t k = 0; k < goal->margin_count; k++)
+            margin.upper = greater(
+                lesser(goal_limit(goal, k), brancher->root->upper[goal->wires[k]]), margin.upper);
     }
     margin.upper = greater(margin.upper, margin.lower);
     triangle->simplex->bounds[triangle_margin(triangle)] = margin;

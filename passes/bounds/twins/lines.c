@@ -25,6 +25,7 @@ bool twin_lines(const CircuitBounds *bounds, const Range *ranges, uint32_t neuro
         range_magnitude(slopes) * (range_magnitude(ranges[neuron]) + range_magnitude(gap) +
                                    twin->scale * range_magnitude(ranges[twin->neuron]));
     double offset = spread * chord.intercept + twin->scale * bounds->noise[out] +
+                    twin->unit_noise_weight * bounds->noise[twin->unit] +
                     2 * circuit->serial_rounding * sizes + UNDERFLOW_SLACK;
     offset = round_up(round_up(offset));
     *lines = (Lines){{slopes.upper - spread * chord.slope, slopes.lower + spread * chord.slope},

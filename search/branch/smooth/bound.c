@@ -64,6 +64,9 @@ static void prove_pass(const SmoothBatch *batch, int lane, double bound, const R
         trace_clipped_side(relaxation->trace, slot_name(cone, cone->inputs[g].element),
                            lane_range(relaxation, cone->inputs[g].element, lane), sides[g]);
     brancher_end_sum(batch->brancher, bound);
+    // A factor may be an input here, and to a checker an active ReLU of that input.
+    if (sides && cone->circuit->term_count)
+        trace_enclose(relaxation->trace, NO_NAME);
     relaxation->scopes[lane] = trace_leave(relaxation->trace);
 }
 
