@@ -1,5 +1,5 @@
 #include "checker/reader.h"
-#include "helpers/networks.h"
+
 #include "helpers/suite.h"
 #include "passes/proof/trace.h"
 
@@ -7,17 +7,24 @@
 
 enum { THREADS = 2, RECORDS_EACH = 2000, LONGEST_RECORD = 50 };
 
+typedef struct {
+    Prover *prover;
+    ProofScope number;
+} Writer;
+
 // A record repeats the number of its scope. The threads meet nowhere but in the log.
-static void write_records(void *prover, int thread) {
-    Trace trace = {.prover = prover};
+static void *write_records(void *context) {
+    const Writer *writer = context;
+    Trace trace = {.prover = writer->prover};
     for (ProofScope k = 0; k < RECORDS_EACH; k++) {
-        ProofScope scope = 1 + k * THREADS + (ProofScope)thread;
+        ProofScope scope = 1 + k * THREADS + writer->number;
         trace_enter(&trace, scope);
         for (size_t repeat = 0; repeat < scope % LONGEST_RECORD; repeat++)
             trace_integer(&trace, scope);
         trace_leave_for(&trace, 0);
     }
     trace_free(&trace);
+    return NULL;
 }
 
 START_TEST(keeps_the_records_of_all_threads_whole) {
@@ -27,8 +34,13 @@ START_TEST(keeps_the_records_of_all_threads_whole) {
     FILE *stream = open_memstream(&bytes, &size);
     ProofLog log;
     proof_begin(&log, stream, &(Claim){CLAIM_UNSAT, .objective = ""}, 1);
-    Job job = unlimited_job(THREADS);
-    job_share(&job, write_records, &(Prover){.log = &log});
+    // Not by a job's pool, whose threads skip work that is over before they wake.
+    Prover prover = {.log = &log};
+    Writer writers[THREADS] = {{&prover, 0}, {&prover, 1}};
+    pthread_t other;
+    ck_assert_int_eq(pthread_create(&other, NULL, write_records, &writers[1]), 0);
+    write_records(&writers[0]);
+    ck_assert_int_eq(pthread_join(other, NULL), 0);
     ASSERT_OK(proof_end(&log, &error), error);
     ck_assert_int_eq(fclose(stream), 0);
 
