@@ -12,7 +12,6 @@
 
 #include <csv.h>
 #include <errno.h>
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -6,7 +6,6 @@
 #include "support/file.h"
 
 #include <errno.h>
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

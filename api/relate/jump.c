@@ -80,14 +80,12 @@ static bool is_jump(Inquiry *inquiry, double *pair, const double *y, Arena *aren
 }
 
 // Without a jump, the points must show a slope that is not just rounding.
-static double sure_slope(const Inquiry *inquiry, bool jumps) {
+static double sure_slope(const Inquiry *inquiry) {
     double length = length_between(inquiry);
-    double size = 0;
-    for (size_t i = 0; !jumps && i < inquiry->inputs; i++)
+    for (size_t i = 0; i < inquiry->inputs; i++)
         length = inquiry->moves[i] ? greater(short_move(inquiry, i), length) : length;
-    for (size_t j = 0; !jumps && j < 2 * inquiry->copies.problem.first_outputs; j++)
-        size = greater(fabs(inquiry->y[j]), size);
-    return greater(change_between(inquiry, inquiry->y) - JUMP_NOISE * size, 0) / length;
+    double noise = JUMP_NOISE * size_of_outputs(inquiry, inquiry->y);
+    return greater(change_between(inquiry, inquiry->y) - noise, 0) / length;
 }
 
 bool jump_locate(Inquiry *inquiry, bool *jumps) {
@@ -101,6 +99,7 @@ bool jump_locate(Inquiry *inquiry, bool *jumps) {
     *jumps = ok && is_jump(inquiry, pair, y, &arena);
     arena_free(&arena);
     copy_pair(inquiry, inquiry->trial, inquiry->x);
-    inquiry->reached = sure_slope(inquiry, *jumps);
+    inquiry->reached = *jumps ? change_between(inquiry, inquiry->y) / length_between(inquiry)
+                              : sure_slope(inquiry);
     return ok;
 }

@@ -16,6 +16,13 @@ double change_between(const Inquiry *inquiry, const double *y) {
     return most;
 }
 
+double size_of_outputs(const Inquiry *inquiry, const double *y) {
+    double size = 0;
+    for (size_t j = 0; j < 2 * inquiry->copies.problem.first_outputs; j++)
+        size = greater(fabs(y[j]), size);
+    return size;
+}
+
 bool witness_keep(Inquiry *inquiry, const double *y, double reached) {
     const size_t *counts = witness_graph(inquiry)->variable_count;
     if (inquiry->x && !(reached > inquiry->reached))
@@ -166,14 +173,13 @@ bool witness_slope(Inquiry *inquiry, const double *x, const double *gradient) {
         place_pair(inquiry, x, gradient + k / SLOPE_TRIALS * count, count,
                    k % SLOPE_TRIALS ? SLOPE_NUDGE * (k % 2 ? 1 : 100) : 0, &random);
         ok = witness_try(inquiry, &arena, &y);
-        double size = 0;
-        for (size_t j = 0; ok && j < 2 * inquiry->copies.problem.first_outputs; j++)
-            size = greater(fabs(y[j]), size);
         double length = length_between(inquiry);
         ok = ok &&
-             (length == 0 ||
-              witness_keep(inquiry, y,
-                           greater(change_between(inquiry, y) - SLOPE_NOISE * size, 0) / length));
+             (length == 0 || witness_keep(inquiry, y,
+                                          greater(change_between(inquiry, y) -
+                                                      SLOPE_NOISE * size_of_outputs(inquiry, y),
+                                                  0) /
+                                              length));
     }
     arena_free(&arena);
     return ok;

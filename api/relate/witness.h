@@ -13,6 +13,8 @@ bool witness_try(Inquiry *inquiry, Arena *arena, const double **y);
 bool witness_keep(Inquiry *inquiry, const double *y, double reached);
 // The most that an output of the second copy falls, or for other relations differs.
 double change_between(const Inquiry *inquiry, const double *y);
+// The greatest magnitude, in either copy.
+double size_of_outputs(const Inquiry *inquiry, const double *y);
 // Of the move between the two points of `trial`.
 double length_between(const Inquiry *inquiry);
 double witness_in_box(const Inquiry *inquiry, size_t input, double value);
